@@ -1,0 +1,63 @@
+//===- Backend.h - What the API needs of a back end -------------*- C++ -*-===//
+
+#ifndef HOP_BACKENDS_BACKEND_H
+#define HOP_BACKENDS_BACKEND_H
+
+#include "lib/runtime/CallContext.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "llvm/Support/Error.h"
+
+#include <memory>
+
+namespace mlir::hop {
+
+/// Memory that a back end's programs can reach.
+class Memory {
+public:
+  virtual ~Memory() = default;
+
+  /// Whether programs can use the caller's own pointers, without a transfer.
+  virtual bool isHost() const = 0;
+  /// The block is aligned to kBufferAlignment.
+  virtual llvm::Expected<void *> allocate(size_t bytes) = 0;
+  virtual void release(void *block) = 0;
+  virtual llvm::Error upload(void *to, const void *host, size_t bytes) = 0;
+  virtual llvm::Error download(void *host, const void *from, size_t bytes) = 0;
+};
+
+/// A compiled function. Several threads may call it at once, each with its own
+/// workspace and context.
+class Program {
+public:
+  virtual ~Program() = default;
+
+  /// See WorkspaceBytesFn, ResultExtentsFn and RunFn.
+  virtual int64_t workspaceBytes(ArrayRef<int64_t> extents,
+                                 int64_t tapeCapacity) const = 0;
+  virtual void resultExtents(ArrayRef<int64_t> extents, int64_t tapeCapacity,
+                             MutableArrayRef<int64_t> out) const = 0;
+  /// The caller fills in the context's extents and tape capacity; the program
+  /// adds its own hooks. A device's failure is the only error.
+  virtual llvm::Expected<Status> run(const void *const *args,
+                                     void *const *results, void *workspace,
+                                     CallContext &context) const = 0;
+
+  /// The generated code, for people: assembly or PTX.
+  virtual llvm::Expected<std::string> getAssembly() const = 0;
+};
+
+class Backend {
+public:
+  virtual ~Backend() = default;
+
+  /// Lowers and compiles `module`, which holds one function on tensors, and is
+  /// used up. On failure it has emitted a diagnostic. The program keeps no
+  /// reference to the module or its context, but the back end must outlive it.
+  virtual FailureOr<std::unique_ptr<Program>> compile(ModuleOp module) = 0;
+
+  virtual Memory &getMemory() = 0;
+};
+
+} // namespace mlir::hop
+
+#endif // HOP_BACKENDS_BACKEND_H

@@ -1,0 +1,60 @@
+# How the compiler's own folders are built.
+
+# What a target needs in order to include the compiler's internal headers.
+add_library(HopHeaders INTERFACE)
+target_include_directories(HopHeaders INTERFACE
+  "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include")
+target_include_directories(HopHeaders SYSTEM INTERFACE
+  "${PROJECT_BINARY_DIR}" ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})
+
+# MLIR's headers take most of a minute to parse, so all targets share one
+# precompiled copy.
+file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/Precompiled.cpp" CONTENT "")
+add_library(HopPrecompiled OBJECT "${PROJECT_BINARY_DIR}/Precompiled.cpp")
+target_link_libraries(HopPrecompiled PRIVATE HopHeaders)
+target_precompile_headers(HopPrecompiled PRIVATE
+  "${PROJECT_SOURCE_DIR}/cmake/Precompiled.h")
+
+add_custom_target(HopGenerated)
+
+# hop_tablegen(<file.td> <output> <mlir-tblgen flags>...)
+function(hop_tablegen source output)
+  set(path "${CMAKE_CURRENT_BINARY_DIR}/${output}")
+  list(TRANSFORM MLIR_INCLUDE_DIRS PREPEND "-I" OUTPUT_VARIABLE includes)
+  add_custom_command(OUTPUT "${path}"
+    COMMAND "${HOP_TBLGEN}" ${ARGN} ${includes} "-I${PROJECT_SOURCE_DIR}"
+      "${CMAKE_CURRENT_SOURCE_DIR}/${source}" --write-if-changed
+      -o "${path}" -d "${path}.d"
+    DEPENDS "${source}" DEPFILE "${path}.d" VERBATIM)
+  file(RELATIVE_PATH name "${PROJECT_BINARY_DIR}" "${path}")
+  string(MAKE_C_IDENTIFIER "${name}" name)
+  add_custom_target(${name} DEPENDS "${path}")
+  add_dependencies(HopGenerated ${name})
+endfunction()
+
+# Lets <target> include MLIR and the compiler's internal headers.
+function(hop_use_internals target)
+  target_link_libraries(${target} PRIVATE HopHeaders)
+  target_precompile_headers(${target} REUSE_FROM HopPrecompiled)
+  add_dependencies(${target} HopGenerated)
+endfunction()
+
+# All of the compiler below the public API: link it into a tool or a library.
+add_library(HopCompiler INTERFACE)
+
+# hop_add_library(<name> <sources>... [PASSES <group>] [LINK <libraries>...])
+#
+# Adds a folder to HopCompiler. PASSES reads the folder's Passes.td and names
+# its registration function register<group>Passes.
+function(hop_add_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" PASSES LINK)
+  add_library(${name} OBJECT ${arg_UNPARSED_ARGUMENTS})
+  hop_use_internals(${name})
+  target_link_libraries(${name} PRIVATE ${arg_LINK})
+  if(arg_PASSES)
+    hop_tablegen(Passes.td Passes.h.inc -gen-pass-decls -name ${arg_PASSES})
+  endif()
+  target_sources(HopCompiler INTERFACE $<TARGET_OBJECTS:${name}>)
+  list(TRANSFORM arg_LINK REPLACE "(.+)" "$<LINK_ONLY:\\1>")
+  target_link_libraries(HopCompiler INTERFACE ${arg_LINK})
+endfunction()

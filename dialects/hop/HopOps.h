@@ -1,0 +1,56 @@
+//===- HopOps.h - The hop dialect, as users write it ------------*- C++ -*-===//
+
+#ifndef HOP_DIALECTS_HOP_HOPOPS_H
+#define HOP_DIALECTS_HOP_HOPOPS_H
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+#include "dialects/hop/HopDialect.h.inc"
+#include "dialects/hop/HopEnums.h.inc"
+
+#define GET_OP_CLASSES
+#include "dialects/hop/ControlFlowOps.h.inc"
+#define GET_OP_CLASSES
+#include "dialects/hop/TensorOps.h.inc"
+
+namespace mlir::hop {
+
+inline ShapedType shapedType(Value value) {
+  return cast<ShapedType>(value.getType());
+}
+inline ArrayRef<int64_t> shapeOf(Value value) {
+  return shapedType(value).getShape();
+}
+inline int64_t rankOf(Value value) { return shapedType(value).getRank(); }
+inline Type elementTypeOf(Value value) {
+  return getElementTypeOrSelf(value.getType());
+}
+inline bool isFloat(Value value) {
+  return isa<FloatType>(elementTypeOf(value));
+}
+
+/// The bytes that one element takes in memory; an i1 takes a whole byte.
+inline int64_t elementBytes(Type type) {
+  return (getElementTypeOrSelf(type).getIntOrFloatBitWidth() + 7) / 8;
+}
+
+/// Whether `op` maps tensors to a tensor element by element. Its operands have
+/// the result's shape, except that a select's condition may be a scalar.
+bool isElementwise(Operation *op);
+
+/// Whether `op` only shows the elements of its first operand at other indices.
+bool isView(Operation *op);
+
+/// The value that a reduction of nothing gives.
+TypedAttr getReductionIdentity(ReduceKind kind, Type elementType);
+
+} // namespace mlir::hop
+
+#endif // HOP_DIALECTS_HOP_HOPOPS_H

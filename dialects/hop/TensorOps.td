@@ -1,0 +1,229 @@
+//===- TensorOps.td - Structural ops -----------------------*- tablegen -*-===//
+//
+// Result extents are read from the result type and never repeated in an
+// attribute, so a pass can shrink an axis by changing types alone.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef HOP_TENSOR_OPS_TD
+#define HOP_TENSOR_OPS_TD
+
+include "dialects/hop/HopBase.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
+
+class Hop_TensorOp<string mnemonic, string syntax, list<Trait> traits = []>
+    : Hop_Op<mnemonic, !listconcat([Pure], traits)> {
+  let assemblyFormat =
+      syntax # " attr-dict `:` functional-type(operands, results)";
+  let hasVerifier = 1;
+  let hasFolder = 1;
+}
+
+class Hop_SameTypeOp<string mnemonic, Type type>
+    : Hop_Op<mnemonic, [Pure, AllTypesMatch<["input", "result"]>]> {
+  let arguments = (ins type:$input);
+  let results = (outs type:$result);
+  let assemblyFormat = "$input attr-dict `:` type($input)";
+}
+
+def Hop_CloneOp : Hop_SameTypeOp<"clone", Hop_Tensor> {
+  let summary = "The same value";
+  let description = [{
+    Values are immutable, so this folds away. It is accepted because other
+    frameworks make their users write it.
+  }];
+  let hasFolder = 1;
+}
+
+def Hop_StopGradientOp : Hop_SameTypeOp<"stop_gradient", Hop_Tensor> {
+  let summary = "The same value, which differentiation takes as a constant";
+}
+
+def Hop_SigmoidOp : Hop_Op<"sigmoid", [Pure, SameOperandsAndResultType] #
+                                      ElementwiseMappable.traits> {
+  let summary = "1 / (1 + exp(-x)), without overflow";
+  let arguments = (ins FloatLike:$input);
+  let results = (outs FloatLike:$result);
+  let assemblyFormat = "$input attr-dict `:` type($input)";
+}
+
+def Hop_MatmulOp : Hop_TensorOp<"matmul", "$lhs `,` $rhs"> {
+  let summary = "A batched matrix product";
+  let description = [{
+    `[batch..., m, k] x [batch..., k, n] -> [batch..., m, n]`. Broadcast or
+    transpose an operand as needed: neither costs a copy.
+  }];
+  let arguments = (ins Hop_NumberTensor:$lhs, Hop_NumberTensor:$rhs);
+  let results = (outs Hop_NumberTensor:$result);
+}
+
+def Hop_BroadcastOp : Hop_TensorOp<"broadcast",
+    "$input `dims` $dims (`extents` `(` $extents^ `)`)?"> {
+  let summary = "Repeats a tensor along new dimensions";
+  let description = [{
+    Dimension `i` of the input is dimension `dims[i]` of the result, with the
+    same extent; `dims` increases. `extents` gives each new `?`, in order.
+
+    ```mlir
+    %r = hop.broadcast %row dims [1] extents(%n)
+        : (tensor<4xf32>, index) -> tensor<?x4xf32>
+    ```
+  }];
+  let arguments = (ins Hop_Tensor:$input, DenseI64ArrayAttr:$dims,
+                       Variadic<Index>:$extents);
+  let results = (outs Hop_Tensor:$result);
+  let hasCanonicalizer = 1;
+}
+
+def Hop_TransposeOp : Hop_TensorOp<"transpose", "$input `dims` $dims"> {
+  let summary = "Permutes dimensions";
+  let description = [{
+    Dimension `i` of the result is dimension `dims[i]` of the input.
+  }];
+  let arguments = (ins Hop_Tensor:$input, DenseI64ArrayAttr:$dims);
+  let results = (outs Hop_Tensor:$result);
+  let hasCanonicalizer = 1;
+}
+
+def Hop_ReshapeOp : Hop_TensorOp<"reshape", "$input"> {
+  let summary = "The same elements, in row-major order, with another shape";
+  let description = [{
+    A `?` can be neither split nor merged: both shapes have the same `?`s, with
+    the same number of elements between them.
+  }];
+  let arguments = (ins Hop_Tensor:$input);
+  let results = (outs Hop_Tensor:$result);
+  let hasCanonicalizer = 1;
+}
+
+def Hop_SliceOp : Hop_TensorOp<"slice",
+    "$input `offsets` $offsets `steps` $steps"> {
+  let summary = "A box of elements at fixed positions";
+  let description = [{
+    `result[i, ...] = input[offsets[0] + i * steps[0], ...]`. Steps are
+    positive, and a `?` is taken whole.
+  }];
+  let arguments = (ins Hop_Tensor:$input, DenseI64ArrayAttr:$offsets,
+                       DenseI64ArrayAttr:$steps);
+  let results = (outs Hop_Tensor:$result);
+  let hasCanonicalizer = 1;
+}
+
+def Hop_ConcatenateOp : Hop_TensorOp<"concatenate", "$inputs `dim` $dim"> {
+  let summary = "Joins tensors along a static dimension";
+  let arguments = (ins Variadic<Hop_Tensor>:$inputs, I64Attr:$dim);
+  let results = (outs Hop_Tensor:$result);
+}
+
+def Hop_PadOp : Hop_TensorOp<"pad",
+    "$input `,` $value `low` $low `high` $high `interior` $interior"> {
+  let summary = "Puts a value before, after and between the elements";
+  let description = [{
+    `value` has rank 0. The counts are not negative, and 0 for a `?`.
+  }];
+  let arguments = (ins Hop_Tensor:$input, Hop_Tensor:$value,
+                       DenseI64ArrayAttr:$low, DenseI64ArrayAttr:$high,
+                       DenseI64ArrayAttr:$interior);
+  let results = (outs Hop_Tensor:$result);
+}
+
+def Hop_FlipOp : Hop_TensorOp<"flip", "$input `dims` $dims"> {
+  let summary = "Reverses the order of elements along `dims`, which increase";
+  let arguments = (ins Hop_Tensor:$input, DenseI64ArrayAttr:$dims);
+  let results = (outs Hop_Tensor:$result);
+}
+
+def Hop_IotaOp : Hop_Op<"iota", [Pure]> {
+  let summary = "The vector 0, 1, 2, ...";
+  let arguments = (ins Variadic<Index>:$extents);
+  let results = (outs Hop_NumberTensor:$result);
+  let assemblyFormat =
+      "(`extents` `(` $extents^ `)`)? attr-dict `:` type($result)";
+  let hasVerifier = 1;
+}
+
+def Hop_ReduceOp : Hop_TensorOp<"reduce", "$kind $input `dims` $dims"> {
+  let summary = "Combines the elements along `dims`, which increase";
+  let description = [{
+    The kind is `sum`, `prod`, `max` or `min`. `max` and `min` propagate NaN,
+    take integers as signed, and on i1 mean *any* and *all*. A reduction of
+    nothing is the kind's identity. The order of a float sum is unspecified.
+  }];
+  let arguments = (ins Hop_ReduceKind:$kind, Hop_Tensor:$input,
+                       DenseI64ArrayAttr:$dims);
+  let results = (outs Hop_Tensor:$result);
+  let hasCanonicalizer = 1;
+}
+
+def Hop_LogSumExpOp : Hop_TensorOp<"logsumexp", "$input `dims` $dims"> {
+  let summary = "log(sum(exp(x))) along `dims`, without overflow";
+  let description = [{
+    Where every term is -inf the result is -inf, and the gradient is 0.
+  }];
+  let arguments = (ins Hop_FloatTensor:$input, DenseI64ArrayAttr:$dims);
+  let results = (outs Hop_FloatTensor:$result);
+}
+
+def Hop_DynamicSliceOp : Hop_TensorOp<"dynamic_slice",
+    "$input `[` $starts `]` `dims` $dims (`extents` `(` $extents^ `)`)?"
+    # " (`in_bounds` $in_bounds^)?", [AttrSizedOperandSegments]> {
+  let summary = "A window whose position is known at run time";
+  let description = [{
+    The window begins at `starts[i]` in dimension `dims[i]`, and takes the other
+    dimensions whole; `dims` increases. `extents` gives each `?` among `dims`.
+
+    A start is clamped so that the window fits. A window that is larger than the
+    input reads as zeros. With `in_bounds` the producer of the op has proved
+    that neither happens.
+  }];
+  let arguments = (ins Hop_Tensor:$input, Variadic<Hop_Start>:$starts,
+                       DenseI64ArrayAttr:$dims, Variadic<Index>:$extents,
+                       UnitAttr:$in_bounds);
+  let results = (outs Hop_Tensor:$result);
+  let hasCanonicalizer = 1;
+}
+
+def Hop_DynamicUpdateSliceOp : Hop_TensorOp<"dynamic_update_slice",
+    "$input `[` $starts `]` `,` $update `dims` $dims (`in_bounds` $in_bounds^)?"> {
+  let summary = "The input with one window replaced";
+  let description = [{
+    The window is that of `hop.dynamic_slice`. An update that is larger than the
+    input is dropped. Compiled code writes in place when nothing reads the input
+    afterwards.
+  }];
+  let arguments = (ins Hop_Tensor:$input, Variadic<Hop_Start>:$starts,
+                       Hop_Tensor:$update, DenseI64ArrayAttr:$dims,
+                       UnitAttr:$in_bounds);
+  let results = (outs Hop_Tensor:$result);
+}
+
+def Hop_GatherOp : Hop_TensorOp<"gather",
+    "$input `[` $indices `]` (`batch_dims` $batch_dims^)?"> {
+  let summary = "Rows picked by a tensor of indices";
+  let description = [{
+    `result[b..., i..., r...] = input[b..., indices[b..., i...], r...]`, where
+    `b` has `batch_dims` dimensions. An index out of range is clamped, and an
+    input without rows reads as zeros.
+  }];
+  let arguments = (ins Hop_Tensor:$input, Hop_IndexTensor:$indices,
+                       DefaultValuedOptionalAttr<I64Attr, "0">:$batch_dims);
+  let results = (outs Hop_Tensor:$result);
+  let hasFolder = 0;
+}
+
+def Hop_ScatterAddOp : Hop_TensorOp<"scatter_add",
+    "$input `[` $indices `]` `,` $updates (`batch_dims` $batch_dims^)?"> {
+  let summary = "Adds rows at a tensor of indices";
+  let description = [{
+    `result[b..., indices[b..., i...], r...] += updates[b..., i..., r...]`,
+    starting from the input, in row-major order of `i`. An index out of range is
+    dropped.
+  }];
+  let arguments = (ins Hop_NumberTensor:$input, Hop_IndexTensor:$indices,
+                       Hop_NumberTensor:$updates,
+                       DefaultValuedOptionalAttr<I64Attr, "0">:$batch_dims);
+  let results = (outs Hop_NumberTensor:$result);
+  let hasFolder = 0;
+}
+
+#endif // HOP_TENSOR_OPS_TD

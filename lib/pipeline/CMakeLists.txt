@@ -1,0 +1,1 @@
+hop_add_library(HopPipeline Registration.cpp LINK MLIRFuncInlinerExtension)

@@ -1,0 +1,21 @@
+//===- Registration.cpp - The dialects and passes above back ends ---------===//
+
+#include "lib/pipeline/Registration.h"
+#include "dialects/hop/HopOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Transforms/Passes.h"
+
+namespace mlir::hop {
+
+void registerHopDialects(DialectRegistry &registry) {
+  registry.insert<HopDialect, arith::ArithDialect, func::FuncDialect,
+                  math::MathDialect, memref::MemRefDialect,
+                  tensor::TensorDialect>();
+}
+
+void registerHopPasses() {
+  registerCanonicalizerPass();
+  registerCSEPass();
+}
+
+} // namespace mlir::hop
