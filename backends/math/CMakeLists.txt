@@ -1,0 +1,7 @@
+hop_add_library(HopMath
+  CallMathLibrary.cpp
+  ExpandMath.cpp
+  TotalIntegerOps.cpp
+  Transcendentals.cpp
+  PASSES Math
+  LINK MLIRLLVMDialect MLIRVectorDialect)
