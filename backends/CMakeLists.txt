@@ -1,1 +1,2 @@
+add_subdirectory(llvm)
 add_subdirectory(math)

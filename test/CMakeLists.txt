@@ -1,3 +1,12 @@
 find_program(HOP_LIT NAMES lit llvm-lit HINTS "${LLVM_TOOLS_BINARY_DIR}" REQUIRED)
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 add_test(NAME lit COMMAND "${HOP_LIT}" -sv "${CMAKE_CURRENT_BINARY_DIR}")
+
+# Tests of parts that the public API does not show.
+find_package(GTest REQUIRED)
+add_executable(hop-unit-tests
+  llvm/JitModuleTest.cpp
+  runtime/ThreadPoolTest.cpp)
+hop_use_internals(hop-unit-tests)
+target_link_libraries(hop-unit-tests PRIVATE HopCompiler GTest::gtest_main)
+add_test(NAME unit COMMAND hop-unit-tests)

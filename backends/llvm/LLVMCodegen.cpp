@@ -1,0 +1,129 @@
+//===- LLVMCodegen.cpp - From LLVM IR to machine code ---------------------===//
+
+#include "backends/llvm/LLVMCodegen.h"
+#include "llvm/Bitcode/BitcodeWriter.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/DiagnosticPrinter.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/Verifier.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Target/TargetMachine.h"
+#include "llvm/Transforms/IPO/AlwaysInliner.h"
+#include "llvm/Transforms/IPO/GlobalDCE.h"
+#include "llvm/Transforms/InstCombine/InstCombine.h"
+#include "llvm/Transforms/Scalar/ADCE.h"
+#include "llvm/Transforms/Scalar/EarlyCSE.h"
+#include "llvm/Transforms/Scalar/LICM.h"
+#include "llvm/Transforms/Scalar/LoopRotation.h"
+#include "llvm/Transforms/Scalar/LoopUnrollPass.h"
+#include "llvm/Transforms/Scalar/SROA.h"
+#include "llvm/Transforms/Scalar/SimplifyCFG.h"
+
+namespace mlir::hop {
+namespace {
+
+/// Keeps the code generator's errors; by default one ends the process.
+struct ErrorCollector : llvm::DiagnosticHandler {
+  bool handleDiagnostics(const llvm::DiagnosticInfo &info) override {
+    if (info.getSeverity() == llvm::DS_Error) {
+      llvm::raw_string_ostream os(errors);
+      llvm::DiagnosticPrinterRawOStream printer(os);
+      os << "\n";
+      info.print(printer);
+    }
+    return true;
+  }
+
+  std::string errors;
+};
+
+void addCleanUp(llvm::FunctionPassManager &passes) {
+  passes.addPass(llvm::SROAPass(llvm::SROAOptions::ModifyCFG));
+  passes.addPass(llvm::EarlyCSEPass(/*UseMemorySSA=*/true));
+  passes.addPass(llvm::InstCombinePass());
+  passes.addPass(llvm::SimplifyCFGPass());
+}
+
+llvm::FunctionPassManager buildFunctionPasses() {
+  llvm::FunctionPassManager passes;
+  addCleanUp(passes);
+
+  llvm::LoopPassManager hoist;
+  hoist.addPass(llvm::LoopRotatePass());
+  hoist.addPass(llvm::LICMPass(llvm::LICMOptions()));
+  passes.addPass(llvm::createFunctionToLoopPassAdaptor(std::move(hoist),
+                                                       /*UseMemorySSA=*/true));
+  // Unrolling makes the offsets into small buffers constant, so that the second
+  // clean-up can keep those buffers in registers.
+  passes.addPass(llvm::LoopUnrollPass(llvm::LoopUnrollOptions()
+                                          .setPartial(false)
+                                          .setRuntime(false)
+                                          .setPeeling(false)
+                                          .setUpperBound(false)));
+  addCleanUp(passes);
+  passes.addPass(llvm::ADCEPass());
+  return passes;
+}
+
+} // namespace
+
+void setTarget(llvm::Module &module, llvm::TargetMachine &machine) {
+  module.setTargetTriple(machine.getTargetTriple());
+  module.setDataLayout(machine.createDataLayout());
+}
+
+llvm::Error optimize(llvm::Module &module, llvm::TargetMachine &machine) {
+  std::string problems;
+  llvm::raw_string_ostream os(problems);
+  if (llvm::verifyModule(module, &os))
+    return llvm::createStringError("the generated code is invalid: " +
+                                   problems);
+
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager calls;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PassBuilder builder(&machine);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(calls);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, calls, modules);
+
+  llvm::ModulePassManager passes;
+  passes.addPass(llvm::AlwaysInlinerPass());
+  passes.addPass(llvm::GlobalDCEPass());
+  passes.addPass(
+      llvm::createModuleToFunctionPassAdaptor(buildFunctionPasses()));
+  passes.run(module, modules);
+  return llvm::Error::success();
+}
+
+llvm::Expected<std::string> emitCode(llvm::Module &module,
+                                     llvm::TargetMachine &machine,
+                                     llvm::CodeGenFileType kind) {
+  auto collector = std::make_unique<ErrorCollector>();
+  const std::string &errors = collector->errors;
+  module.getContext().setDiagnosticHandler(std::move(collector));
+
+  llvm::SmallString<0> code;
+  llvm::raw_svector_ostream os(code);
+  llvm::legacy::PassManager passes;
+  if (machine.addPassesToEmitFile(passes, os, nullptr, kind))
+    return llvm::createStringError("LLVM cannot write this kind of file for " +
+                                   machine.getTargetTriple().str());
+  passes.run(module);
+  if (!errors.empty())
+    return llvm::createStringError("LLVM could not generate code:" + errors);
+  return std::string(code);
+}
+
+std::string writeBitcode(const llvm::Module &module) {
+  std::string bitcode;
+  llvm::raw_string_ostream os(bitcode);
+  llvm::WriteBitcodeToFile(module, os);
+  return bitcode;
+}
+
+} // namespace mlir::hop
