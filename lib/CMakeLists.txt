@@ -1,2 +1,4 @@
+add_subdirectory(interpreter)
 add_subdirectory(pipeline)
+add_subdirectory(prepare)
 add_subdirectory(runtime)

@@ -5,8 +5,10 @@ add_test(NAME lit COMMAND "${HOP_LIT}" -sv "${CMAKE_CURRENT_BINARY_DIR}")
 # Tests of parts that the public API does not show.
 find_package(GTest REQUIRED)
 add_executable(hop-unit-tests
+  interpreter/InterpreterTest.cpp
   llvm/JitModuleTest.cpp
+  prepare/SignatureTest.cpp
   runtime/ThreadPoolTest.cpp)
 hop_use_internals(hop-unit-tests)
-target_link_libraries(hop-unit-tests PRIVATE HopCompiler GTest::gtest_main)
+target_link_libraries(hop-unit-tests PRIVATE HopCompiler GTest::gmock GTest::gtest_main)
 add_test(NAME unit COMMAND hop-unit-tests)

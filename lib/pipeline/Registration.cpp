@@ -2,6 +2,7 @@
 
 #include "lib/pipeline/Registration.h"
 #include "dialects/hop/HopOps.h"
+#include "lib/prepare/Passes.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Transforms/Passes.h"
 
@@ -16,6 +17,7 @@ void registerHopDialects(DialectRegistry &registry) {
 void registerHopPasses() {
   registerCanonicalizerPass();
   registerCSEPass();
+  registerPreparePasses();
 }
 
 } // namespace mlir::hop

@@ -1,0 +1,8 @@
+hop_add_library(HopPrepare
+  Elementwise.cpp
+  ExtentRules.cpp
+  Inline.cpp
+  Prepare.cpp
+  Signature.cpp
+  Support.cpp
+  PASSES Prepare)

@@ -1,0 +1,16 @@
+//===- Passes.td - Admits a program from outside -----------*- tablegen -*-===//
+
+include "mlir/Pass/PassBase.td"
+
+def PreparePass : Pass<"hop-prepare", "::mlir::ModuleOp"> {
+  let summary = "Inlines calls, and refuses what Hop cannot compile";
+  let description = [{
+    Keeps only the entry function. Drops each flag that could make an op
+    undefined: `fastmath`, `overflow`, `exact` and `in_bounds`.
+  }];
+  let options = [
+    Option<"entry", "entry", "std::string", [{""}],
+           "The function to keep; by default @main, or the only one">
+  ];
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
+}
