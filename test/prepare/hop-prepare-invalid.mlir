@@ -171,9 +171,9 @@ func.func @main(%x: tensor<f64>) {
 
 // -----
 
-func.func @main(%x: tensor<?xf32>) {
+func.func @main(%x: tensor<?xf32>, %y: tensor<4xf32>) {
   // expected-error @+1 {{expects operands of the result's shape, but got 'tensor<?xf32>' for 'tensor<4xf32>'}}
-  %r = "math.exp"(%x) : (tensor<?xf32>) -> tensor<4xf32>
+  %r = "arith.addf"(%y, %x) : (tensor<4xf32>, tensor<?xf32>) -> tensor<4xf32>
   return
 }
 
