@@ -14,9 +14,12 @@ hop_add_library(HopDialect
   Extents.cpp
   HopDialect.cpp
   KernelOps.cpp
+  Loops.cpp
   OpAxes.cpp
+  Splats.cpp
   TensorBuilder.cpp
   TensorCanonicalize.cpp
   TensorOps.cpp
+  ValueNumbering.cpp
   LINK MLIRArithDialect MLIRArithUtils MLIRFuncDialect MLIRMathDialect
     MLIRMemRefDialect MLIRTensorDialect MLIRTransforms)

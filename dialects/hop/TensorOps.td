@@ -55,6 +55,7 @@ def Hop_MatmulOp : Hop_TensorOp<"matmul", "$lhs `,` $rhs"> {
   }];
   let arguments = (ins Hop_NumberTensor:$lhs, Hop_NumberTensor:$rhs);
   let results = (outs Hop_NumberTensor:$result);
+  let hasFolder = 0;
 }
 
 def Hop_BroadcastOp : Hop_TensorOp<"broadcast",
@@ -113,6 +114,7 @@ def Hop_ConcatenateOp : Hop_TensorOp<"concatenate", "$inputs `dim` $dim"> {
   let summary = "Joins tensors along a static dimension";
   let arguments = (ins Variadic<Hop_Tensor>:$inputs, I64Attr:$dim);
   let results = (outs Hop_Tensor:$result);
+  let hasCanonicalizer = 1;
 }
 
 def Hop_PadOp : Hop_TensorOp<"pad",
@@ -125,12 +127,14 @@ def Hop_PadOp : Hop_TensorOp<"pad",
                        DenseI64ArrayAttr:$low, DenseI64ArrayAttr:$high,
                        DenseI64ArrayAttr:$interior);
   let results = (outs Hop_Tensor:$result);
+  let hasCanonicalizer = 1;
 }
 
 def Hop_FlipOp : Hop_TensorOp<"flip", "$input `dims` $dims"> {
   let summary = "Reverses the order of elements along `dims`, which increase";
   let arguments = (ins Hop_Tensor:$input, DenseI64ArrayAttr:$dims);
   let results = (outs Hop_Tensor:$result);
+  let hasCanonicalizer = 1;
 }
 
 def Hop_IotaOp : Hop_Op<"iota", [Pure]> {

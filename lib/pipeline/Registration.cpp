@@ -3,6 +3,7 @@
 #include "lib/pipeline/Registration.h"
 #include "dialects/hop/HopOps.h"
 #include "lib/prepare/Passes.h"
+#include "lib/simplify/Passes.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Transforms/Passes.h"
 
@@ -18,6 +19,7 @@ void registerHopPasses() {
   registerCanonicalizerPass();
   registerCSEPass();
   registerPreparePasses();
+  registerSimplifyPasses();
 }
 
 } // namespace mlir::hop

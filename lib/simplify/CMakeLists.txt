@@ -1,0 +1,6 @@
+hop_add_library(HopSimplify
+  Algebra.cpp
+  Hoist.cpp
+  Merge.cpp
+  Simplify.cpp
+  PASSES Simplify)
