@@ -175,7 +175,10 @@ static LogicalResult verifyCounter(WhileLoopOp loop) {
     return loop.emitOpError("is marked counted, so its first carry must count "
                             "up by 1 from 0 while below a fixed trip count");
   };
-  if (loop.getInits().empty() || !isZeroInteger(loop.getInits().front()))
+  if (loop.getMaxTrips())
+    return loop.emitOpError("is marked counted, so it cannot have max_trips");
+  if (loop.getInits().empty() || !loop.getInits().front().getType().isIndex() ||
+      !isZeroInteger(loop.getInits().front()))
     return fail();
   auto test = loop.getCondition().getDefiningOp<arith::CmpIOp>();
   if (!test || test.getPredicate() != arith::CmpIPredicate::slt ||
@@ -232,6 +235,9 @@ LogicalResult CustomVjpOp::verifyRegions() {
                     yielded.take_front(getNumResults()), getResultTypes())))
     return failure();
   SmallVector<Type> given(getResiduals().getTypes());
+  if (!llvm::all_of(given, llvm::IsaPred<RankedTensorType>))
+    return emitOpError() << "expects its residuals to be tensors, but got ("
+                         << TypeRange(given) << ")";
   llvm::append_range(given, getResultTypes());
   if (failed(expect("its backward region to take",
                     getBackwardBlock()->getArgumentTypes(), given)))

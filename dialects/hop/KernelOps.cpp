@@ -54,7 +54,31 @@ void StageOp::getEffects(
   }
 }
 
+static LogicalResult verifyIterationSpace(StageOp stage) {
+  ArrayRef<int64_t> shape = stage.getShape(), reduced = stage.getReduced();
+  if (failed(verifyListOfOperandsOrIntegers(stage, "extent", shape.size(),
+                                            shape, stage.getExtents())))
+    return failure();
+  if (llvm::any_of(shape, [](int64_t extent) {
+        return extent < 0 && ShapedType::isStatic(extent);
+      }))
+    return stage.emitOpError("has a negative extent");
+  int64_t previous = -1;
+  for (int64_t dim : reduced) {
+    if (dim <= previous || dim >= std::ssize(shape))
+      return stage.emitOpError()
+             << "expects increasing dims in [0, " << shape.size()
+             << "), but got [" << reduced << "]";
+    previous = dim;
+  }
+  if (!reduced.empty() && stage.getInits().empty())
+    return stage.emitOpError("has reduced dims, but no reduction");
+  return success();
+}
+
 LogicalResult StageOp::verifyRegions() {
+  if (failed(verifyIterationSpace(*this)))
+    return failure();
   if (getBody()->empty() || !isa<YieldOp>(getBody()->back()))
     return emitOpError("expects its body to end in hop.yield");
   ValueRange outputs =
