@@ -82,12 +82,13 @@ ExtentSource traceExtent(DimRef dimension) {
 
 namespace {
 
-/// Makes extents available where `anchor` is. An extent may have been computed
-/// in a region of some op that ran earlier; its arithmetic is then repeated.
+/// Makes extents available where the builder is. An extent may have been
+/// computed in a region of some op that ran earlier; its arithmetic is then
+/// repeated.
 class ExtentMaterializer {
 public:
-  ExtentMaterializer(OpBuilder &builder, Location loc, Value anchor)
-      : builder(builder), loc(loc), anchor(anchor) {}
+  ExtentMaterializer(OpBuilder &builder, Location loc)
+      : builder(builder), loc(loc) {}
 
   /// Gives null if the extent depends on something that is out of reach.
   Value materialize(DimRef dimension) {
@@ -104,9 +105,9 @@ public:
   }
 
 private:
-  /// Whether `value` is in a region that does not enclose the anchor.
+  /// Whether `value` is in a region that does not enclose the builder.
   bool isHidden(Value value) {
-    Block *block = anchor.getParentBlock();
+    Block *block = builder.getInsertionBlock();
     while (block != value.getParentBlock()) {
       Operation *owner = block ? block->getParentOp() : nullptr;
       if (!owner)
@@ -142,7 +143,6 @@ private:
 
   OpBuilder &builder;
   Location loc;
-  Value anchor;
 };
 
 } // namespace
@@ -152,8 +152,7 @@ OpFoldResult materializeExtent(OpBuilder &builder, Location loc,
   auto [value, dim] = dimension;
   if (!shapedType(value).isDynamicDim(dim))
     return builder.getIndexAttr(shapeOf(value)[dim]);
-  if (Value extent =
-          ExtentMaterializer(builder, loc, value).materialize(dimension))
+  if (Value extent = ExtentMaterializer(builder, loc).materialize(dimension))
     return extent;
   return tensor::DimOp::create(builder, loc, value, dim).getResult();
 }
@@ -166,8 +165,8 @@ LogicalResult resolveDimOp(tensor::DimOp op, PatternRewriter &rewriter) {
   if (!shapedType(op.getSource()).isDynamicDim(*dim) ||
       traceExtent(dimension) == ExtentSource(dimension))
     return failure();
-  Value extent = ExtentMaterializer(rewriter, op.getLoc(), op.getSource())
-                     .materialize(dimension);
+  Value extent =
+      ExtentMaterializer(rewriter, op.getLoc()).materialize(dimension);
   if (!extent)
     return failure();
   rewriter.replaceOp(op, extent);
