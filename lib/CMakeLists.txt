@@ -1,3 +1,5 @@
+add_subdirectory(autodiff)
+add_subdirectory(checkpoint)
 add_subdirectory(interpreter)
 add_subdirectory(pipeline)
 add_subdirectory(prepare)

@@ -2,6 +2,8 @@
 
 #include "lib/pipeline/Registration.h"
 #include "dialects/hop/HopOps.h"
+#include "lib/autodiff/Passes.h"
+#include "lib/checkpoint/Passes.h"
 #include "lib/prepare/Passes.h"
 #include "lib/simplify/Passes.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -13,11 +15,14 @@ void registerHopDialects(DialectRegistry &registry) {
   registry.insert<HopDialect, arith::ArithDialect, func::FuncDialect,
                   math::MathDialect, memref::MemRefDialect,
                   tensor::TensorDialect>();
+  registerDerivativeRules(registry);
 }
 
 void registerHopPasses() {
   registerCanonicalizerPass();
   registerCSEPass();
+  registerAutodiffPasses();
+  registerCheckpointPasses();
   registerPreparePasses();
   registerSimplifyPasses();
 }

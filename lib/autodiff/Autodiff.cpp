@@ -1,0 +1,213 @@
+//===- Autodiff.cpp - Reverse-mode differentiation ------------------------===//
+//
+//   func @main(%x) -> %y            func @main(%x, %dy) -> (%y, %dx)
+//     %y = tanh %x            =>      %y = tanh %x
+//                                     %dx = %dy * (1 - %y * %y)
+//
+// The backward pass follows the forward one in the same function. An op that a
+// gradient must pass through needs a rule (DifferentiableOp.td); a call has
+// none, so inline calls first.
+//
+//===----------------------------------------------------------------------===//
+
+#include "lib/autodiff/Autodiff.h"
+#include "dialects/hop/Extents.h"
+#include "lib/autodiff/Passes.h"
+#include "lib/autodiff/ReverseSweep.h"
+#include "lib/checkpoint/Checkpoint.h"
+#include "lib/simplify/Simplify.h"
+
+namespace mlir::hop {
+
+#define GEN_PASS_DEF_AUTODIFFPASS
+#include "lib/autodiff/Passes.h.inc"
+
+using Values = SmallVector<Value>;
+
+static bool isFloatTensor(Value value) {
+  return isa<RankedTensorType>(value.getType()) && isFloat(value);
+}
+
+static FailureOr<Values> getInputs(func::FuncOp function,
+                                   ArrayRef<unsigned> wrt) {
+  Values arguments(function.getArguments());
+  Values inputs;
+  if (wrt.empty())
+    inputs = llvm::filter_to_vector(arguments, isFloatTensor);
+  for (unsigned position : wrt) {
+    if (position >= arguments.size())
+      return function.emitError()
+             << "cannot differentiate in argument " << position
+             << ": the function has " << arguments.size() << " arguments";
+    if (!isFloatTensor(arguments[position]))
+      return function.emitError()
+             << "cannot differentiate in argument " << position
+             << ": expected a float tensor, but got "
+             << arguments[position].getType();
+    inputs.push_back(arguments[position]);
+  }
+  if (inputs.empty())
+    return function.emitError(
+        "cannot differentiate a function that has no float argument");
+  return inputs;
+}
+
+/// The results that get a cotangent.
+static FailureOr<Values> getOutputs(func::FuncOp function,
+                                    DifferentiateMode mode) {
+  Values results(function.front().getTerminator()->getOperands());
+  if (mode == DifferentiateMode::Vjp)
+    return Values(llvm::filter_to_vector(results, isFloatTensor));
+  if (results.empty())
+    return function.emitError(
+        "cannot take the gradient of a function that has no result");
+  if (!isFloatTensor(results.front()))
+    return function.emitError()
+           << "cannot take the gradient of the first result: expected a float "
+              "tensor, but got "
+           << results.front().getType();
+  return Values{results.front()};
+}
+
+/// Moves each view out of the loops and branches that its input is outside of.
+/// Reading a row through it then adds to one running adjoint, where it would
+/// have made a whole one at each step. Other work must stay: hoisted, a branch
+/// not taken would multiply its derivative by 0, and that may be 0 * NaN.
+static void hoistViews(func::FuncOp function) {
+  function.walk([](Operation *op) {
+    if (!isa<TransposeOp, ReshapeOp, SliceOp, FlipOp, CloneOp>(op))
+      return;
+    while (op->getOperand(0).getParentBlock() != op->getBlock() &&
+           isa<ScanOp, WhileLoopOp, CondOp>(op->getParentOp()))
+      op->moveBefore(op->getParentOp());
+  });
+}
+
+static bool isTape(Value value) {
+  if (rankOf(value) == 0 || !shapedType(value).isDynamicDim(0))
+    return false;
+  auto source = traceExtent({value, 0});
+  auto *extent = std::get_if<Value>(&source);
+  return extent && extent->getDefiningOp<TapeCapacityOp>();
+}
+
+/// A loop whose derivative reads none of its carries is left with no tape, and
+/// may take any number of trips.
+static void dropNeedlessChecks(func::FuncOp function) {
+  function.walk([](CheckTapeOp check) {
+    auto loop = check.getTrips().getDefiningOp<WhileLoopOp>();
+    if (!loop || llvm::any_of(loop.getInits(), isTape))
+      return;
+    check.replaceAllUsesWith(check.getTrips());
+    check.erase();
+  });
+}
+
+/// Makes `function` take a cotangent for `output`.
+static Value addCotangentArgument(func::FuncOp function, Value output) {
+  unsigned position = function.getNumArguments();
+  (void)function.insertArgument(position, output.getType(), nullptr,
+                                output.getLoc());
+  function.setArgAttr(position, kCotangentAttrName,
+                      UnitAttr::get(function.getContext()));
+  return function.getArgument(position);
+}
+
+static void returnGradient(func::FuncOp function, Value gradient) {
+  unsigned position = function.getNumResults();
+  (void)function.insertResult(position, gradient.getType(), nullptr);
+  function.setResultAttr(position, kGradientAttrName,
+                         UnitAttr::get(function.getContext()));
+  function.front().getTerminator()->insertOperands(position, gradient);
+}
+
+static void forgetEarlierDifferentiation(func::FuncOp function) {
+  auto gradient = StringAttr::get(function.getContext(), kGradientAttrName);
+  for (unsigned position : llvm::seq(function.getNumArguments()))
+    function.removeArgAttr(position, kCotangentAttrName);
+  for (unsigned position : llvm::seq(function.getNumResults()))
+    function.removeResultAttr(position, gradient);
+}
+
+static LogicalResult appendBackwardPass(func::FuncOp function,
+                                        ArrayRef<Value> inputs,
+                                        ArrayRef<Value> outputs,
+                                        DifferentiateMode mode) {
+  Block &body = function.front();
+  auto forward =
+      llvm::to_vector(llvm::make_pointer_range(body.without_terminator()));
+  Differentiation shared{TensorBuilder(body.getTerminator()),
+                         Activity(inputs, outputs)};
+  ReverseSweep sweep(shared);
+  for (Value output : outputs)
+    sweep.add(output, mode == DifferentiateMode::Vjp
+                          ? addCotangentArgument(function, output)
+                          : shared.builder.fullLike(output, 1));
+  if (failed(sweep.run(forward)))
+    return failure();
+
+  DenseMap<Value, Value> gradients;
+  for (Value input : inputs) {
+    Value &gradient = gradients[input];
+    if (!gradient)
+      gradient = sweep.take(input);
+    returnGradient(function, gradient);
+  }
+  for (auto [original, copy] : shared.replacements) {
+    original->replaceAllUsesWith(
+        copy->getResults().take_front(original->getNumResults()));
+    original->erase();
+  }
+  return success();
+}
+
+LogicalResult differentiate(func::FuncOp function,
+                            const DifferentiateOptions &options) {
+  function.getContext()->loadDialect<HopDialect>();
+  if (!function.getBody().hasOneBlock())
+    return function.emitError(
+        "cannot differentiate a function whose body is not one block");
+  FailureOr<Values> inputs = getInputs(function, options.wrt);
+  if (failed(inputs))
+    return failure();
+  if (failed(applyCheckpoints(function)))
+    return failure();
+  hoistViews(function);
+  FailureOr<Values> outputs = getOutputs(function, options.mode);
+  if (failed(outputs))
+    return failure();
+
+  forgetEarlierDifferentiation(function);
+  if (failed(appendBackwardPass(function, *inputs, *outputs, options.mode)))
+    return failure();
+  // The rules stack every carry and repeat whole bodies, used or not.
+  if (failed(canonicalize(function)))
+    return failure();
+  dropNeedlessChecks(function);
+  return success();
+}
+
+namespace {
+
+struct AutodiffPass : impl::AutodiffPassBase<AutodiffPass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    std::string name = entry.empty() ? std::string("main") : entry;
+    auto function = module.lookupSymbol<func::FuncOp>(name);
+    auto functions = module.getOps<func::FuncOp>();
+    if (entry.empty() && llvm::hasSingleElement(functions))
+      function = *functions.begin();
+    if (!function) {
+      emitError(module.getLoc()) << "there is no function named '" << name
+                                 << "'; name one with the option 'entry'";
+      return signalPassFailure();
+    }
+    if (failed(differentiate(function, {{wrt.begin(), wrt.end()}, mode})))
+      signalPassFailure();
+  }
+};
+
+} // namespace
+} // namespace mlir::hop

@@ -1,0 +1,85 @@
+//===- ReverseSweep.cpp - Visits a block backwards ------------------------===//
+
+#include "lib/autodiff/ReverseSweep.h"
+#include "lib/autodiff/DifferentiableOp.h"
+
+namespace mlir::hop {
+
+using Values = ReverseSweep::Values;
+
+Values ReverseSweep::whereActive(ValueRange values, ValueRange deciders) const {
+  Values chosen;
+  for (auto [value, decider] : llvm::zip_equal(values, deciders)) {
+    if (isActive(decider))
+      chosen.push_back(value);
+  }
+  return chosen;
+}
+
+void ReverseSweep::add(Value primal, Value cotangent) {
+  if (isActive(primal))
+    adjoints[primal].add(getBuilder(), cotangent);
+}
+
+void ReverseSweep::add(ValueRange primals, ArrayRef<Value> cotangents) {
+  for (auto [primal, cotangent] : llvm::zip_equal(primals, cotangents)) {
+    if (cotangent)
+      add(primal, cotangent);
+  }
+}
+
+void ReverseSweep::addPart(Value primal, Adjoint::Slice slice) {
+  if (isActive(primal))
+    adjoints[primal].add(std::move(slice));
+}
+
+void ReverseSweep::addPart(Value primal, Adjoint::Update update) {
+  if (isActive(primal))
+    adjoints[primal].add(std::move(update));
+}
+
+Value ReverseSweep::take(Value primal) {
+  Value sum = std::move(adjoints[primal]).build(getBuilder(), primal);
+  adjoints.erase(primal);
+  return sum;
+}
+
+Values ReverseSweep::take(ValueRange primals) {
+  return llvm::map_to_vector(primals, [&](Value value) { return take(value); });
+}
+
+Values ReverseSweep::takeIfAny(ValueRange primals) {
+  return llvm::map_to_vector(primals, [&](Value value) {
+    return hasAdjoint(value) ? take(value) : Value();
+  });
+}
+
+LogicalResult ReverseSweep::run(ArrayRef<Operation *> ops) {
+  for (Operation *op : llvm::reverse(ops)) {
+    if (llvm::none_of(op->getResults(),
+                      [&](Value result) { return hasAdjoint(result); }))
+      continue;
+    auto rule = dyn_cast<DifferentiableOp>(op);
+    if (!rule)
+      return op->emitOpError("has no derivative rule, but a gradient must pass "
+                             "through it; give it one with hop.custom_vjp, or "
+                             "cut it off with hop.stop_gradient");
+    getBuilder().setLoc(op->getLoc());
+    if (failed(rule.pullBack(*this)))
+      return failure();
+  }
+  return success();
+}
+
+LogicalResult ReverseSweep::runOnCopy(Block *block, ValueRange arguments,
+                                      ArrayRef<Value> cotangents) {
+  IRMapping copies;
+  Values yielded = getBuilder().inlineCopy(block, arguments, copies);
+  shared.activity.extendToCopies(copies);
+  add(yielded, cotangents);
+  return run(llvm::map_to_vector(
+      block->without_terminator(),
+      [&](Operation &op) -> Operation * { return copies.lookup(&op); }));
+}
+
+} // namespace mlir::hop

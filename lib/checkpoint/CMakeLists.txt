@@ -1,0 +1,1 @@
+hop_add_library(HopCheckpoint Checkpoint.cpp Segment.cpp PASSES Checkpoint)
