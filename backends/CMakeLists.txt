@@ -1,2 +1,3 @@
+add_subdirectory(cuda)
 add_subdirectory(llvm)
 add_subdirectory(math)

@@ -12,3 +12,6 @@ add_executable(hop-unit-tests
 hop_use_internals(hop-unit-tests)
 target_link_libraries(hop-unit-tests PRIVATE HopCompiler GTest::gmock GTest::gtest_main)
 add_test(NAME unit COMMAND hop-unit-tests)
+
+add_subdirectory(cuda)
+add_subdirectory(simulator)

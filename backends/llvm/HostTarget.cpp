@@ -116,7 +116,8 @@ HostTarget::createMachine() const {
     return target.takeError();
   return std::unique_ptr<llvm::TargetMachine>((*target)->createTargetMachine(
       getTriple(), cpu, features, llvm::TargetOptions(), llvm::Reloc::PIC_,
-      llvm::CodeModel::Small, llvm::CodeGenOptLevel::Default));
+      llvm::CodeModel::Small,
+      optimize ? llvm::CodeGenOptLevel::Default : llvm::CodeGenOptLevel::None));
 }
 
 } // namespace mlir::hop

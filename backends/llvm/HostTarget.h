@@ -24,6 +24,8 @@ struct HostTarget {
 
   /// As LLVM spells them.
   std::string cpu, features;
+  /// False for code that should compile quickly rather than run quickly.
+  bool optimize = true;
 
   int64_t vectorBytes = 16;
   int64_t vectorRegisters = 16;

@@ -2,7 +2,6 @@
 
 #include "backends/llvm/JitModule.h"
 #include "backends/llvm/LLVMCodegen.h"
-#include "backends/llvm/LowerToLLVM.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
@@ -63,17 +62,6 @@ void keepVectorsWhole(llvm::Module &module, const HostTarget &host) {
 
 JitModule::JitModule(HostTarget host) : host(std::move(host)) {}
 JitModule::~JitModule() = default;
-
-llvm::Expected<std::unique_ptr<JitModule>>
-JitModule::compile(ModuleOp module, const HostTarget &host,
-                   ArrayRef<Import> imports) {
-  llvm::LLVMContext context;
-  context.setDiscardValueNames(true);
-  std::unique_ptr<llvm::Module> translated = translateToLLVMIR(module, context);
-  if (!translated)
-    return llvm::createStringError("cannot translate the module to LLVM IR");
-  return compile(*translated, host, imports);
-}
 
 llvm::Expected<std::unique_ptr<JitModule>>
 JitModule::compile(llvm::Module &module, const HostTarget &host,

@@ -4,7 +4,8 @@
 #define HOP_BACKENDS_LLVM_JITMODULE_H
 
 #include "backends/llvm/HostTarget.h"
-#include "mlir/IR/BuiltinOps.h"
+#include "mlir/Support/LLVM.h"
+#include "llvm/ADT/ArrayRef.h"
 
 namespace llvm {
 class Module;
@@ -12,6 +13,10 @@ namespace orc {
 class LLJIT;
 } // namespace orc
 } // namespace llvm
+
+namespace mlir {
+class ModuleOp;
+} // namespace mlir
 
 namespace mlir::hop {
 

@@ -80,6 +80,9 @@ llvm::Error optimize(llvm::Module &module, llvm::TargetMachine &machine) {
     return llvm::createStringError("the generated code is invalid: " +
                                    problems);
 
+  if (machine.getOptLevel() == llvm::CodeGenOptLevel::None)
+    return llvm::Error::success();
+
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager calls;

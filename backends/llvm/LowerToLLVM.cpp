@@ -1,6 +1,7 @@
 //===- LowerToLLVM.cpp - From an emitter's IR to LLVM IR ------------------===//
 
 #include "backends/llvm/LowerToLLVM.h"
+#include "backends/llvm/JitModule.h"
 #include "backends/math/Passes.h"
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
@@ -74,6 +75,18 @@ void buildLowerToLLVMPipeline(OpPassManager &passes, StringRef mathPrefix) {
 std::unique_ptr<llvm::Module> translateToLLVMIR(ModuleOp module,
                                                 llvm::LLVMContext &context) {
   return translateModuleToLLVMIR(module, context, "hop");
+}
+
+// Defined here, so that the rest of the JIT links without MLIR.
+llvm::Expected<std::unique_ptr<JitModule>>
+JitModule::compile(ModuleOp module, const HostTarget &host,
+                   ArrayRef<Import> imports) {
+  llvm::LLVMContext context;
+  context.setDiscardValueNames(true);
+  std::unique_ptr<llvm::Module> translated = translateToLLVMIR(module, context);
+  if (!translated)
+    return llvm::createStringError("cannot translate the module to LLVM IR");
+  return compile(*translated, host, imports);
 }
 
 } // namespace mlir::hop

@@ -1,0 +1,19 @@
+find_file(HOP_LIBDEVICE libdevice.10.bc
+  HINTS ${CUDAToolkit_ROOT} ENV CUDA_HOME ENV CUDA_PATH
+  PATHS /usr/local/cuda /opt/cuda /usr/lib/nvidia-cuda-toolkit
+  PATH_SUFFIXES nvvm/libdevice libdevice
+  DOC "NVIDIA's math library, for sin, erf, pow and the like on CUDA; or OFF")
+if(NOT HOP_LIBDEVICE)
+  message(STATUS "No libdevice: CUDA programs cannot use sin, erf, pow and the like")
+endif()
+configure_file(LibdeviceBitcode.c.in LibdeviceBitcode.c @ONLY)
+add_library(HopLibdevice STATIC "${CMAKE_CURRENT_BINARY_DIR}/LibdeviceBitcode.c")
+
+hop_add_library(HopCuda
+  Device.cpp
+  Driver.cpp
+  KernelModule.cpp
+  Libdevice.cpp
+  Ptx.cpp
+  LINK HopLibdevice MLIRGPUToNVVMTransforms MLIRNVVMToLLVMIRTranslation
+    ${CMAKE_DL_LIBS})

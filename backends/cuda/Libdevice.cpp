@@ -1,0 +1,54 @@
+//===- Libdevice.cpp - NVIDIA's math library ------------------------------===//
+
+#include "backends/cuda/Libdevice.h"
+#include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Linker/Linker.h"
+
+// Defined by LibdeviceBitcode.c.in.
+extern "C" const char hopLibdeviceBegin[], hopLibdeviceEnd[];
+
+namespace mlir::hop::cuda {
+
+static const llvm::Function *findLibdeviceCall(const llvm::Module &module) {
+  for (const llvm::Function &function : module)
+    if (function.isDeclaration() &&
+        function.getName().starts_with(kLibdevicePrefix))
+      return &function;
+  return nullptr;
+}
+
+bool needsLibdevice(const llvm::Module &module) {
+  return findLibdeviceCall(module) != nullptr;
+}
+
+llvm::Error linkLibdevice(llvm::Module &module) {
+  llvm::StringRef bitcode(hopLibdeviceBegin,
+                          hopLibdeviceEnd - hopLibdeviceBegin);
+  if (bitcode.empty())
+    return llvm::createStringError(
+        "on CUDA, " +
+        findLibdeviceCall(module)->getName().drop_front(
+            kLibdevicePrefix.size()) +
+        " needs NVIDIA's libdevice, and this Hop was built without it; build "
+        "again with -DHOP_LIBDEVICE=<toolkit>/nvvm/libdevice/libdevice.10.bc");
+
+  auto library =
+      llvm::getLazyBitcodeModule({bitcode, "libdevice"}, module.getContext());
+  if (!library)
+    return library.takeError();
+  (*library)->setTargetTriple(module.getTargetTriple());
+  (*library)->setDataLayout(module.getDataLayout());
+  auto internalize = [](llvm::Module &linked, const llvm::StringSet<> &added) {
+    for (const auto &name : added)
+      if (llvm::GlobalValue *value = linked.getNamedValue(name.first());
+          value && !value->isDeclaration())
+        value->setLinkage(llvm::GlobalValue::InternalLinkage);
+  };
+  if (llvm::Linker::linkModules(module, std::move(*library),
+                                llvm::Linker::LinkOnlyNeeded, internalize))
+    return llvm::createStringError("cannot link libdevice");
+  return llvm::Error::success();
+}
+
+} // namespace mlir::hop::cuda

@@ -1,0 +1,26 @@
+//===- Ptx.h - From kernels to PTX ------------------------------*- C++ -*-===//
+
+#ifndef HOP_BACKENDS_CUDA_PTX_H
+#define HOP_BACKENDS_CUDA_PTX_H
+
+#include "mlir/IR/BuiltinOps.h"
+#include "llvm/Support/Error.h"
+
+#include <string>
+
+namespace mlir::hop::cuda {
+
+struct DeviceCode {
+  std::string ptx;
+  /// The LLVM module that became the PTX, before libdevice was linked in.
+  std::string bitcode;
+};
+
+/// Compiles a module of kernels, and uses it up. They may hold the gpu
+/// dialect's ids, barriers and shuffles, besides all that
+/// buildLowerToLLVMPipeline takes. On failure, emits a diagnostic.
+FailureOr<DeviceCode> compileKernels(ModuleOp kernels, int computeCapability);
+
+} // namespace mlir::hop::cuda
+
+#endif // HOP_BACKENDS_CUDA_PTX_H

@@ -1,0 +1,20 @@
+add_library(hop-cuda-simulator MODULE
+  DeviceMemory.cpp
+  Fiber.cpp
+  HostKernels.cpp
+  Multiprocessor.cpp
+  SimulatedDriver.cpp
+  $<TARGET_OBJECTS:HopJit>)
+target_link_libraries(hop-cuda-simulator PRIVATE
+  HopHeaders MLIRIR ${CMAKE_DL_LIBS})
+target_link_options(hop-cuda-simulator PRIVATE
+  LINKER:--exclude-libs,ALL LINKER:--no-undefined)
+# These run for each load, store and barrier of every test, in any build type.
+set_source_files_properties(Fiber.cpp Multiprocessor.cpp PROPERTIES
+  COMPILE_OPTIONS -O2)
+
+target_sources(hop-unit-tests PRIVATE SimulatorTest.cpp)
+set_source_files_properties(SimulatorTest.cpp TARGET_DIRECTORY hop-unit-tests
+  PROPERTIES COMPILE_DEFINITIONS
+  "HOP_SIMULATOR_PATH=\"$<TARGET_FILE:hop-cuda-simulator>\"")
+add_dependencies(hop-unit-tests hop-cuda-simulator)

@@ -1,0 +1,35 @@
+//===- Fiber.h - Stacks that take turns on one thread -----------*- C++ -*-===//
+
+#ifndef HOP_TEST_SIMULATOR_FIBER_H
+#define HOP_TEST_SIMULATOR_FIBER_H
+
+#include <memory>
+
+#if !defined(__x86_64__)
+#include <ucontext.h>
+#endif
+
+namespace mlir::hop::simulator {
+
+class Fiber {
+public:
+  /// Makes the next switch to this fiber call `entry`, which must not return.
+  /// Whatever the fiber was doing is dropped. A fiber that is never reset can
+  /// stand for the thread's own stack.
+  void reset(void (*entry)());
+
+  /// Suspends this fiber, which must be running, and resumes `next`.
+  void switchTo(Fiber &next);
+
+private:
+  std::unique_ptr<char[]> stack;
+#if defined(__x86_64__)
+  void *stackPointer = nullptr;
+#else
+  ucontext_t context;
+#endif
+};
+
+} // namespace mlir::hop::simulator
+
+#endif // HOP_TEST_SIMULATOR_FIBER_H
