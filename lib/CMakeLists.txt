@@ -1,5 +1,7 @@
 add_subdirectory(autodiff)
+add_subdirectory(batching)
 add_subdirectory(checkpoint)
+add_subdirectory(fission)
 add_subdirectory(interpreter)
 add_subdirectory(pipeline)
 add_subdirectory(prepare)

@@ -3,7 +3,9 @@
 #include "lib/pipeline/Registration.h"
 #include "dialects/hop/HopOps.h"
 #include "lib/autodiff/Passes.h"
+#include "lib/batching/Passes.h"
 #include "lib/checkpoint/Passes.h"
+#include "lib/fission/Passes.h"
 #include "lib/prepare/Passes.h"
 #include "lib/simplify/Passes.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -21,6 +23,8 @@ void registerHopDialects(DialectRegistry &registry) {
 void registerHopPasses() {
   registerCanonicalizerPass();
   registerCSEPass();
+  registerBatchingPasses();
+  registerFissionPasses();
   registerAutodiffPasses();
   registerCheckpointPasses();
   registerPreparePasses();

@@ -1,0 +1,5 @@
+hop_add_library(HopBatching
+  BatchedValues.cpp
+  Batcher.cpp
+  Vmap.cpp
+  PASSES Batching)
