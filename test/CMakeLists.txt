@@ -15,3 +15,5 @@ add_test(NAME unit COMMAND hop-unit-tests)
 
 add_subdirectory(cuda)
 add_subdirectory(simulator)
+add_subdirectory(support)
+add_subdirectory(api)

@@ -1,1 +1,2 @@
 add_subdirectory(hop-opt)
+add_subdirectory(hopc)

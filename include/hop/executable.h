@@ -1,0 +1,98 @@
+//===- executable.h - Compiled programs, and calling them -------*- C++ -*-===//
+
+#ifndef HOP_EXECUTABLE_H
+#define HOP_EXECUTABLE_H
+
+#include "hop/argument.h"
+#include "hop/function.h"
+#include "hop/target.h"
+
+#include <array>
+
+namespace hop {
+
+/// The memory for one `Executable::run`, all of it the caller's and on the
+/// target: for CUDA these are device pointers.
+struct Buffers {
+  /// Dense and row-major. No result may overlap an argument or another result.
+  std::span<const void *const> arguments;
+  std::span<void *const> results;
+  /// Aligned to `Executable::kWorkspaceAlignment`.
+  std::span<std::byte> workspace;
+  /// The value of each `?` in the arguments' types, in order.
+  std::span<const int64_t> extents = {};
+  /// The `whileLoop` trips that a gradient has room to record; at least 1.
+  int64_t tapeCapacity = 1;
+};
+
+/// How an `Executable::run` ended. Only after Ok do the results mean anything.
+struct RunStatus {
+  enum Code : uint8_t {
+    Ok,
+    /// A `whileLoop` went past its `maxTrips`.
+    TripLimit,
+    /// Run again with a tape capacity of at least `tapeNeeded`.
+    TapeFull,
+    Cancelled,
+  };
+  Code code = Ok;
+  int64_t tapeNeeded = 0;
+};
+
+/// A function compiled for a target.
+///
+/// Ownership: copies share the code and its workspaces. A call never changes or
+/// keeps its arguments, and its results are new arrays that belong to the
+/// caller.
+///
+/// Threads: several may call at once; each gets a workspace to itself, which is
+/// kept for later calls. A call that throws leaves the executable usable.
+class HOP_API Executable {
+public:
+  /// `auto [value, dw] = step.call<2>(w, xs);` where N is the number of
+  /// results. See Argument for what may be passed.
+  template <size_t N, typename... Args>
+  std::array<Array, N> call(const Args &...args) const {
+    const std::array<Argument, sizeof...(Args)> arguments{Argument(args)...};
+    std::array<Array, N> results;
+    call(arguments, results);
+    return results;
+  }
+  std::vector<Array> call(const std::vector<Array> &arguments) const;
+  /// Replaces each of `results` with a new array.
+  void call(std::span<const Argument> arguments,
+            std::span<Array> results) const;
+
+  const std::vector<Type> &argumentTypes() const;
+  const std::vector<Type> &resultTypes() const;
+  /// The generated assembly or PTX, for people to read.
+  std::string assembly() const;
+
+  //===--- Running in the caller's own memory ---===//
+
+  static constexpr size_t kWorkspaceAlignment = 64;
+
+  /// Checks the arguments, and gives the value of each `?` in their types.
+  std::vector<int64_t> extentsOf(const std::vector<Array> &arguments) const;
+  /// The types of the results, with no `?` left.
+  std::vector<Type> resultTypesFor(std::span<const int64_t> extents,
+                                   int64_t tapeCapacity = 1) const;
+  size_t workspaceBytes(std::span<const int64_t> extents = {},
+                        int64_t tapeCapacity = 1) const;
+  /// The capacity that `call` has grown its tapes to so far.
+  int64_t tapeCapacity() const;
+  /// Throws Error if the buffers do not suit the program, or a device fails.
+  [[nodiscard]] RunStatus run(const Buffers &buffers) const;
+
+  class Impl;
+  explicit Executable(std::shared_ptr<Impl> state) : state(std::move(state)) {}
+
+private:
+  std::shared_ptr<Impl> state;
+};
+
+HOP_API Executable compile(const Function &function, const Target &target);
+
+} // namespace hop
+
+#endif // HOP_EXECUTABLE_H

@@ -1,0 +1,47 @@
+//===- function.h - Programs, before they are compiled ----------*- C++ -*-===//
+
+#ifndef HOP_FUNCTION_H
+#define HOP_FUNCTION_H
+
+#include "hop/error.h"
+#include "hop/type.h"
+
+#include <memory>
+
+namespace hop {
+
+/// A program from tensors to tensors.
+///
+/// Ownership and threads: it never changes, so its copies share it, and any
+/// number of threads may use it at once.
+class HOP_API Function {
+public:
+  const std::vector<Type> &argumentTypes() const;
+  const std::vector<Type> &resultTypes() const;
+
+  /// The program as MLIR text, which `parse`, `hopc` and `hop-opt` read.
+  std::string str() const;
+
+  struct Impl;
+  explicit Function(std::shared_ptr<const Impl> state)
+      : state(std::move(state)) {}
+  const Impl &impl() const { return *state; }
+
+private:
+  std::shared_ptr<const Impl> state;
+};
+
+HOP_API std::ostream &operator<<(std::ostream &stream,
+                                 const Function &function);
+
+/// Reads the function called `entry` from MLIR text or bytecode: by default
+/// `main`, or else the only one. Messages call the text `sourceName`.
+HOP_API Function parse(std::string_view text, std::string_view entry = "",
+                       std::string_view sourceName = "<text>");
+/// The same for a file, or for standard input if `path` is `-`.
+HOP_API Function parseFile(const std::string &path,
+                           std::string_view entry = "");
+
+} // namespace hop
+
+#endif // HOP_FUNCTION_H

@@ -1,0 +1,16 @@
+//===- hop.h - All of Hop's C++ API -----------------------------*- C++ -*-===//
+
+#ifndef HOP_HOP_H
+#define HOP_HOP_H
+
+// IWYU pragma: begin_exports
+#include "hop/array.h"
+#include "hop/error.h"
+#include "hop/executable.h"
+#include "hop/function.h"
+#include "hop/target.h"
+#include "hop/transforms.h"
+#include "hop/type.h"
+// IWYU pragma: end_exports
+
+#endif // HOP_HOP_H

@@ -1,0 +1,42 @@
+//===- target.h - Where a program runs --------------------------*- C++ -*-===//
+
+#ifndef HOP_TARGET_H
+#define HOP_TARGET_H
+
+#include "hop/error.h"
+
+#include <memory>
+#include <string>
+
+namespace hop {
+
+/// A back end, with its threads or its device.
+///
+/// Ownership: copies share the back end, and each Executable keeps its own
+/// alive. Threads: safe to use from several at once.
+class HOP_API Target {
+public:
+  /// Native code for this host. With 0 threads it uses every core that the
+  /// process may run on.
+  static Target cpu(unsigned threads = 0);
+  /// Kernels for an NVIDIA GPU. Throws Error without a driver or that device.
+  static Target cuda(int device = 0);
+  /// The slow reference, which defines what every op means.
+  static Target interpreter();
+  /// The target called `cpu`, `cuda` or `interp`, with its defaults.
+  static Target named(std::string_view name);
+
+  const std::string &name() const;
+
+  struct Impl;
+  Impl &impl() const { return *state; }
+
+private:
+  explicit Target(std::shared_ptr<Impl> state) : state(std::move(state)) {}
+
+  std::shared_ptr<Impl> state;
+};
+
+} // namespace hop
+
+#endif // HOP_TARGET_H

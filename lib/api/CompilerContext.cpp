@@ -1,0 +1,65 @@
+//===- CompilerContext.cpp - MLIR for the length of one API call ----------===//
+
+#include "lib/api/CompilerContext.h"
+#include "dialects/hop/HopOps.h"
+#include "lib/api/Messages.h"
+#include "lib/api/Types.h"
+#include "lib/pipeline/Registration.h"
+#include "mlir/Bytecode/BytecodeWriter.h"
+#include "mlir/IR/Verifier.h"
+#include "mlir/Parser/Parser.h"
+
+namespace hop {
+
+CompilerContext::CompilerContext() : MLIRContext(Threading::DISABLED) {
+  mlir::DialectRegistry registry;
+  mlir::hop::registerHopDialects(registry);
+  appendDialectRegistry(registry);
+  loadDialect<mlir::hop::HopDialect, mlir::func::FuncDialect>();
+  printOpOnDiagnostic(false);
+  getDiagEngine().registerHandler([this](mlir::Diagnostic &diagnostic) {
+    if (diagnostic.getSeverity() == mlir::DiagnosticSeverity::Error)
+      record(diagnostic);
+  });
+}
+
+void CompilerContext::record(mlir::Diagnostic &diagnostic) {
+  if (!errors.empty())
+    errors += '\n';
+  if (auto place =
+          diagnostic.getLocation()->findInstanceOf<mlir::FileLineColLoc>())
+    errors += text(Location(place.getFilename().strref(), place.getLine(),
+                            place.getColumn()),
+                   ": ");
+  if (diagnostic.getSeverity() == mlir::DiagnosticSeverity::Note)
+    errors += "note: ";
+  errors += diagnostic.str();
+  for (mlir::Diagnostic &note : diagnostic.getNotes())
+    record(note);
+}
+
+mlir::OwningOpRef<mlir::ModuleOp>
+CompilerContext::load(const Function &function) {
+  auto module = mlir::parseSourceString<mlir::ModuleOp>(
+      function.impl().bytecode,
+      mlir::ParserConfig(this, /*verifyAfterParse=*/false));
+  if (!module)
+    reportBug(takeErrors());
+  return module;
+}
+
+Function::Impl CompilerContext::save(mlir::ModuleOp module) {
+  Function::Impl saved;
+  llvm::raw_string_ostream stream(saved.bytecode);
+  if (failed(mlir::verify(module)) ||
+      failed(mlir::writeBytecodeToFile(module, stream)))
+    reportBug(takeErrors());
+  mlir::func::FuncOp function = onlyFunction(module);
+  for (mlir::Type type : function.getArgumentTypes())
+    saved.argumentTypes.push_back(fromMlir(type));
+  for (mlir::Type type : function.getResultTypes())
+    saved.resultTypes.push_back(fromMlir(type));
+  return saved;
+}
+
+} // namespace hop

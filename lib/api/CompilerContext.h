@@ -1,0 +1,50 @@
+//===- CompilerContext.h - MLIR for the length of one API call --*- C++ -*-===//
+//
+// Each parse, trace, transform and compilation has a context of its own, and a
+// Function passes between them as bytecode. So threads share nothing, and what
+// a context interns is freed with it.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef HOP_LIB_API_COMPILERCONTEXT_H
+#define HOP_LIB_API_COMPILERCONTEXT_H
+
+#include "hop/function.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OwningOpRef.h"
+
+namespace hop {
+
+struct Function::Impl {
+  /// A module that holds one prepared function.
+  std::string bytecode;
+  std::vector<Type> argumentTypes, resultTypes;
+};
+
+/// Collects MLIR's diagnostics, so that they are thrown only once control is
+/// back outside MLIR.
+class CompilerContext : public mlir::MLIRContext {
+public:
+  CompilerContext();
+
+  mlir::OwningOpRef<mlir::ModuleOp> load(const Function &function);
+  /// Verifies `module`, whose function the API's own code has made or changed.
+  Function::Impl save(mlir::ModuleOp module);
+
+  /// The errors reported so far, one a line, each with its location.
+  std::string takeErrors() { return std::exchange(errors, {}); }
+
+private:
+  void record(mlir::Diagnostic &diagnostic);
+
+  std::string errors;
+};
+
+inline mlir::func::FuncOp onlyFunction(mlir::ModuleOp module) {
+  return *module.getOps<mlir::func::FuncOp>().begin();
+}
+
+} // namespace hop
+
+#endif // HOP_LIB_API_COMPILERCONTEXT_H

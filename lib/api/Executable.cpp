@@ -1,0 +1,291 @@
+//===- Executable.cpp - Compiling programs, and calling them --------------===//
+
+#include "hop/executable.h"
+#include "lib/api/BoundArguments.h"
+#include "lib/api/CompilerContext.h"
+#include "lib/api/Messages.h"
+#include "lib/api/ScratchPool.h"
+#include "lib/prepare/Signature.h"
+
+#include <atomic>
+
+namespace hop {
+
+using mlir::hop::Status;
+
+static_assert(Executable::kWorkspaceAlignment == mlir::hop::kBufferAlignment);
+
+/// Small, since each trip may record a large carry. Too small costs one rerun.
+constexpr int64_t kFirstTapeCapacity = 16;
+
+static size_t countDynamicExtents(const std::vector<Type> &types) {
+  size_t count = 0;
+  for (const Type &type : types)
+    count += llvm::count(type.shape, dynamic);
+  return count;
+}
+
+class Executable::Impl {
+public:
+  Impl(const Function &function, const Target &target,
+       mlir::hop::Signature signature,
+       std::unique_ptr<mlir::hop::Program> program)
+      : argumentTypes(function.argumentTypes()),
+        resultTypes(function.resultTypes()), target(target),
+        signature(std::move(signature)), program(std::move(program)),
+        memory(target.impl().backend->getMemory()), scratches(memory) {}
+
+  /// Checks the extents too.
+  size_t workspaceBytes(llvm::ArrayRef<int64_t> extents,
+                        int64_t capacity) const;
+  CallSizes computeSizes(llvm::ArrayRef<int64_t> extents,
+                         int64_t capacity) const;
+  RunStatus run(const void *const *arguments, void *const *results,
+                void *workspace, const int64_t *extents,
+                int64_t capacity) const;
+  void call(const BoundArguments &arguments, std::span<Array> results);
+
+  const std::vector<Type> argumentTypes, resultTypes;
+  /// Comes before the members that need its back end alive.
+  const Target target;
+  const mlir::hop::Signature signature;
+  const std::unique_ptr<mlir::hop::Program> program;
+  std::atomic<int64_t> tapeCapacity = kFirstTapeCapacity;
+
+private:
+  RunStatus runOnHost(const BoundArguments &arguments, std::span<Array> results,
+                      Scratch &scratch);
+  RunStatus runOnDevice(const BoundArguments &arguments,
+                        std::span<Array> results, Scratch &scratch);
+  void rememberTapeCapacity(int64_t capacity);
+
+  mlir::hop::Memory &memory;
+  ScratchPool scratches;
+};
+
+size_t Executable::Impl::workspaceBytes(llvm::ArrayRef<int64_t> extents,
+                                        int64_t capacity) const {
+  size_t numExtents = countDynamicExtents(argumentTypes);
+  if (extents.size() != numExtents)
+    throw Error(text("expected ", counted(numExtents, "extent"),
+                     ", one for each ? in the arguments, but got ",
+                     extents.size()));
+  if (llvm::any_of(extents, [](int64_t extent) { return extent < 0; }))
+    throw Error(
+        text("an extent cannot be negative, but got ", listed(extents)));
+  if (capacity < 1)
+    throw Error(
+        text("expected a tape capacity of at least 1, but got ", capacity));
+  throwIfError(signature.checkExtents(extents, capacity));
+  int64_t bytes = program->workspaceBytes(extents, capacity);
+  if (bytes < 0)
+    throw Error(text("the workspace for the extents ", listed(extents),
+                     " and a tape of ", counted(capacity, "trip"),
+                     " is too large to address"));
+  return bytes;
+}
+
+CallSizes Executable::Impl::computeSizes(llvm::ArrayRef<int64_t> extents,
+                                         int64_t capacity) const {
+  CallSizes sizes{llvm::to_vector(extents), capacity,
+                  workspaceBytes(extents, capacity), resultTypes};
+  llvm::SmallVector<int64_t> resultExtents(countDynamicExtents(resultTypes));
+  program->resultExtents(extents, capacity, resultExtents);
+  const int64_t *next = resultExtents.begin();
+  for (Type &type : sizes.resultTypes) {
+    for (int64_t &extent : type.shape)
+      extent = extent == dynamic ? *next++ : extent;
+  }
+  return sizes;
+}
+
+RunStatus Executable::Impl::run(const void *const *arguments,
+                                void *const *results, void *workspace,
+                                const int64_t *extents,
+                                int64_t capacity) const {
+  mlir::hop::CallContext context{.extents = extents, .tapeCapacity = capacity};
+  switch (valueOrThrow(program->run(arguments, results, workspace, context))) {
+  case Status::Ok:
+    return {RunStatus::Ok};
+  case Status::TripLimit:
+    return {RunStatus::TripLimit};
+  case Status::TapeFull:
+    return {RunStatus::TapeFull, context.tapeNeeded};
+  case Status::Cancelled:
+    return {RunStatus::Cancelled};
+  case Status::DeviceError:
+    throw Error("the device failed during the call");
+  }
+  reportBug("a program returned a status that does not exist");
+}
+
+RunStatus Executable::Impl::runOnHost(const BoundArguments &arguments,
+                                      std::span<Array> results,
+                                      Scratch &scratch) {
+  llvm::SmallVector<void *, 16> outputs;
+  for (Array &result : results)
+    outputs.push_back(result.mutableData());
+  const CallSizes &sizes = scratch.sizes;
+  return run(arguments.getPointers().data(), outputs.data(),
+             scratch.reserve(sizes.workspaceBytes), sizes.extents.data(),
+             sizes.tapeCapacity);
+}
+
+RunStatus Executable::Impl::runOnDevice(const BoundArguments &arguments,
+                                        std::span<Array> results,
+                                        Scratch &scratch) {
+  // One block holds the arguments, then the results, then the workspace.
+  llvm::SmallVector<size_t, 32> bytes(arguments.getBytes());
+  for (const Array &result : results)
+    bytes.push_back(result.bytes());
+  const CallSizes &sizes = scratch.sizes;
+  size_t total = sizes.workspaceBytes;
+  for (size_t size : bytes)
+    total += llvm::alignTo(size, kWorkspaceAlignment);
+  std::byte *next = scratch.reserve(total);
+  llvm::SmallVector<void *, 32> buffers;
+  for (size_t size : bytes)
+    buffers.push_back(
+        std::exchange(next, next + llvm::alignTo(size, kWorkspaceAlignment)));
+
+  for (auto [i, data] : llvm::enumerate(arguments.getPointers())) {
+    if (bytes[i] != 0)
+      throwIfError(memory.upload(buffers[i], data, bytes[i]));
+  }
+  void *const *outputs = buffers.data() + argumentTypes.size();
+  RunStatus status = run(buffers.data(), outputs, next, sizes.extents.data(),
+                         sizes.tapeCapacity);
+  for (auto [i, result] : llvm::enumerate(results)) {
+    if (status.code == RunStatus::Ok && result.bytes() != 0)
+      throwIfError(
+          memory.download(result.mutableData(), outputs[i], result.bytes()));
+  }
+  return status;
+}
+
+void Executable::Impl::rememberTapeCapacity(int64_t capacity) {
+  int64_t known = tapeCapacity.load();
+  while (known < capacity &&
+         !tapeCapacity.compare_exchange_weak(known, capacity))
+    ;
+}
+
+void Executable::Impl::call(const BoundArguments &arguments,
+                            std::span<Array> results) {
+  ScratchPool::Lease scratch = scratches.lease();
+  CallSizes &sizes = scratch->sizes;
+  // Only a call that succeeds raises the capacity for later ones, so a runaway
+  // loop does not leave them asking for more memory than there is.
+  int64_t capacity = tapeCapacity.load();
+  while (true) {
+    if (sizes.tapeCapacity != capacity ||
+        llvm::ArrayRef(sizes.extents) != arguments.getExtents())
+      sizes = computeSizes(arguments.getExtents(), capacity);
+    for (auto [result, type] : llvm::zip(results, sizes.resultTypes))
+      result = Array::uninitialized(type);
+
+    RunStatus status = memory.isHost()
+                           ? runOnHost(arguments, results, *scratch)
+                           : runOnDevice(arguments, results, *scratch);
+    if (status.code == RunStatus::Ok)
+      return rememberTapeCapacity(capacity);
+    if (status.code == RunStatus::TripLimit)
+      throw Error("a while loop still had work to do after its max_trips");
+    if (status.code == RunStatus::Cancelled)
+      throw Error("the call was cancelled");
+    if (status.tapeNeeded <= capacity)
+      reportBug("a program asked for a tape that it already had");
+    // Doubling bounds the reruns when the trip counts creep up.
+    capacity = std::max(status.tapeNeeded, 2 * capacity);
+  }
+}
+
+void Executable::call(std::span<const Argument> arguments,
+                      std::span<Array> results) const {
+  if (results.size() != resultTypes().size())
+    throw Error(text("the function has ",
+                     counted(resultTypes().size(), "result"),
+                     ", but the call asks for ", results.size()));
+  // An argument may be one of `results`, so those are replaced last.
+  llvm::SmallVector<Array, 8> fresh(results.size());
+  state->call(BoundArguments(argumentTypes(), arguments), fresh);
+  std::ranges::move(fresh, results.begin());
+}
+
+std::vector<Array> Executable::call(const std::vector<Array> &arguments) const {
+  llvm::SmallVector<Argument, 16> views(arguments.begin(), arguments.end());
+  std::vector<Array> results(resultTypes().size());
+  state->call(BoundArguments(argumentTypes(), views), results);
+  return results;
+}
+
+const std::vector<Type> &Executable::argumentTypes() const {
+  return state->argumentTypes;
+}
+
+const std::vector<Type> &Executable::resultTypes() const {
+  return state->resultTypes;
+}
+
+std::string Executable::assembly() const {
+  return valueOrThrow(state->program->getAssembly());
+}
+
+std::vector<int64_t>
+Executable::extentsOf(const std::vector<Array> &arguments) const {
+  std::vector<Argument> views(arguments.begin(), arguments.end());
+  BoundArguments bound(argumentTypes(), views);
+  throwIfError(state->signature.checkExtents(bound.getExtents()));
+  return bound.getExtents().vec();
+}
+
+std::vector<Type> Executable::resultTypesFor(std::span<const int64_t> extents,
+                                             int64_t tapeCapacity) const {
+  return state->computeSizes({extents.data(), extents.size()}, tapeCapacity)
+      .resultTypes;
+}
+
+size_t Executable::workspaceBytes(std::span<const int64_t> extents,
+                                  int64_t tapeCapacity) const {
+  return state->workspaceBytes({extents.data(), extents.size()}, tapeCapacity);
+}
+
+int64_t Executable::tapeCapacity() const { return state->tapeCapacity.load(); }
+
+RunStatus Executable::run(const Buffers &buffers) const {
+  if (buffers.arguments.size() != argumentTypes().size() ||
+      buffers.results.size() != resultTypes().size())
+    throw Error(text("expected ", counted(argumentTypes().size(), "argument"),
+                     " and ", counted(resultTypes().size(), "result"),
+                     ", but got ", buffers.arguments.size(), " and ",
+                     buffers.results.size()));
+  size_t needed = workspaceBytes(buffers.extents, buffers.tapeCapacity);
+  if (buffers.workspace.size() < needed)
+    throw Error(text("expected a workspace of ", counted(needed, "byte"),
+                     ", but got ", buffers.workspace.size()));
+  void *workspace = buffers.workspace.data();
+  if (needed != 0 &&
+      !llvm::isAddrAligned(llvm::Align(kWorkspaceAlignment), workspace))
+    throw Error(text("the workspace must start at a multiple of ",
+                     kWorkspaceAlignment, ", but is at ", workspace));
+  return state->run(buffers.arguments.data(), buffers.results.data(), workspace,
+                    buffers.extents.data(), buffers.tapeCapacity);
+}
+
+Executable compile(const Function &function, const Target &target) {
+  CompilerContext context;
+  mlir::OwningOpRef<mlir::ModuleOp> module = context.load(function);
+  auto signature = mlir::hop::Signature::get(onlyFunction(*module));
+  if (failed(signature))
+    throw Error(context.takeErrors());
+
+  std::scoped_lock lock(target.impl().compiling);
+  auto program = target.impl().backend->compile(*module);
+  // The function was admitted when it was made, so the user is not at fault.
+  if (failed(program))
+    reportBug(context.takeErrors());
+  return Executable(std::make_shared<Executable::Impl>(
+      function, target, std::move(*signature), std::move(*program)));
+}
+
+} // namespace hop

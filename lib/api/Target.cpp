@@ -1,0 +1,39 @@
+//===- Target.cpp - Where a program runs ----------------------------------===//
+
+#include "lib/api/Messages.h"
+#include "lib/api/TargetImpl.h"
+#include "lib/interpreter/Interpreter.h"
+
+namespace hop {
+
+Target Target::cpu(unsigned threads) {
+  // return Target(std::make_shared<Impl>("cpu",
+  // mlir::hop::createCpuBackend(threads)));
+  throw Error("this build has no cpu back end");
+}
+
+Target Target::cuda(int device) {
+  // return Target(std::make_shared<Impl>("cuda",
+  // valueOrThrow(mlir::hop::createCudaBackend(device))));
+  throw Error("this build has no cuda back end");
+}
+
+Target Target::interpreter() {
+  return Target(
+      std::make_shared<Impl>("interp", mlir::hop::createInterpreterBackend()));
+}
+
+Target Target::named(std::string_view name) {
+  if (name == "cpu")
+    return cpu();
+  if (name == "cuda")
+    return cuda();
+  if (name == "interp")
+    return interpreter();
+  throw Error(
+      text("unknown target '", name, "': expected cpu, cuda or interp"));
+}
+
+const std::string &Target::name() const { return state->name; }
+
+} // namespace hop

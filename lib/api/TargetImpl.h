@@ -1,0 +1,36 @@
+//===- TargetImpl.h - The back end behind a Target --------------*- C++ -*-===//
+
+#ifndef HOP_LIB_API_TARGETIMPL_H
+#define HOP_LIB_API_TARGETIMPL_H
+
+#include "backends/Backend.h"
+#include "hop/target.h"
+
+#include <mutex>
+
+namespace hop {
+
+struct Target::Impl {
+  Impl(std::string name, std::unique_ptr<mlir::hop::Backend> backend)
+      : name(std::move(name)), backend(std::move(backend)) {}
+
+  std::string name;
+  std::unique_ptr<mlir::hop::Backend> backend;
+  /// A back end compiles one program at a time.
+  std::mutex compiling;
+};
+
+inline void throwIfError(llvm::Error error) {
+  if (error)
+    throw Error(llvm::toString(std::move(error)));
+}
+
+template <typename T>
+T valueOrThrow(llvm::Expected<T> expected) {
+  throwIfError(expected.takeError());
+  return std::move(*expected);
+}
+
+} // namespace hop
+
+#endif // HOP_LIB_API_TARGETIMPL_H

@@ -1,0 +1,24 @@
+# Every GoogleTest file goes into one binary, a thin client of libhop.
+add_executable(hop-tests Arrays.cpp TargetTest.cpp main.cpp)
+target_include_directories(hop-tests PRIVATE "${PROJECT_SOURCE_DIR}")
+target_link_libraries(hop-tests PRIVATE Hop::hop GTest::gmock ${CMAKE_DL_LIBS})
+target_precompile_headers(hop-tests PRIVATE
+  <gmock/gmock.h> <gtest/gtest.h> <cmath> <random> <ranges> <span>)
+
+include(GoogleTest)
+gtest_discover_tests(hop-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+  DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
+
+# The tests find these relative to themselves, so they run wherever bin, lib and
+# share are copied.
+file(GLOB programs CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/test/programs/*")
+foreach(program IN LISTS programs)
+  cmake_path(GET program FILENAME name)
+  configure_file("${program}" "${PROJECT_BINARY_DIR}/share/hop/programs/${name}"
+    COPYONLY)
+endforeach()
+
+# hop_add_tests(<FooTest.cpp>...)
+function(hop_add_tests)
+  target_sources(hop-tests PRIVATE ${ARGN})
+endfunction()

@@ -1,0 +1,97 @@
+//===- Bench.cpp - hopc bench ---------------------------------------------===//
+
+#include "tools/hopc/Commands.h"
+#include "tools/hopc/Inputs.h"
+
+#include <chrono>
+#include <iomanip>
+#include <iostream>
+#include <random>
+
+namespace hopc {
+
+/// Floats lie within 0.5 of zero, where few recurrences overflow. Integers and
+/// bools are 0 or 1.
+static std::vector<hop::Array>
+generateArguments(const std::vector<hop::Type> &parameters, int64_t extent) {
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): runs must be comparable.
+  std::mt19937 random;
+  std::uniform_real_distribution uniform(-0.5, 0.5);
+  std::vector<hop::Array> arguments;
+  for (hop::Type type : parameters) {
+    std::ranges::replace(type.shape, hop::dynamic, extent);
+    hop::Array array = hop::Array::uninitialized(type);
+    visitDType(type.dtype, [&]<typename T>(T) {
+      for (T &element : array.mutableValues<T>())
+        element = static_cast<T>(std::floating_point<T> ? uniform(random)
+                                                        : random() % 2);
+    });
+    arguments.push_back(array);
+  }
+  return arguments;
+}
+
+namespace {
+class Stopwatch {
+public:
+  double seconds() const {
+    return std::chrono::duration<double>(Clock::now() - start).count();
+  }
+
+private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start = Clock::now();
+};
+} // namespace
+
+static std::string formatTime(double seconds) {
+  auto [scale, unit] = seconds >= 1      ? std::pair(1.0, " s")
+                       : seconds >= 1e-3 ? std::pair(1e3, " ms")
+                                         : std::pair(1e6, " us");
+  std::ostringstream stream;
+  stream << std::fixed << std::setprecision(2) << seconds * scale << unit;
+  return stream.str();
+}
+
+/// The seconds that each call took, in increasing order.
+static std::vector<double> timeCalls(const hop::Executable &executable,
+                                     const std::vector<hop::Array> &arguments,
+                                     double seconds) {
+  constexpr size_t kFewestCalls = 3, kMostCalls = 10'000'000;
+  executable.call(arguments); // Allocates the workspace and grows the tapes.
+  std::vector<double> times;
+  Stopwatch total;
+  while (times.size() < kFewestCalls ||
+         (total.seconds() < seconds && times.size() < kMostCalls)) {
+    Stopwatch call;
+    executable.call(arguments);
+    times.push_back(call.seconds());
+  }
+  std::ranges::sort(times);
+  return times;
+}
+
+void bench(const Options &options) {
+  hop::Function function = loadFunction(options);
+  std::vector<hop::Array> arguments =
+      options.arguments.empty()
+          ? generateArguments(function.argumentTypes(), options.extent)
+          : loadArguments(options, function.argumentTypes());
+  hop::Target target = loadTarget(options);
+  Stopwatch compiling;
+  hop::Executable executable = compile(function, target);
+  double compileSeconds = compiling.seconds();
+  std::vector<double> times = timeCalls(executable, arguments, options.seconds);
+
+  std::cout << "target     " << target.name() << "\narguments ";
+  for (const hop::Array &argument : arguments)
+    std::cout << ' ' << argument.type();
+  std::cout << "\ncompile    " << formatTime(compileSeconds) << "\nworkspace  "
+            << executable.workspaceBytes(executable.extentsOf(arguments),
+                                         executable.tapeCapacity())
+            << " bytes\ncalls      " << times.size() << "\nmedian     "
+            << formatTime(times[times.size() / 2]) << "\nfastest    "
+            << formatTime(times.front()) << '\n';
+}
+
+} // namespace hopc

@@ -1,0 +1,18 @@
+//===- Commands.h - What hopc can do ----------------------------*- C++ -*-===//
+
+#ifndef HOP_TOOLS_HOPC_COMMANDS_H
+#define HOP_TOOLS_HOPC_COMMANDS_H
+
+#include "tools/hopc/Options.h"
+
+namespace hopc {
+
+/// Calls a program once, and prints or writes all of its results or none.
+void run(const Options &options);
+
+/// Prints how long a program takes to compile and to call.
+void bench(const Options &options);
+
+} // namespace hopc
+
+#endif // HOP_TOOLS_HOPC_COMMANDS_H

@@ -1,0 +1,226 @@
+//===- Npy.cpp - NumPy's .npy files ---------------------------------------===//
+//
+// A file is a magic string, a version, the length of a header, the header, and
+// the elements. The header is a Python dictionary:
+//
+//   {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }
+//
+//===----------------------------------------------------------------------===//
+
+#include "tools/hopc/Npy.h"
+
+#include <array>
+#include <bit>
+#include <cerrno>
+#include <charconv>
+#include <cstring>
+#include <fstream>
+
+namespace hopc {
+
+using hop::DType;
+using hop::Error;
+
+constexpr std::string_view kMagic = "\x93NUMPY";
+constexpr char kHostOrder =
+    std::endian::native == std::endian::little ? '<' : '>';
+
+/// NumPy's code for a type, less its byte order.
+static std::string codeOf(DType dtype) {
+  char kind = dtype == DType::Bool ? 'b' : isFloat(dtype) ? 'f' : 'i';
+  return kind + std::to_string(bytesOf(dtype));
+}
+
+namespace {
+
+struct Header {
+  hop::Type type;
+  bool isSwapped = false;
+  bool isFortranOrder = false;
+};
+
+class HeaderParser {
+public:
+  explicit HeaderParser(std::string_view text) : text(text) {}
+
+  Header parse() {
+    Header header;
+    parseDescription(header);
+    seek("fortran_order");
+    header.isFortranOrder = consume("True");
+    if (!header.isFortranOrder)
+      expect("False");
+    header.type.shape = parseShape();
+    return header;
+  }
+
+private:
+  bool consume(std::string_view token) {
+    rest.remove_prefix(std::min(rest.find_first_not_of(' '), rest.size()));
+    if (!rest.starts_with(token))
+      return false;
+    rest.remove_prefix(token.size());
+    return true;
+  }
+
+  void expect(const std::string &token) {
+    if (!consume(token))
+      throw Error("its header is damaged: expected " + token);
+  }
+
+  /// Moves to the value of `key`.
+  void seek(const std::string &key) {
+    size_t position = text.find(key);
+    if (position == std::string_view::npos)
+      throw Error("its header is damaged: it has no '" + key + "'");
+    rest = text.substr(position + key.size());
+    if (!consume("\""))
+      expect("'");
+    expect(":");
+  }
+
+  void parseDescription(Header &header) {
+    seek("descr");
+    if (!consume("'") && !consume("\""))
+      throw Error("it holds records with named fields; save one field");
+    std::string description(rest.substr(0, rest.find_first_of("'\"")));
+    std::string code = description.empty() ? "" : description.substr(1);
+    if (code.starts_with('O'))
+      throw Error("it holds pickled Python objects; save an array of numbers");
+    for (DType dtype :
+         {DType::F32, DType::F64, DType::I32, DType::I64, DType::Bool}) {
+      if (code != codeOf(dtype))
+        continue;
+      header.type.dtype = dtype;
+      header.isSwapped = description[0] == (kHostOrder == '<' ? '>' : '<');
+      return;
+    }
+    throw Error("expected float32, float64, int32, int64 or bool elements, "
+                "but got '" +
+                description.substr(0, 16) + "'; convert them with astype()");
+  }
+
+  hop::Shape parseShape() {
+    seek("shape");
+    expect("(");
+    hop::Shape shape;
+    while (!consume(")")) {
+      int64_t extent = 0;
+      auto [end, failure] =
+          std::from_chars(rest.data(), rest.data() + rest.size(), extent);
+      if (failure != std::errc() || extent < 0)
+        throw Error("its header is damaged: expected an extent in the shape");
+      shape.push_back(extent);
+      rest.remove_prefix(end - rest.data());
+      consume("L"); // Python 2 wrote this after a long integer.
+      consume(",");
+    }
+    return shape;
+  }
+
+  std::string_view text, rest;
+};
+
+} // namespace
+
+static std::string readFile(const std::string &path) {
+  std::ifstream file(path, std::ios::binary);
+  std::string contents;
+  std::array<char, 1 << 16> chunk;
+  while (file.read(chunk.data(), chunk.size()) || file.gcount() > 0)
+    contents.append(chunk.data(), file.gcount());
+  if (!file.eof())
+    throw Error(std::strerror(errno));
+  return contents;
+}
+
+/// Removes the first `count` bytes of `bytes`, and gives them.
+static std::string_view take(std::string_view &bytes, size_t count,
+                             const std::string &what) {
+  if (bytes.size() < count)
+    throw Error("it is truncated: expected " + std::to_string(count) +
+                " bytes of " + what + ", but got " +
+                std::to_string(bytes.size()));
+  std::string_view taken = bytes.substr(0, count);
+  bytes.remove_prefix(count);
+  return taken;
+}
+
+static Header takeHeader(std::string_view &bytes) {
+  if (bytes.empty())
+    throw Error("it is empty");
+  if (bytes.starts_with("PK"))
+    throw Error("it is an .npz archive; unzip it and pass the .npy inside");
+  if (!bytes.starts_with(kMagic))
+    throw Error("it is not a .npy file; write one with numpy.save");
+  bytes.remove_prefix(kMagic.size());
+  int version = static_cast<unsigned char>(take(bytes, 2, "version").front());
+  if (version < 1 || version > 3)
+    throw Error("expected format version 1, 2 or 3, but got " +
+                std::to_string(version));
+  size_t length = 0;
+  std::string_view digits = take(bytes, version == 1 ? 2 : 4, "header length");
+  for (size_t i = digits.size(); i-- > 0;)
+    length = length * 256 + static_cast<unsigned char>(digits[i]);
+  return HeaderParser(take(bytes, length, "header")).parse();
+}
+
+static hop::Array decode(std::string_view bytes) {
+  Header header = takeHeader(bytes);
+  // A view gives the size without allocating what a damaged header claims.
+  size_t size = hop::Array::borrow(bytes.data(), header.type).bytes();
+  std::string_view elements = take(bytes, size, toString(header.type));
+  hop::Array array = hop::Array::uninitialized(header.type);
+  std::span out(static_cast<char *>(array.mutableData()), size);
+  std::ranges::copy(elements, out.begin());
+
+  size_t width = bytesOf(array.dtype());
+  for (size_t i = 0; header.isSwapped && i < size; i += width)
+    std::ranges::reverse(out.subspan(i, width));
+  if (array.dtype() == DType::Bool)
+    std::ranges::replace_if(out, [](char byte) { return byte != 0; }, 1);
+  if (!header.isFortranOrder)
+    return array;
+
+  std::vector<int64_t> strides;
+  for (int64_t stride = 1; int64_t extent : array.shape())
+    strides.push_back(std::exchange(stride, stride * extent));
+  return hop::Array::fromStrided(array.data(), array.type(), strides,
+                                 std::make_shared<hop::Array>(array));
+}
+
+hop::Array readNpy(const std::string &path) {
+  try {
+    return decode(readFile(path));
+  } catch (const Error &error) {
+    throw Error("cannot read " + path + ": " + error.what());
+  }
+}
+
+static std::string encodeHeader(const hop::Type &type) {
+  std::string shape;
+  for (int64_t extent : type.shape)
+    shape += std::to_string(extent) + ", ";
+  std::string header = "{'descr': '";
+  header += type.dtype == DType::Bool ? '|' : kHostOrder;
+  header += codeOf(type.dtype) + "', 'fortran_order': False, 'shape': (" +
+            shape + "), }";
+  // The version, the length and a newline take 5 bytes, and the elements start
+  // at a multiple of 64.
+  header.append(63 - (kMagic.size() + 5 + header.size() - 1) % 64, ' ');
+  header += '\n';
+  return std::string(kMagic) + '\x01' + '\x00' +
+         static_cast<char>(header.size() % 256) +
+         static_cast<char>(header.size() / 256) + header;
+}
+
+void writeNpy(const std::string &path, const hop::Array &array) {
+  std::ofstream file(path, std::ios::binary);
+  file << encodeHeader(array.type());
+  file.write(static_cast<const char *>(array.data()), array.bytes());
+  file.close();
+  if (!file)
+    throw Error("cannot write " + path + ": " + std::strerror(errno));
+}
+
+} // namespace hopc

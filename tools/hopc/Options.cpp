@@ -1,0 +1,121 @@
+//===- Options.cpp - hopc's command line ----------------------------------===//
+
+#include "tools/hopc/Options.h"
+#include "hop/error.h"
+
+#include <algorithm>
+#include <sstream>
+
+namespace hopc {
+
+using hop::Error;
+
+const char *const kUsage = R"(usage: hopc run FILE [ARG...] [options] [-o DIR]
+       hopc bench FILE [ARG...] [options] [--extent N] [--seconds S]
+
+FILE is a Hop program in MLIR, or - for standard input. Each ARG is a .npy file,
+or for a parameter of rank 0 a number, true or false.
+
+options:
+  --entry NAME     the function to compile (default: main, or the only one)
+  --target NAME    cpu (default), cuda or interp
+  --threads N      the most threads that the cpu target may use
+  --grad I,J,...   add the gradients of the first result's sum in these arguments
+
+run prints the results:
+  -o DIR           write DIR/result0.npy, ... and DIR/gradI.npy, ... instead
+
+bench times the program, on random arguments if there is no ARG:
+  --extent N       the value of each ? in random arguments (default: 100)
+  --seconds S      how long to measure for (default: 1)
+)";
+
+template <typename T>
+static T parseAmount(const std::string &option, const std::string &value) {
+  std::optional<T> amount = parseNumber<T>(value);
+  if (!amount || !(*amount >= 0))
+    throw Error(option + " expects a " + (std::integral<T> ? "whole " : "") +
+                "number that is not negative, but got '" + value + "'");
+  return *amount;
+}
+
+static std::vector<int64_t> parsePositions(const std::string &list) {
+  std::vector<int64_t> positions;
+  std::istringstream items(list + ",");
+  for (std::string item; std::getline(items, item, ',');) {
+    std::optional<int64_t> position = parseNumber<int64_t>(item);
+    if (!position)
+      throw Error("--grad expects positions of arguments, such as 0,2, but "
+                  "got '" +
+                  list + "'");
+    positions.push_back(*position);
+  }
+  return positions;
+}
+
+static void setOption(Options &options, const std::string &name,
+                      const std::optional<std::string> &given) {
+  auto value = [&]() -> const std::string & {
+    if (!given || given->empty())
+      throw Error(name + " needs a value");
+    return *given;
+  };
+  bool isBench = options.command == Command::Bench;
+  if (name == "--entry")
+    options.entry = value();
+  else if (name == "--target")
+    options.target = value();
+  else if (name == "--threads")
+    options.threads = parseAmount<int>(name, value());
+  else if (name == "--grad")
+    options.grad = parsePositions(value());
+  else if (name == "-o" && !isBench)
+    options.outputDirectory = value();
+  else if (name == "--extent" && isBench)
+    options.extent = parseAmount<int64_t>(name, value());
+  else if (name == "--seconds" && isBench)
+    options.seconds = parseAmount<double>(name, value());
+  else
+    throw Error(std::string(isBench ? "bench" : "run") + " has no option " +
+                name + "; see hopc --help");
+}
+
+static Command parseCommand(const std::string &word) {
+  if (word == "run")
+    return Command::Run;
+  if (word == "bench")
+    return Command::Bench;
+  throw Error("unknown command '" + word + "': expected run or bench");
+}
+
+static bool isOption(const std::string &word) {
+  return word.size() > 1 && word.front() == '-' && !parseNumber<double>(word);
+}
+
+Options parseOptions(std::span<const std::string> words) {
+  Options options;
+  if (std::ranges::count(words, "--help") || std::ranges::count(words, "-h"))
+    return options;
+  if (words.empty())
+    throw Error(std::string("expected a command\n\n") + kUsage);
+  options.command = parseCommand(words.front());
+
+  for (size_t i = 1; i < words.size(); ++i) {
+    const std::string &word = words[i];
+    if (!isOption(word))
+      options.arguments.push_back(word);
+    else if (size_t equals = word.find('='); equals != std::string::npos)
+      setOption(options, word.substr(0, equals), word.substr(equals + 1));
+    else if (++i < words.size())
+      setOption(options, word, words[i]);
+    else
+      setOption(options, word, std::nullopt);
+  }
+  if (options.arguments.empty())
+    throw Error(words.front() + " needs a program file; see hopc --help");
+  options.program = options.arguments.front();
+  options.arguments.erase(options.arguments.begin());
+  return options;
+}
+
+} // namespace hopc

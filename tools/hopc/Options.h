@@ -1,0 +1,50 @@
+//===- Options.h - hopc's command line --------------------------*- C++ -*-===//
+
+#ifndef HOP_TOOLS_HOPC_OPTIONS_H
+#define HOP_TOOLS_HOPC_OPTIONS_H
+
+#include <charconv>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace hopc {
+
+enum class Command : uint8_t { Help, Run, Bench };
+
+struct Options {
+  Command command = Command::Help;
+  std::string program;
+  /// Each is the path of a .npy file, or a number, `true` or `false`.
+  std::vector<std::string> arguments;
+  std::string entry;
+  std::string target = "cpu";
+  std::optional<unsigned> threads;
+  std::vector<int64_t> grad;
+  std::optional<std::string> outputDirectory;
+  /// The value of each `?` in the arguments that `bench` generates.
+  int64_t extent = 100;
+  double seconds = 1;
+};
+
+extern const char *const kUsage;
+
+/// `words` follow the tool's name. Throws hop::Error on a mistake.
+Options parseOptions(std::span<const std::string> words);
+
+/// The number that all of `word` spells, if it fits in a T.
+template <typename T>
+std::optional<T> parseNumber(const std::string &word) {
+  T number{};
+  const char *end = word.data() + word.size();
+  auto [stop, failure] = std::from_chars(word.data(), end, number);
+  if (failure != std::errc() || stop != end)
+    return std::nullopt;
+  return number;
+}
+
+} // namespace hopc
+
+#endif // HOP_TOOLS_HOPC_OPTIONS_H

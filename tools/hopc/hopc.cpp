@@ -1,0 +1,36 @@
+//===- hopc.cpp - Compiles and runs a program from the command line -------===//
+
+#include "hop/error.h"
+#include "tools/hopc/Commands.h"
+
+#include <iostream>
+
+constexpr int kUserMistake = 1, kCompilerBug = 2;
+
+static void dispatch(const hopc::Options &options) {
+  if (options.command == hopc::Command::Run)
+    hopc::run(options);
+  else if (options.command == hopc::Command::Bench)
+    hopc::bench(options);
+  else
+    std::cout << hopc::kUsage;
+  if (!std::cout.flush())
+    throw hop::Error("cannot write to standard output");
+}
+
+int main(int argc, char **argv) {
+  try {
+    dispatch(
+        hopc::parseOptions(std::vector<std::string>(argv + 1, argv + argc)));
+    return 0;
+  } catch (const hop::Error &error) {
+    std::cerr << "error: " << error.what() << '\n';
+    return kUserMistake;
+  } catch (const std::bad_alloc &) {
+    std::cerr << "error: out of memory\n";
+    return kUserMistake;
+  } catch (const std::exception &error) {
+    std::cerr << "internal error: " << error.what() << '\n';
+    return kCompilerBug;
+  }
+}
