@@ -1,0 +1,1 @@
+hop_add_library(HopDecompose Decompose.cpp PASSES Decompose)

@@ -1,0 +1,1 @@
+hop_add_library(HopLoops ScanToWhile.cpp PASSES Loops)

@@ -1,0 +1,228 @@
+//===- SplitInstances.cpp - Gives each worker its own part of a loop ------===//
+//
+//   %h, %dw = hop.scan carry(%h0 : tensor<16x128>, %dw0 : tensor<128x128>) ...
+//
+// becomes, for two workers,
+//
+//   %h, %shares = hop.parallel 2 join [0, 0] {
+//     %h, %dw = hop.scan carry(<8 rows of %h0>, <%dw0, or 0 after the first>)
+//     hop.yield %h, %dw
+//   }
+//   %dw = hop.reduce sum %shares dims [0]
+//
+// The parts are equal, so an axis of prime extent splits fully or not at all,
+// and a `?` does not split.
+//
+//===----------------------------------------------------------------------===//
+
+#include "dialects/hop/KernelOps.h"
+#include "dialects/hop/Splats.h"
+#include "dialects/hop/TensorBuilder.h"
+#include "lib/schedule/LoopAxes.h"
+#include "lib/schedule/Passes.h"
+
+namespace mlir::hop {
+
+#define GEN_PASS_DEF_SPLITINSTANCESPASS
+#include "lib/schedule/Passes.h.inc"
+
+namespace {
+
+struct Split {
+  const LoopAxis *axis = nullptr;
+  int64_t count = 1;
+  /// The time that the split loop takes, as a share of the whole loop's.
+  double time = 1;
+};
+
+/// Rewrites one loop as the instances of one axis.
+class LoopSplitter {
+public:
+  LoopSplitter(Operation *loop, const LoopAxis &axis, int64_t count)
+      : b(loop), loop(loop), axis(axis), count(count),
+        partExtent(axis.extent / count) {}
+  void run();
+
+private:
+  void shrink(Value value, int64_t dim) const;
+  void countOnce(OpOperand &use, Value isFirst);
+  Value combine(Value joined, Value piece);
+
+  TensorBuilder b;
+  Operation *loop;
+  const LoopAxis &axis;
+  int64_t count, partExtent;
+};
+
+} // namespace
+
+void LoopSplitter::shrink(Value value, int64_t dim) const {
+  SmallVector<int64_t> shape(shapeOf(value));
+  shape[dim] = partExtent;
+  ShapedType type = shapedType(value).clone(shape);
+  value.setType(type);
+  if (auto constant = value.getDefiningOp<arith::ConstantOp>())
+    constant.setValueAttr(
+        cast<DenseElementsAttr>(constant.getValue()).resizeSplat(type));
+}
+
+void LoopSplitter::countOnce(OpOperand &use, Value isFirst) {
+  Value whole = use.get();
+  TypedAttr splat = getSplatValue(whole);
+  if (whole.getDefiningOp<tensor::EmptyOp>() ||
+      (splat && splat == b.getZeroAttr(splat.getType())))
+    return;
+  bool isOuter = !loop->isAncestor(whole.getParentBlock()->getParentOp());
+  b.setInsertionPoint(isOuter ? loop : use.getOwner());
+  use.set(b.select(isFirst, whole, b.zerosLike(whole)));
+}
+
+/// Makes the loop's result from what the instances yielded for it.
+Value LoopSplitter::combine(Value joined, Value piece) {
+  if (axis.innerDims.contains(piece))
+    return joined;
+  if (axis.partialSums.contains(piece))
+    return b.sum(joined, {0});
+  // Every instance computed the same thing.
+  Value first = b.dropUnitDim(b.sliceDim(joined, 0, 0, 1), 0);
+  return piece.getType().isIndex() ? b.toIndex(first) : first;
+}
+
+void LoopSplitter::run() {
+  SmallVector<Type> types;
+  SmallVector<int64_t> dims;
+  SmallVector<Value> pieces(llvm::make_filter_range(
+      loop->getResults(), [](Value result) { return !result.use_empty(); }));
+  // An instance yields tensors, so an index travels as a tensor<i64>.
+  for (Value result : pieces) {
+    auto type = dyn_cast<RankedTensorType>(result.getType());
+    if (!type)
+      type = RankedTensorType::get({}, b.getI64Type());
+    dims.push_back(axis.innerDims.lookup(result));
+    if (!axis.innerDims.contains(result))
+      type = RankedTensorType::Builder(type).insertDim(count, 0);
+    types.push_back(type);
+  }
+  auto parallel = ParallelOp::create(b, types, count, dims);
+  for (auto [joined, piece] : llvm::zip(parallel.getResults(), pieces))
+    piece.replaceAllUsesWith(combine(joined, piece));
+
+  Block *body =
+      b.createBlock(&parallel.getRegion(), {}, b.getIndexType(), b.getLoc());
+  Value start = b.mul(parallel.getInstance(), b.index(partExtent));
+  Value isFirst = arith::CmpIOp::create(b, arith::CmpIPredicate::eq,
+                                        parallel.getInstance(), b.index(0));
+  for (auto [use, dim] : axis.outerDims) {
+    Value whole = use->get();
+    MixedShape shape = b.shape(whole);
+    shape[dim] = b.getIndexAttr(partExtent);
+    use->set(whole.getDefiningOp<tensor::EmptyOp>()
+                 ? b.empty(shape, elementTypeOf(whole))
+                 : b.dynamicSlice(whole, start, dim, shape[dim],
+                                  /*inBounds=*/true));
+  }
+  loop->moveBefore(body, body->end());
+  for (auto [value, dim] : axis.innerDims)
+    shrink(value, dim);
+  for (OpOperand *use : axis.countedOnce)
+    countOnce(*use, isFirst);
+
+  b.setInsertionPointToEnd(body);
+  for (Value &piece : pieces) {
+    if (!axis.innerDims.contains(piece))
+      piece = b.insertUnitDim(
+          piece.getType().isIndex() ? b.fromIndex(piece) : piece, 0);
+  }
+  YieldOp::create(b, pieces);
+}
+
+/// The best number of equal parts of `axis`.
+static Split chooseCount(const LoopAxis &axis, double loopWork,
+                         int64_t workers) {
+  // An instance reads all of the weights whatever its size, which costs about
+  // as much as this many more rows would.
+  constexpr int64_t kOverheadRows = 2;
+  constexpr int64_t kMostRounds = 4;
+  double share = axis.work / std::max(loopWork, 1.0);
+  Split best{&axis};
+  for (int64_t count = 2; count <= std::min(axis.extent, workers * kMostRounds);
+       ++count) {
+    if (axis.extent % count != 0)
+      continue;
+    double part = static_cast<double>(axis.extent / count + kOverheadRows) /
+                  static_cast<double>(axis.extent + kOverheadRows);
+    double time = static_cast<double>(llvm::divideCeil(count, workers)) *
+                  (share * part + 1 - share);
+    if (time < best.time)
+      best = {&axis, count, time};
+  }
+  return best;
+}
+
+/// The share of an axis's values in which it is innermost. Splitting such an
+/// axis shortens vectors and makes workers share cache lines.
+static double innermostShare(const LoopAxis &axis) {
+  auto innermost = llvm::count_if(axis.innerDims, [](auto entry) {
+    return entry.second == rankOf(entry.first) - 1;
+  });
+  return static_cast<double>(innermost) /
+         static_cast<double>(std::max<size_t>(axis.innerDims.size(), 1));
+}
+
+static Split chooseSplit(const LoopAxes &analysis, int64_t workers) {
+  constexpr double kWorthwhileTime = 0.9;
+  constexpr double kInnermostPenalty = 0.2;
+  Split best{nullptr, 1, kWorthwhileTime};
+  for (const LoopAxis &axis : analysis.axes) {
+    if (axis.kind == AxisKind::Coupled || ShapedType::isDynamic(axis.extent))
+      continue;
+    Split split = chooseCount(axis, analysis.work, workers);
+    split.time += kInnermostPenalty * innermostShare(axis);
+    if (split.time < best.time)
+      best = split;
+  }
+  return best;
+}
+
+static void describeAxes(Operation *loop, const LoopAxes &analysis) {
+  constexpr std::array kNames{"independent", "reducing", "coupled"};
+  auto scan = dyn_cast<ScanOp>(loop);
+  for (OpResult carry : scan ? scan.getFinalCarries() : loop->getResults()) {
+    for (const LoopAxis &axis : analysis.axes) {
+      if (axis.innerDims.contains(carry))
+        emitRemark(loop->getLoc())
+            << "dimension " << axis.innerDims.lookup(carry) << " of carry "
+            << carry.getResultNumber() << " is "
+            << kNames[static_cast<size_t>(axis.kind)];
+    }
+  }
+}
+
+namespace {
+
+struct SplitInstancesPass : impl::SplitInstancesPassBase<SplitInstancesPass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    getOperation().walk<WalkOrder::PreOrder>([&](Operation *op) {
+      if (isa<ParallelOp>(op))
+        return WalkResult::skip();
+      if (!isa<ScanOp, WhileLoopOp>(op))
+        return WalkResult::advance();
+      LoopAxes analysis = analyzeAxes(op);
+      if (remarks)
+        describeAxes(op, analysis);
+      Split split;
+      if (analysis.work >= static_cast<double>(minWork))
+        split = chooseSplit(analysis, workers);
+      if (!split.axis && !wrapAll)
+        return WalkResult::advance();
+      LoopAxis none;
+      LoopSplitter(op, split.axis ? *split.axis : none, split.count).run();
+      return WalkResult::skip();
+    });
+  }
+};
+
+} // namespace
+} // namespace mlir::hop
