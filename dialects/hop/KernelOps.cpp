@@ -145,6 +145,17 @@ LogicalResult ParallelOp::verifyRegions() {
   return success();
 }
 
+LogicalResult ConstantBufferOp::verify() {
+  ShapedType type = getValue().getShapedType();
+  if (!isa<DenseElementsAttr>(getValue()) ||
+      type.getShape() != getType().getShape() ||
+      type.getElementType() != getType().getElementType() ||
+      !getType().getLayout().isIdentity())
+    return emitOpError() << "expects a dense buffer like " << type
+                         << ", but got " << getType();
+  return success();
+}
+
 LogicalResult ResultOp::verify() {
   if (getExtents().size() != getType().getNumDynamicDims())
     return emitOpError() << "expects an extent for each '?' of " << getType()

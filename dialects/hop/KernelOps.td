@@ -94,6 +94,14 @@ def Hop_ResultOp : Hop_Op<"result"> {
   let hasVerifier = 1;
 }
 
+def Hop_ConstantBufferOp : Hop_Op<"constant_buffer", [Pure]> {
+  let summary = "A buffer that holds a constant and is never written";
+  let arguments = (ins ElementsAttr:$value);
+  let results = (outs Hop_Buffer:$buffer);
+  let assemblyFormat = "$value attr-dict `->` type($buffer)";
+  let hasVerifier = 1;
+}
+
 def Hop_WorkspaceOp : Hop_Op<"workspace"> {
   let summary = "The caller's scratch memory, and the bytes that it must hold";
   let arguments = (ins Index:$bytes);

@@ -6,7 +6,13 @@
 #include "lib/batching/Passes.h"
 #include "lib/checkpoint/Passes.h"
 #include "lib/fission/Passes.h"
+#include "lib/buffers/Passes.h"
+#include "lib/checkpoint/Passes.h"
+#include "lib/decompose/Passes.h"
+#include "lib/layout/Passes.h"
+#include "lib/loops/Passes.h"
 #include "lib/prepare/Passes.h"
+#include "lib/schedule/Passes.h"
 #include "lib/simplify/Passes.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Transforms/Passes.h"
@@ -27,7 +33,12 @@ void registerHopPasses() {
   registerFissionPasses();
   registerAutodiffPasses();
   registerCheckpointPasses();
+  registerBuffersPasses();
+  registerDecomposePasses();
+  registerLayoutPasses();
+  registerLoopsPasses();
   registerPreparePasses();
+  registerSchedulePasses();
   registerSimplifyPasses();
 }
 

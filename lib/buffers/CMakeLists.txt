@@ -1,0 +1,5 @@
+hop_add_library(HopBuffers
+  Lifetimes.cpp
+  PlanBuffers.cpp
+  VerifyBuffers.cpp
+  PASSES Buffers)
