@@ -1,0 +1,88 @@
+//===- Emitter.h - From planned buffers to code on pointers -----*- C++ -*-===//
+//
+// What every back end does alike: addresses, control flow, and the three
+// functions of the calling convention. A back end adds how a stage and a set of
+// instances run, and may change how single values reach memory.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef HOP_BACKENDS_CODEGEN_EMITTER_H
+#define HOP_BACKENDS_CODEGEN_EMITTER_H
+
+#include "backends/codegen/LoopNest.h"
+#include "lib/runtime/CallContext.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+namespace mlir::hop {
+
+class Emitter {
+public:
+  /// `source` has been through --hop-plan-buffers. Its copies become stages.
+  explicit Emitter(func::FuncOp source);
+  virtual ~Emitter() = default;
+
+  /// Gives a module of func, scf, arith, math, vector and LLVM ops; or null,
+  /// after a diagnostic.
+  OwningOpRef<ModuleOp> run();
+
+protected:
+  /// Emits one op of the source at the builder's insertion point.
+  virtual void emit(Operation *op);
+  /// Emits all of a block but its terminator.
+  virtual void emitBlock(Block &block);
+
+  virtual void emitStage(StageOp op, LoopNest nest) = 0;
+  virtual void emitParallel(ParallelOp op) = 0;
+
+  /// The defaults of these are for code that runs on one host thread.
+  virtual Value emitAlloca(MemRefType type);
+  virtual Value emitConstant(DenseElementsAttr data);
+  virtual Value emitLoad(Type type, Value pointer);
+  virtual void emitStore(Value value, Value pointer);
+  /// An i1 that is true while the call's status is Ok.
+  virtual Value emitStatusIsOk();
+  /// Raises the call's status to `status`, and its tape need to `tapeNeeded`
+  /// unless that is null.
+  virtual void emitReport(Status status, Value tapeNeeded);
+
+  /// The address of a field of the CallContext, given by `offsetof`.
+  Value getContextField(size_t offset);
+  /// Adds a constant to the end of `into`.
+  LLVM::GlobalOp addGlobal(Block &into, DenseElementsAttr data);
+  /// `prefix` and a number that no earlier name has.
+  std::string makeName(StringRef prefix);
+
+  func::FuncOp source;
+  OwningOpRef<ModuleOp> module;
+  CodeBuilder b;
+  /// The `CallContext *` of the function that runs the program.
+  Value context;
+  DenseMap<Value, Value> scalars;
+  DenseMap<Value, Buffer> buffers;
+
+private:
+  void emitRun();
+  void emitMemoryOp(Operation *op);
+  void emitCountedLoop(WhileLoopOp op);
+  void emitWhileLoop(WhileLoopOp op);
+  void emitCond(CondOp op);
+
+  Buffer makeDense(Value base, MemRefType type, ValueRange extents);
+  Value loadStatus();
+  Value getAddress(Value memref);
+  SmallVector<Value> getScalars(ValueRange values);
+  /// A scalar as it is, and a memref as its address.
+  SmallVector<Value> pack(ValueRange values);
+  /// Binds a loop's carries: scalars to `packed`, and memrefs to their inits.
+  void unpack(ValueRange values, ValueRange packed, ValueRange inits);
+
+  Value arguments, results, workspace, tapeCapacity;
+  unsigned numNames = 0;
+};
+
+/// Adds the functions that give the sizes of the workspace and the results.
+void emitSizeFunctions(func::FuncOp source, ModuleOp module);
+
+} // namespace mlir::hop
+
+#endif // HOP_BACKENDS_CODEGEN_EMITTER_H
