@@ -1,4 +1,5 @@
-add_subdirectory(cuda)
 add_subdirectory(codegen)
+add_subdirectory(cpu)
+add_subdirectory(cuda)
 add_subdirectory(llvm)
 add_subdirectory(math)

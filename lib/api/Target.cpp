@@ -1,5 +1,6 @@
 //===- Target.cpp - Where a program runs ----------------------------------===//
 
+#include "backends/cpu/CpuBackend.h"
 #include "lib/api/Messages.h"
 #include "lib/api/TargetImpl.h"
 #include "lib/interpreter/Interpreter.h"
@@ -7,9 +8,8 @@
 namespace hop {
 
 Target Target::cpu(unsigned threads) {
-  // return Target(std::make_shared<Impl>("cpu",
-  // mlir::hop::createCpuBackend(threads)));
-  throw Error("this build has no cpu back end");
+  return Target(std::make_shared<Impl>(
+      "cpu", valueOrThrow(mlir::hop::createCpuBackend(threads))));
 }
 
 Target Target::cuda(int device) {

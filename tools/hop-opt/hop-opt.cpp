@@ -1,5 +1,6 @@
 //===- hop-opt.cpp - Runs Hop's passes on a file --------------------------===//
 
+#include "backends/cpu/Passes.h"
 #include "backends/math/Passes.h"
 #include "lib/pipeline/Registration.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -10,6 +11,7 @@ int main(int argc, char **argv) {
   mlir::hop::registerHopDialects(registry);
   registry.insert<mlir::vector::VectorDialect>();
   mlir::hop::registerHopPasses();
+  mlir::hop::registerCpuPasses();
   mlir::hop::registerMathPasses();
   return mlir::asMainReturnCode(
       mlir::MlirOptMain(argc, argv, "Runs Hop's passes on a file\n", registry));

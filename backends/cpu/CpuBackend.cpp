@@ -1,0 +1,122 @@
+//===- CpuBackend.cpp - Compiles for the host -----------------------------===//
+
+#include "backends/cpu/CpuBackend.h"
+#include "backends/HostMemory.h"
+#include "backends/codegen/Lowering.h"
+#include "backends/cpu/CpuEmitter.h"
+#include "backends/cpu/Passes.h"
+#include "backends/llvm/EntryPoints.h"
+#include "backends/llvm/LowerToLLVM.h"
+#include "lib/fission/Passes.h"
+#include "lib/runtime/FlushDenormals.h"
+#include "lib/runtime/ThreadPool.h"
+#include "lib/schedule/Passes.h"
+#include "mlir/Transforms/Passes.h"
+
+namespace mlir::hop {
+namespace {
+
+class CpuProgram : public Program {
+public:
+  static llvm::Expected<std::unique_ptr<Program>>
+  create(ModuleOp module, const HostTarget &host, ThreadPool &pool) {
+    std::unique_ptr<CpuProgram> program(new CpuProgram(pool));
+    if (llvm::Error error =
+            JitModule::compile(module, host).moveInto(program->jit))
+      return error;
+    if (llvm::Error error = program->entryPoints.lookUp(*program->jit))
+      return error;
+    return program;
+  }
+
+  int64_t workspaceBytes(ArrayRef<int64_t> extents,
+                         int64_t tapeCapacity) const override {
+    return entryPoints.workspaceBytes(extents.data(), tapeCapacity);
+  }
+
+  void resultExtents(ArrayRef<int64_t> extents, int64_t tapeCapacity,
+                     MutableArrayRef<int64_t> out) const override {
+    entryPoints.resultExtents(extents.data(), tapeCapacity, out.data());
+  }
+
+  llvm::Expected<Status> run(const void *const *args, void *const *results,
+                             void *workspace,
+                             CallContext &context) const override {
+    FlushDenormals flush;
+    pool.attach(context);
+    return entryPoints.run(args, results, workspace, &context);
+  }
+
+  llvm::Expected<std::string> getAssembly() const override {
+    return jit->getAssembly();
+  }
+
+private:
+  explicit CpuProgram(ThreadPool &pool) : pool(pool) {}
+
+  ThreadPool &pool;
+  std::unique_ptr<JitModule> jit;
+  EntryPoints entryPoints;
+};
+
+class CpuBackend : public Backend {
+public:
+  CpuBackend(HostTarget host, unsigned threads)
+      : host(std::move(host)), pool(threads) {}
+
+  FailureOr<std::unique_ptr<Program>> compile(ModuleOp module) override;
+  Memory &getMemory() override { return memory; }
+
+private:
+  void addPhases(OpPassManager &passes) const;
+
+  HostTarget host;
+  ThreadPool pool;
+  HostMemory memory;
+};
+
+} // namespace
+
+void CpuBackend::addPhases(OpPassManager &passes) const {
+  // Below this many element operations, waking a thread costs more than it
+  // saves.
+  constexpr int64_t kLeastSharedWork = 1'000'000;
+  // LLVM turns a stack buffer of a few vectors into registers.
+  constexpr int64_t kRegisterBufferBytes = 256;
+
+  addPartitionPhases(passes);
+  // Instances come before fission, so that each thread batches its own rows in
+  // its own cache, and no thread waits for another until the loop ends.
+  passes.addPass(createSplitInstancesPass(
+      {.workers = pool.getNumThreads(), .minWork = kLeastSharedWork}));
+  passes.addPass(createFissionPass({.chunkBytes = host.l2Bytes / 2}));
+  passes.addPass(createFusePass());
+  passes.addPass(
+      createPackWeightsPass({host.vectorBytes, host.vectorRegisters}));
+  passes.addPass(createCSEPass());
+  addBufferPhases(passes, {.localBytes = kRegisterBufferBytes});
+}
+
+FailureOr<std::unique_ptr<Program>> CpuBackend::compile(ModuleOp module) {
+  if (failed(runPasses(module, [&](auto &passes) { addPhases(passes); })))
+    return failure();
+  OwningOpRef<ModuleOp> code = emitCpuCode(
+      *module.getOps<func::FuncOp>().begin(), host, pool.getNumThreads());
+  if (!code || failed(runPasses(*code, [](OpPassManager &passes) {
+        buildLowerToLLVMPipeline(passes);
+      })))
+    return failure();
+  auto program = CpuProgram::create(*code, host, pool);
+  if (!program)
+    return module.emitError(llvm::toString(program.takeError()));
+  return std::move(*program);
+}
+
+llvm::Expected<std::unique_ptr<Backend>> createCpuBackend(unsigned threads) {
+  llvm::Expected<HostTarget> host = HostTarget::detect();
+  if (!host)
+    return host.takeError();
+  return std::make_unique<CpuBackend>(std::move(*host), threads);
+}
+
+} // namespace mlir::hop

@@ -1,0 +1,16 @@
+//===- CpuBackend.h - Compiles for the host ---------------------*- C++ -*-===//
+
+#ifndef HOP_BACKENDS_CPU_CPUBACKEND_H
+#define HOP_BACKENDS_CPU_CPUBACKEND_H
+
+#include "backends/Backend.h"
+
+namespace mlir::hop {
+
+/// Programs use at most `threads` threads, the caller's among them; 0 stands
+/// for the default of ThreadPool. The only error is a bad HOP_CPU.
+llvm::Expected<std::unique_ptr<Backend>> createCpuBackend(unsigned threads);
+
+} // namespace mlir::hop
+
+#endif // HOP_BACKENDS_CPU_CPUBACKEND_H

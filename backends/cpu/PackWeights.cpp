@@ -1,0 +1,138 @@
+//===- PackWeights.cpp - Lays weights out in the order they are read ------===//
+//
+//   hop.scan { hop.stage [m, k, n] reduce sum ins(%h, broadcast %w) }
+//
+// becomes
+//
+//   %packed = <a copy of %w as [n / p, k, p]>
+//   hop.scan { hop.stage [m, k, n / p, p] reduce sum ins(%h, <%packed>) }
+//
+// where p is the width of the product's register tile. The kernel then reads
+// aligned vectors from consecutive addresses, even if %w was transposed.
+//
+// If p does not divide n, the copy is only made dense.
+//
+//===----------------------------------------------------------------------===//
+
+#include "backends/cpu/Passes.h"
+#include "backends/cpu/Tiling.h"
+#include "lib/schedule/Stages.h"
+
+namespace mlir::hop {
+
+#define GEN_PASS_DEF_PACKWEIGHTSPASS
+#include "backends/cpu/Passes.h.inc"
+
+/// Whether a view has moved the elements of a row of `tensor` apart.
+static bool hasScatteredRows(Value tensor) {
+  Operation *op = tensor.getDefiningOp();
+  if (!op || !isView(op))
+    return false;
+  if (auto transpose = dyn_cast<TransposeOp>(op);
+      transpose && transpose.getDims().back() != rankOf(tensor) - 1)
+    return true;
+  if (auto slice = dyn_cast<SliceOp>(op); slice && slice.getSteps().back() != 1)
+    return true;
+  return hasScatteredRows(op->getOperand(0));
+}
+
+static bool isReusedByLoop(Value tensor, Operation *user) {
+  for (; user->getBlock() != tensor.getParentBlock();
+       user = user->getParentOp()) {
+    if (isa<ScanOp, WhileLoopOp>(user->getParentOp()))
+      return true;
+  }
+  return false;
+}
+
+static Value splitLastDim(TensorBuilder &b, Value tensor, int64_t width) {
+  SmallVector<int64_t> shape(shapeOf(tensor));
+  shape.back() /= width;
+  shape.push_back(width);
+  return b.reshape(tensor, shape);
+}
+
+static void packInPanels(StageOp stage, BroadcastOp spread,
+                         TensorBuilder &early, int64_t width) {
+  int64_t panelDim = rankOf(spread.getInput()) - 1;
+  Value packed = materialize(
+      early, early.moveDim(splitLastDim(early, spread.getInput(), width),
+                           panelDim, 0));
+
+  TensorBuilder b(stage);
+  Value lhs = splitLastDim(b, stage.getInputs().front(), width);
+  MixedShape shape = b.shape(lhs);
+  SmallVector<int64_t> dims(spread.getDims());
+  dims.push_back(dims.back() + 1);
+  Value rhs = b.broadcast(b.moveDim(packed, 0, panelDim), shape, dims);
+  StageBuilder product(b, shape);
+  Value left = product.element(lhs), right = product.element(rhs);
+  product.addReduction(ReduceKind::Sum, product.body().mul(left, right),
+                       stage.getReduced(),
+                       splitLastDim(b, stage.getInits().front(), width));
+  Value result = stage.getResult(0);
+  result.replaceAllUsesWith(
+      b.reshape(product.finish().getResult(0), shapeOf(result)));
+}
+
+namespace {
+
+struct PackWeightsPass : impl::PackWeightsPassBase<PackWeightsPass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    getOperation().walk([&](StageOp stage) {
+      if (isContraction(stage) && !stage.getShape().empty())
+        pack(stage);
+    });
+    eraseDeadOps(getOperation());
+  }
+
+  void pack(StageOp stage) {
+    auto spread = stage.getInputs().back().getDefiningOp<BroadcastOp>();
+    auto column = static_cast<int64_t>(stage.getShape().size()) - 1;
+    int64_t columns = stage.getShape().back();
+    if (!spread || spread.getDims().empty() ||
+        spread.getDims().back() != column || stage.isReduced(column) ||
+        ShapedType::isDynamic(columns) || columns < 4)
+      return;
+
+    // The rows that read each element of the weight.
+    int64_t rows = 1;
+    for (int64_t dim : otherDims(column, spread.getDims())) {
+      int64_t extent = stage.getShape()[dim];
+      rows *= ShapedType::isStatic(extent) ? extent : kAssumedExtent;
+    }
+    Value weight = spread.getInput();
+    int64_t bytes = elementBytes(weight.getType());
+    int64_t lanes = vectorBytes / bytes;
+    int64_t width =
+        lanes * chooseRegisterTile(std::max<int64_t>(rows, 1),
+                                   llvm::divideCeilSigned(columns, lanes),
+                                   vectorRegisters)
+                    .vectors;
+    bool hasPanels = columns > width && columns % width == 0;
+
+    // A copy must be repaid. Rows this far apart crowd a few sets of the cache.
+    constexpr int64_t kManyRows = 64, kFewRows = 8, kLongRowBytes = 1024;
+    bool isWorthwhile =
+        hasScatteredRows(weight)
+            ? isReusedByLoop(weight, stage) || rows >= kFewRows
+            : (isReusedByLoop(weight, stage) && columns >= lanes) ||
+                  (hasPanels && rows >= kManyRows &&
+                   columns * bytes >= kLongRowBytes);
+    if (!isWorthwhile)
+      return;
+
+    TensorBuilder early(stage);
+    early.setInsertionPointAfterValue(weight);
+    if (hasPanels)
+      return packInPanels(stage, spread, early, width);
+    auto dense = cast<BroadcastOp>(OpBuilder(stage).clone(*spread));
+    dense.getInputMutable().set(materialize(early, weight));
+    stage->setOperand(1, dense);
+  }
+};
+
+} // namespace
+} // namespace mlir::hop

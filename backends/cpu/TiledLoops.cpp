@@ -1,0 +1,358 @@
+//===- TiledLoops.cpp - Emits a stage as vector loops ---------------------===//
+//
+//   for each tile of the parallel dimensions:
+//     accumulators = inits
+//     for each tile of the reduced dimensions:
+//       for each point of both tiles, unrolled: load, compute, accumulate
+//     store the accumulators
+//
+// A load that several points of a tile share is made once. That alone turns a
+// sum of products into a matrix-product kernel.
+//
+//===----------------------------------------------------------------------===//
+
+#include "backends/cpu/TiledLoops.h"
+#include "backends/cpu/VectorAccess.h"
+
+#include <map>
+
+namespace mlir::hop {
+namespace {
+
+using Values = CodeBuilder::Values;
+
+/// One point, or one vector, of a tile along one dimension.
+struct Piece {
+  int64_t offset = 0;
+  Lanes lanes;
+};
+
+/// The nest, moved to the first point of a tile.
+struct Tile {
+  LoopNest nest;
+  /// For each dimension; a single piece until its loop has been entered.
+  SmallVector<SmallVector<Piece, 4>> pieces;
+};
+
+/// For each dimension, the number of a piece.
+using Point = SmallVector<size_t>;
+using TileBody = function_ref<Values(const Tile &, ValueRange carried)>;
+
+class TiledLoopEmitter {
+public:
+  TiledLoopEmitter(CodeBuilder &b, const Tiling &tiling)
+      : b(b), tiling(tiling) {}
+  void run(const LoopNest &nest);
+
+private:
+  Values forEachTile(const Tile &outer, ArrayRef<size_t> dims,
+                     ValueRange carried, TileBody body);
+  SmallVector<Piece, 4> cut(const LoopNest &nest, size_t dim,
+                            int64_t points) const;
+  void emitParallelTile(const Tile &tile);
+  Values startAccumulators(const Tile &tile);
+  Values emitPoints(const Tile &tile, ValueRange accumulators);
+  void finishAccumulators(const Tile &tile, ValueRange accumulators);
+  void finishAcrossLanes(const Tile &tile, size_t reduction, ValueRange totals);
+
+  Lanes getLanes(const Tile &tile, const Point &point) const;
+  Value getAddress(const Tile &tile, size_t operand, const Point &point);
+  Value getLaneStride(const Tile &tile, size_t operand);
+  Value load(const Tile &tile, size_t operand, const Point &point);
+  void store(const Tile &tile, size_t operand, const Point &point, Value value);
+  size_t getAccumulator(const Tile &tile, const Point &point) const;
+  size_t countCopies() const;
+  bool reducesLanes(const LoopNest &nest) const {
+    return tiling.vectorDim && nest.dims[*tiling.vectorDim].isReduced;
+  }
+
+  CodeBuilder &b;
+  const Tiling &tiling;
+};
+
+} // namespace
+
+/// All points of `tile`, with the last of `order` changing fastest.
+static SmallVector<Point> listPoints(const Tile &tile, ArrayRef<size_t> order) {
+  SmallVector<Point> points{Point(tile.pieces.size(), 0)};
+  for (size_t dim : order) {
+    SmallVector<Point> longer;
+    for (const Point &point : points) {
+      for (size_t piece : llvm::seq(tile.pieces[dim].size()))
+        longer.emplace_back(point)[dim] = piece;
+    }
+    points = std::move(longer);
+  }
+  return points;
+}
+
+//===----------------------------------------------------------------------===//
+// Loops
+//===----------------------------------------------------------------------===//
+
+SmallVector<Piece, 4> TiledLoopEmitter::cut(const LoopNest &nest, size_t dim,
+                                            int64_t points) const {
+  SmallVector<Piece, 4> pieces;
+  int64_t lanes = tiling.getLanes(dim);
+  for (int64_t offset = 0; offset < points; offset += lanes) {
+    int64_t active = std::min(lanes, points - offset);
+    // The lanes of a reduction share their accumulator with the other trips.
+    int64_t width =
+        nest.dims[dim].isReduced ? lanes : llvm::PowerOf2Ceil(active);
+    pieces.push_back(
+        {offset, {width, active < width ? b.i64(active) : nullptr}});
+  }
+  return pieces;
+}
+
+Values TiledLoopEmitter::forEachTile(const Tile &outer, ArrayRef<size_t> dims,
+                                     ValueRange carried, TileBody body) {
+  if (dims.empty())
+    return body(outer, carried);
+  size_t dim = dims.front();
+  int64_t step = tiling.getStep(dim), lanes = tiling.getLanes(dim);
+  auto enter = [&](Value start, SmallVector<Piece, 4> pieces,
+                   ValueRange values) {
+    Tile tile = outer;
+    tile.nest.narrow(b, dim, start, b.i64(step));
+    tile.pieces[dim] = std::move(pieces);
+    return forEachTile(tile, dims.drop_front(), values, body);
+  };
+  auto enterWhole = [&](Value start, ValueRange values) {
+    return enter(start, cut(outer.nest, dim, step), values);
+  };
+
+  Value extent = outer.nest.dims[dim].extent;
+  Value rest = b.createOrFold<arith::RemSIOp>(extent, b.i64(step));
+  Value wholeEnd = b.sub(extent, rest);
+  Values values(carried);
+  if (getConstantIntValue(wholeEnd) == step)
+    values = enterWhole(b.i64(0), values);
+  else if (!isZeroInteger(wholeEnd))
+    values = b.forRange(b.i64(0), wholeEnd, b.i64(step), values, enterWhole);
+
+  if (std::optional<int64_t> points = getConstantIntValue(rest))
+    return *points == 0
+               ? values
+               : enter(wholeEnd, cut(outer.nest, dim, *points), values);
+  return b.forRange(wholeEnd, extent, b.i64(lanes), values,
+                    [&](Value start, ValueRange values) {
+                      Value left = lanes > 1 ? b.sub(extent, start) : nullptr;
+                      return enter(start, {{0, {lanes, left}}}, values);
+                    });
+}
+
+//===----------------------------------------------------------------------===//
+// Memory
+//===----------------------------------------------------------------------===//
+
+Lanes TiledLoopEmitter::getLanes(const Tile &tile, const Point &point) const {
+  if (!tiling.vectorDim)
+    return {};
+  return tile.pieces[*tiling.vectorDim][point[*tiling.vectorDim]].lanes;
+}
+
+Value TiledLoopEmitter::getAddress(const Tile &tile, size_t number,
+                                   const Point &point) {
+  const LoopNest::Operand &operand = tile.nest.operands[number];
+  int64_t known = 0;
+  Value offset = b.i64(0);
+  for (auto [dim, piece] : llvm::enumerate(point)) {
+    int64_t points = tile.pieces[dim][piece].offset;
+    if (std::optional<int64_t> stride = operand.getStaticStride(dim))
+      known += points * *stride;
+    else
+      offset = b.add(offset, b.mul(operand.strides[dim], b.i64(points)));
+  }
+  return b.advance(b.advance(operand.pointer, operand.elementType, offset),
+                   operand.elementType, b.i64(known));
+}
+
+Value TiledLoopEmitter::getLaneStride(const Tile &tile, size_t operand) {
+  return tiling.vectorDim
+             ? tile.nest.operands[operand].strides[*tiling.vectorDim]
+             : b.i64(0);
+}
+
+Value TiledLoopEmitter::load(const Tile &tile, size_t number,
+                             const Point &point) {
+  const LoopNest::Operand &operand = tile.nest.operands[number];
+  return loadLanes(b, operand.elementType, getAddress(tile, number, point),
+                   getLaneStride(tile, number), getLanes(tile, point),
+                   operand.isReadOnly);
+}
+
+void TiledLoopEmitter::store(const Tile &tile, size_t operand,
+                             const Point &point, Value value) {
+  storeLanes(b, value, getAddress(tile, operand, point),
+             getLaneStride(tile, operand), getLanes(tile, point));
+}
+
+//===----------------------------------------------------------------------===//
+// Accumulators
+//
+// They are listed by point of the parallel tile, then by copy (a point of a
+// whole reduced tile), then by reduction.
+//===----------------------------------------------------------------------===//
+
+size_t TiledLoopEmitter::countCopies() const {
+  size_t copies = 1;
+  for (size_t dim : tiling.reducedOrder)
+    copies *= tiling.unroll[dim];
+  return copies;
+}
+
+size_t TiledLoopEmitter::getAccumulator(const Tile &tile,
+                                        const Point &point) const {
+  size_t number = 0;
+  for (size_t dim : tiling.parallelOrder)
+    number = number * tile.pieces[dim].size() + point[dim];
+  for (size_t dim : tiling.reducedOrder)
+    number = number * tiling.unroll[dim] + point[dim];
+  return number * tile.nest.getNumReductions();
+}
+
+Values TiledLoopEmitter::startAccumulators(const Tile &tile) {
+  const LoopNest &nest = tile.nest;
+  Values accumulators;
+  for (const Point &point : listPoints(tile, tiling.parallelOrder)) {
+    int64_t width =
+        reducesLanes(nest) ? tiling.lanes : getLanes(tile, point).width;
+    for (size_t copy : llvm::seq(countCopies())) {
+      for (size_t reduction : llvm::seq(nest.getNumReductions()))
+        accumulators.push_back(copy == 0 && !reducesLanes(nest)
+                                   ? load(tile, nest.init(reduction), point)
+                                   : nest.getIdentity(b, reduction, width));
+    }
+  }
+  return accumulators;
+}
+
+Values TiledLoopEmitter::emitPoints(const Tile &tile, ValueRange carried) {
+  const LoopNest &nest = tile.nest;
+  Values accumulators(carried);
+  SmallVector<size_t> order(tiling.reducedOrder);
+  llvm::append_range(order, tiling.parallelOrder);
+  // Lanes go last, so that a row's number is dead before the next is loaded.
+  if (tiling.vectorDim) {
+    llvm::erase(order, *tiling.vectorDim);
+    order.push_back(*tiling.vectorDim);
+  }
+
+  std::map<std::tuple<size_t, int64_t, Point>, Value> loaded;
+  for (const Point &point : listPoints(tile, order)) {
+    Lanes lanes = getLanes(tile, point);
+    Values inputs;
+    for (size_t input : llvm::seq(nest.getNumInputs())) {
+      Point shared = point;
+      for (auto [dim, piece] : llvm::enumerate(shared))
+        piece = nest.operands[input].getStaticStride(dim) == 0 ? 0 : piece;
+      Value &value = loaded[{input, lanes.width, shared}];
+      inputs.push_back(value ? value : value = load(tile, input, point));
+    }
+    auto getPosition = [&](size_t dim) {
+      Value first = b.add(nest.dims[dim].origin,
+                          b.i64(tile.pieces[dim][point[dim]].offset));
+      Value position = splat(b, first, lanes.width);
+      return dim == tiling.vectorDim
+                 ? b.add(position, countLanes(b, lanes.width))
+                 : position;
+    };
+    MutableArrayRef<Value> mine =
+        MutableArrayRef(accumulators)
+            .slice(getAccumulator(tile, point), nest.getNumReductions());
+    Values results = nest.evaluate(b, lanes.width, inputs, mine, getPosition);
+
+    for (size_t output : llvm::seq(nest.getNumElementwiseOutputs()))
+      store(tile, nest.output(output), point, results[output]);
+    Value mask = reducesLanes(nest) ? buildMask(b, lanes) : nullptr;
+    for (auto [accumulator, next] :
+         llvm::zip(mine, ArrayRef(results).take_back(mine.size())))
+      accumulator =
+          mask ? arith::SelectOp::create(b, mask, next, accumulator) : next;
+  }
+  return accumulators;
+}
+
+/// Turns each vector of `totals`, one for each parallel point, into a result.
+void TiledLoopEmitter::finishAcrossLanes(const Tile &tile, size_t reduction,
+                                         ValueRange totals) {
+  const LoopNest &nest = tile.nest;
+  SmallVector<Point> points = listPoints(tile, tiling.parallelOrder);
+  size_t rowLength = tiling.parallelOrder.empty()
+                         ? 1
+                         : tile.pieces[tiling.parallelOrder.back()].size();
+  for (size_t first = 0; first < points.size();) {
+    size_t count = llvm::bit_floor(
+        std::min<size_t>(rowLength - first % rowLength, tiling.lanes));
+    Lanes lanes{static_cast<int64_t>(count), nullptr};
+    auto getStride = [&](size_t operand) {
+      return count == 1
+                 ? b.i64(0)
+                 : nest.operands[operand].strides[tiling.parallelOrder.back()];
+    };
+    size_t init = nest.init(reduction), output = nest.reducedOutput(reduction);
+    Value start =
+        loadLanes(b, nest.operands[init].elementType,
+                  getAddress(tile, init, points[first]), getStride(init), lanes,
+                  nest.operands[init].isReadOnly);
+    Value total =
+        reduceLanes(b, nest.kinds[reduction], totals.slice(first, count));
+    storeLanes(b, b.combine(nest.kinds[reduction], start, total),
+               getAddress(tile, output, points[first]), getStride(output),
+               lanes);
+    first += count;
+  }
+}
+
+void TiledLoopEmitter::finishAccumulators(const Tile &tile,
+                                          ValueRange accumulators) {
+  const LoopNest &nest = tile.nest;
+  SmallVector<Point> points = listPoints(tile, tiling.parallelOrder);
+  for (auto [reduction, kind] : llvm::enumerate(nest.kinds)) {
+    Values totals;
+    for (const Point &point : points) {
+      // A queue combines the copies as a balanced tree.
+      Values queue;
+      for (size_t copy : llvm::seq(countCopies()))
+        queue.push_back(
+            accumulators[getAccumulator(tile, point) +
+                         copy * nest.getNumReductions() + reduction]);
+      for (size_t i = 0; i + 1 < queue.size(); i += 2)
+        queue.push_back(b.combine(kind, queue[i], queue[i + 1]));
+      totals.push_back(queue.back());
+    }
+    if (reducesLanes(nest)) {
+      finishAcrossLanes(tile, reduction, totals);
+      continue;
+    }
+    for (auto [point, total] : llvm::zip(points, totals))
+      store(tile, nest.reducedOutput(reduction), point, total);
+  }
+}
+
+void TiledLoopEmitter::emitParallelTile(const Tile &tile) {
+  Values accumulators =
+      forEachTile(tile, tiling.reducedOrder, startAccumulators(tile),
+                  [&](const Tile &inner, ValueRange carried) {
+                    return emitPoints(inner, carried);
+                  });
+  finishAccumulators(tile, accumulators);
+}
+
+void TiledLoopEmitter::run(const LoopNest &nest) {
+  Tile whole{nest, {}};
+  whole.pieces.assign(nest.dims.size(), {Piece()});
+  forEachTile(whole, tiling.parallelOrder, {},
+              [&](const Tile &tile, ValueRange) {
+                emitParallelTile(tile);
+                return Values();
+              });
+}
+
+void emitTiledLoops(CodeBuilder &b, const LoopNest &nest,
+                    const Tiling &tiling) {
+  TiledLoopEmitter(b, tiling).run(nest);
+}
+
+} // namespace mlir::hop

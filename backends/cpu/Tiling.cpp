@@ -1,0 +1,266 @@
+//===- Tiling.cpp - How a stage uses vectors and registers ----------------===//
+
+#include "backends/cpu/Tiling.h"
+
+namespace mlir::hop {
+
+/// Independent multiply-adds that keep a core's units busy.
+constexpr int64_t kChainsInFlight = 8;
+
+/// The cycles of one step of a tile's inner loop: the slowest of its
+/// multiply-adds, its loads, its weights arriving from L2, and latency.
+static double getTileCycles(int64_t rows, int64_t vectors) {
+  if (rows == 0 || vectors == 0)
+    return 0;
+  constexpr double kLoopOverhead = 0.5;
+  int64_t halfCycles =
+      std::max({rows * vectors, rows + vectors, 4 * vectors, kChainsInFlight});
+  return static_cast<double>(halfCycles) / 2 + kLoopOverhead;
+}
+
+RegisterTile chooseRegisterTile(int64_t rows, int64_t vectors,
+                                int64_t registers) {
+  // More rows than this run out of address registers.
+  constexpr int64_t kMostRows = 8;
+  RegisterTile best;
+  double leastCycles = std::numeric_limits<double>::infinity();
+  for (int64_t m = std::min(rows, kMostRows); m >= 1; --m) {
+    for (int64_t n = 1; n <= std::min(vectors, kChainsInFlight); ++n) {
+      // With one row, a weight is used once and needs no register.
+      if (m * n + (m > 1 ? n : 0) + 1 > registers)
+        break;
+      auto row = [&](int64_t height) {
+        return static_cast<double>(vectors / n) * getTileCycles(height, n) +
+               getTileCycles(height, vectors % n);
+      };
+      double cycles = static_cast<double>(rows / m) * row(m) + row(rows % m);
+      // An even split can be packed, and needs less code.
+      constexpr double kRaggedPenalty = 1.04;
+      cycles *= (vectors % n != 0 ? kRaggedPenalty : 1) *
+                (rows % m != 0 ? kRaggedPenalty : 1);
+      if (cycles < leastCycles) {
+        leastCycles = cycles;
+        best = {m, n};
+      }
+    }
+  }
+  return best;
+}
+
+namespace {
+
+class TilingChooser {
+public:
+  TilingChooser(const LoopNest &nest, const HostTarget &host)
+      : nest(nest), host(host), bodyCost(nest.getBodyCost()) {}
+  Tiling run();
+
+private:
+  int64_t extent(size_t dim) const {
+    return std::max<int64_t>(
+        nest.dims[dim].getStaticExtent().value_or(kAssumedExtent), 1);
+  }
+  /// The vectors, or points, along `dim`.
+  int64_t units(size_t dim) const {
+    return llvm::divideCeilSigned(extent(dim), tiling.getLanes(dim));
+  }
+  int64_t countLanes(size_t dim) const;
+  double estimateCycles(size_t dim) const;
+  int64_t countBytes(const LoopNest::Operand &operand) const;
+  void makeInnermost(size_t dim);
+
+  bool unrollFully();
+  bool tileContraction();
+  void tileAcrossLanes();
+  void tileAlongLanes();
+  void splitAccumulators(int64_t chains);
+
+  const LoopNest &nest;
+  const HostTarget &host;
+  int64_t bodyCost;
+  Tiling tiling;
+};
+
+} // namespace
+
+int64_t TilingChooser::countLanes(size_t dim) const {
+  int64_t widest = sizeof(float);
+  for (const LoopNest::Operand &operand : nest.operands)
+    widest = std::max(widest, elementBytes(operand.elementType));
+  return std::min<int64_t>(host.vectorBytes / widest,
+                           llvm::PowerOf2Ceil(extent(dim)));
+}
+
+/// The cost of a point if lanes run along `dim`.
+double TilingChooser::estimateCycles(size_t dim) const {
+  auto lanes = static_cast<double>(countLanes(dim));
+  double terms = 1;
+  for (size_t reduced : tiling.reducedOrder)
+    terms *= static_cast<double>(extent(reduced));
+  double perVector = static_cast<double>(bodyCost), perResult = 0;
+  for (auto [number, operand] : llvm::enumerate(nest.operands)) {
+    std::optional<int64_t> stride = operand.getStaticStride(dim);
+    double access = stride && std::abs(*stride) <= 1 ? 0.5 : 2 * lanes;
+    bool isPerPoint =
+        number < nest.getNumInputs() ||
+        (number >= nest.output(0) && number < nest.reducedOutput(0));
+    (isPerPoint ? perVector : perResult) += access;
+  }
+  double used = static_cast<double>(extent(dim)) /
+                std::ceil(static_cast<double>(extent(dim)) / lanes);
+  if (nest.dims[dim].isReduced)
+    perResult = static_cast<double>(nest.getNumReductions()) * 4 * used;
+  return (perVector + perResult / terms) / used / 2;
+}
+
+int64_t TilingChooser::countBytes(const LoopNest::Operand &operand) const {
+  int64_t bytes = elementBytes(operand.elementType);
+  for (size_t dim : llvm::seq(nest.dims.size()))
+    bytes *= operand.getStaticStride(dim) == 0 ? 1 : extent(dim);
+  return bytes;
+}
+
+void TilingChooser::makeInnermost(size_t dim) {
+  auto &order =
+      nest.dims[dim].isReduced ? tiling.reducedOrder : tiling.parallelOrder;
+  llvm::erase(order, dim);
+  order.push_back(dim);
+}
+
+/// A tiny stage has no loops, so that its buffers can become registers.
+bool TilingChooser::unrollFully() {
+  constexpr int64_t kTinyCost = 64;
+  int64_t cost = bodyCost;
+  for (size_t dim : llvm::seq(nest.dims.size())) {
+    cost *= std::min(units(dim), kTinyCost + 1);
+    if (!nest.dims[dim].getStaticExtent() || cost > kTinyCost)
+      return false;
+  }
+  for (size_t dim : tiling.parallelOrder)
+    tiling.unroll[dim] = units(dim);
+  for (size_t dim : tiling.reducedOrder)
+    tiling.unroll[dim] = units(dim);
+  return true;
+}
+
+/// Adds accumulators along the innermost reduced dimension, to hide latency.
+void TilingChooser::splitAccumulators(int64_t chains) {
+  if (tiling.reducedOrder.empty())
+    return;
+  size_t dim = tiling.reducedOrder.back();
+  int64_t most = std::min(kChainsInFlight / chains, units(dim) / 2);
+  tiling.unroll[dim] = llvm::bit_floor<uint64_t>(std::max<int64_t>(most, 1));
+}
+
+/// One input gives vectors that several rows share, the other a number a row.
+bool TilingChooser::tileContraction() {
+  size_t column = *tiling.vectorDim;
+  bool isFirstWide = nest.operands[0].getStaticStride(column) != 0;
+  const LoopNest::Operand &wide = nest.operands[isFirstWide ? 0 : 1];
+  const LoopNest::Operand &narrow = nest.operands[isFirstWide ? 1 : 0];
+  if (narrow.getStaticStride(column) != 0)
+    return false;
+  SmallVector<size_t> rowDims =
+      llvm::filter_to_vector(tiling.parallelOrder, [&](size_t dim) {
+        return dim != column && wide.getStaticStride(dim) == 0;
+      });
+  // The innermost dimension of rows that fills a tile, or else the longest.
+  std::optional<size_t> row;
+  for (size_t dim : rowDims) {
+    if (!row || extent(dim) >= std::min<int64_t>(extent(*row), 4))
+      row = dim;
+  }
+  RegisterTile tile = chooseRegisterTile(row ? extent(*row) : 1, units(column),
+                                         host.vectorRegisters);
+  tiling.unroll[column] = tile.vectors;
+  if (row)
+    tiling.unroll[*row] = tile.rows;
+  splitAccumulators(tile.rows * tile.vectors);
+  tiling.cyclesPerPoint =
+      getTileCycles(tile.rows, tile.vectors) /
+      static_cast<double>(tile.rows * tiling.getStep(column));
+
+  // Keep a panel of the wide input in cache while the rows go by, unless all
+  // of it fits and the rows do not.
+  bool streamRows = countBytes(wide) <= host.l2Bytes / 2 &&
+                    countBytes(narrow) > host.l2Bytes / 2;
+  for (size_t dim : SmallVector<size_t>(tiling.parallelOrder)) {
+    if (streamRows ? narrow.getStaticStride(dim) == 0
+                   : llvm::is_contained(rowDims, dim))
+      makeInnermost(dim);
+  }
+  return true;
+}
+
+/// Each lane has results of its own.
+void TilingChooser::tileAlongLanes() {
+  size_t dim = *tiling.vectorDim;
+  constexpr int64_t kLoopCost = 48;
+  int64_t most = nest.getNumReductions() == 0 ? 4 : kChainsInFlight;
+  tiling.unroll[dim] = llvm::bit_floor<uint64_t>(
+      std::clamp<int64_t>(kLoopCost / bodyCost, 1, std::min(most, units(dim))));
+  if (bodyCost <= 4)
+    splitAccumulators(tiling.unroll[dim]);
+
+  // Lanes that come from different rows should then walk along those rows.
+  for (const LoopNest::Operand &operand : nest.operands) {
+    if (operand.getStaticStride(dim) == 0 || operand.getStaticStride(dim) == 1)
+      continue;
+    for (size_t other : SmallVector<size_t>(tiling.parallelOrder)) {
+      if (operand.getStaticStride(other) == 1) {
+        makeInnermost(other);
+        tiling.unroll[dim] = 1;
+      }
+    }
+  }
+}
+
+/// The lanes hold terms of one result. Several rows at once share the shuffles
+/// that add the lanes up.
+void TilingChooser::tileAcrossLanes() {
+  constexpr int64_t kLoopCost = 256;
+  int64_t rows = 1;
+  if (!tiling.parallelOrder.empty()) {
+    size_t row = tiling.parallelOrder.back();
+    int64_t accumulators = host.vectorRegisters / 2 /
+                           static_cast<int64_t>(nest.getNumReductions());
+    rows = std::min({kLoopCost / bodyCost, extent(row), tiling.lanes,
+                     kChainsInFlight, accumulators});
+    rows = tiling.unroll[row] =
+        llvm::bit_floor<uint64_t>(std::max<int64_t>(rows, 1));
+  }
+  if (bodyCost <= 4)
+    splitAccumulators(rows);
+}
+
+Tiling TilingChooser::run() {
+  tiling.unroll.assign(nest.dims.size(), 1);
+  for (auto [dim, info] : llvm::enumerate(nest.dims))
+    (info.isReduced ? tiling.reducedOrder : tiling.parallelOrder)
+        .push_back(dim);
+  for (size_t dim : llvm::reverse(llvm::seq(nest.dims.size()))) {
+    double cycles = estimateCycles(dim);
+    if (!tiling.vectorDim || cycles < tiling.cyclesPerPoint) {
+      tiling.vectorDim = dim;
+      tiling.cyclesPerPoint = cycles;
+    }
+  }
+  if (!tiling.vectorDim)
+    return tiling;
+  tiling.lanes = countLanes(*tiling.vectorDim);
+  makeInnermost(*tiling.vectorDim);
+
+  if (unrollFully())
+    return tiling;
+  if (nest.dims[*tiling.vectorDim].isReduced)
+    tileAcrossLanes();
+  else if (!nest.isContraction || !tileContraction())
+    tileAlongLanes();
+  return tiling;
+}
+
+Tiling chooseTiling(const LoopNest &nest, const HostTarget &host) {
+  return TilingChooser(nest, host).run();
+}
+
+} // namespace mlir::hop

@@ -1,0 +1,48 @@
+//===- Tiling.h - How a stage uses vectors and registers --------*- C++ -*-===//
+//
+// Every choice follows from the strides of the operands and from the host's
+// vector width, register count and caches.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef HOP_BACKENDS_CPU_TILING_H
+#define HOP_BACKENDS_CPU_TILING_H
+
+#include "backends/codegen/LoopNest.h"
+#include "backends/llvm/HostTarget.h"
+
+namespace mlir::hop {
+
+/// The accumulators of a matrix product that stay in registers.
+struct RegisterTile {
+  int64_t rows = 1, vectors = 1;
+};
+
+/// The fastest tile for a result of `rows` by `vectors`.
+RegisterTile chooseRegisterTile(int64_t rows, int64_t vectors,
+                                int64_t registers);
+
+struct Tiling {
+  /// The dimension that lanes run along, if any.
+  std::optional<size_t> vectorDim;
+  int64_t lanes = 1;
+  /// For each dimension, the points (or vectors) that one trip covers. Along a
+  /// reduced dimension each has an accumulator of its own.
+  SmallVector<int64_t> unroll;
+  /// The loops, outermost first. The parallel ones enclose the reduced ones.
+  SmallVector<size_t> parallelOrder, reducedOrder;
+  /// An estimate, for deciding whether threads are worth waking.
+  double cyclesPerPoint = 1;
+
+  int64_t getLanes(size_t dim) const { return dim == vectorDim ? lanes : 1; }
+  int64_t getStep(size_t dim) const { return unroll[dim] * getLanes(dim); }
+};
+
+Tiling chooseTiling(const LoopNest &nest, const HostTarget &host);
+
+/// Stands for a `?` in estimates.
+inline constexpr int64_t kAssumedExtent = 256;
+
+} // namespace mlir::hop
+
+#endif // HOP_BACKENDS_CPU_TILING_H

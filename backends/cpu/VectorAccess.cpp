@@ -1,0 +1,139 @@
+//===- VectorAccess.cpp - Vectors from and to strided memory --------------===//
+
+#include "backends/cpu/VectorAccess.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+namespace mlir::hop {
+
+Value splat(CodeBuilder &b, Value scalar, int64_t width) {
+  if (width == 1)
+    return scalar;
+  return vector::BroadcastOp::create(b, withLanes(scalar.getType(), width),
+                                     scalar);
+}
+
+Value countLanes(CodeBuilder &b, int64_t width) {
+  if (width == 1)
+    return b.i64(0);
+  return arith::ConstantOp::create(
+      b, b.getI64VectorAttr(llvm::to_vector(llvm::seq(width))));
+}
+
+Value buildMask(CodeBuilder &b, Lanes lanes) {
+  if (!lanes.active)
+    return nullptr;
+  return b.compare(arith::CmpIPredicate::slt, countLanes(b, lanes.width),
+                   splat(b, lanes.active, lanes.width));
+}
+
+/// The number of active lanes, if it is a constant.
+static std::optional<int64_t> countActive(Lanes lanes) {
+  return lanes.active ? getConstantIntValue(lanes.active) : lanes.width;
+}
+
+/// A masked access keeps a tiny buffer from becoming registers.
+static bool prefersMask(Lanes lanes) {
+  return countActive(lanes).value_or(lanes.width) > 3;
+}
+
+static Value buildPointers(CodeBuilder &b, Type elementType, Value pointer,
+                           Value stride, int64_t width) {
+  Value offsets = b.mul(countLanes(b, width), splat(b, stride, width));
+  return LLVM::GEPOp::create(b, VectorType::get(width, b.getPointerType()),
+                             b.getStoredType(elementType), pointer,
+                             ValueRange(offsets));
+}
+
+static Value reverseLanes(CodeBuilder &b, Value vector, int64_t width) {
+  return vector::ShuffleOp::create(
+      b, vector, vector, llvm::to_vector(llvm::reverse(llvm::seq(width))));
+}
+
+Value loadLanes(CodeBuilder &b, Type elementType, Value pointer, Value stride,
+                Lanes lanes, bool isReadOnly) {
+  std::optional<int64_t> step = getConstantIntValue(stride);
+  if (lanes.width == 1 || step == 0)
+    return splat(b, b.load(elementType, pointer, isReadOnly), lanes.width);
+  Type type = withLanes(elementType, lanes.width);
+  if (!lanes.active && step == 1)
+    return b.load(type, pointer, isReadOnly);
+  if (!lanes.active && step == -1) {
+    Value last = b.advance(pointer, elementType, b.i64(1 - lanes.width));
+    return reverseLanes(b, b.load(type, last, isReadOnly), lanes.width);
+  }
+
+  Type stored = b.getStoredType(type);
+  auto alignment = static_cast<uint32_t>(elementBytes(elementType));
+  Value vector = arith::ConstantOp::create(b, b.getZeroAttr(stored));
+  if (step == 1 && prefersMask(lanes)) {
+    vector = LLVM::MaskedLoadOp::create(b, stored, pointer, buildMask(b, lanes),
+                                        vector, alignment);
+  } else if (std::optional<int64_t> active = countActive(lanes)) {
+    // Single loads beat the gather instruction on most CPUs.
+    for (int64_t lane : llvm::seq(*active)) {
+      Value address =
+          b.advance(pointer, elementType, b.mul(stride, b.i64(lane)));
+      Value element = b.load(b.getStoredType(elementType), address, isReadOnly);
+      vector = vector::InsertOp::create(b, element, vector, lane);
+    }
+  } else {
+    vector = LLVM::masked_gather::create(
+        b, stored, buildPointers(b, elementType, pointer, stride, lanes.width),
+        buildMask(b, lanes), vector, alignment);
+  }
+  return b.fromStored(vector, type);
+}
+
+void storeLanes(CodeBuilder &b, Value vector, Value pointer, Value stride,
+                Lanes lanes) {
+  std::optional<int64_t> step = getConstantIntValue(stride);
+  Type elementType = elementTypeOf(vector);
+  auto alignment = static_cast<uint32_t>(elementBytes(elementType));
+  if (lanes.width == 1 || (!lanes.active && step == 1)) {
+    b.store(vector, pointer);
+  } else if (!lanes.active && step == -1) {
+    b.store(reverseLanes(b, vector, lanes.width),
+            b.advance(pointer, elementType, b.i64(1 - lanes.width)));
+  } else if (step == 1 && prefersMask(lanes)) {
+    LLVM::MaskedStoreOp::create(b, b.toStored(vector), pointer,
+                                buildMask(b, lanes), alignment);
+  } else if (std::optional<int64_t> active = countActive(lanes)) {
+    for (int64_t lane : llvm::seq(*active))
+      b.store(vector::ExtractOp::create(b, vector, lane),
+              b.advance(pointer, elementType, b.mul(stride, b.i64(lane))));
+  } else {
+    LLVM::masked_scatter::create(
+        b, b.toStored(vector),
+        buildPointers(b, elementType, pointer, stride, lanes.width),
+        buildMask(b, lanes), alignment);
+  }
+}
+
+Value reduceLanes(CodeBuilder &b, ReduceKind kind, ValueRange rows) {
+  auto type = dyn_cast<VectorType>(rows.front().getType());
+  if (!type)
+    return rows.front();
+  // Each round halves the lanes that a row takes, and so packs two vectors
+  // into one, or one into half its width.
+  SmallVector<Value> vectors(rows);
+  int64_t width = type.getNumElements();
+  for (int64_t perRow = width; perRow > 1; perRow /= 2) {
+    size_t group = std::min<size_t>(vectors.size(), 2);
+    SmallVector<int64_t> low, high;
+    for (int64_t lane : llvm::seq<int64_t>(group * width))
+      (lane % perRow < perRow / 2 ? low : high).push_back(lane);
+    SmallVector<Value> packed;
+    for (size_t i = 0; i < vectors.size(); i += group) {
+      Value first = vectors[i], second = vectors[i + group - 1];
+      Value lower = vector::ShuffleOp::create(b, first, second, low);
+      Value upper = vector::ShuffleOp::create(b, first, second, high);
+      packed.push_back(b.combine(kind, lower, upper));
+    }
+    vectors = packed;
+    width = static_cast<int64_t>(low.size());
+  }
+  return width == 1 ? vector::ExtractOp::create(b, vectors.front(), 0)
+                    : vectors.front();
+}
+
+} // namespace mlir::hop

@@ -1,0 +1,38 @@
+//===- VectorAccess.h - Vectors from and to strided memory ------*- C++ -*-===//
+
+#ifndef HOP_BACKENDS_CPU_VECTORACCESS_H
+#define HOP_BACKENDS_CPU_VECTORACCESS_H
+
+#include "backends/codegen/LoopNest.h"
+
+namespace mlir::hop {
+
+/// The lanes of a vector, of which the first `active` hold elements. Memory is
+/// never touched on behalf of the others.
+struct Lanes {
+  int64_t width = 1;
+  /// An i64, which may exceed the width. Null stands for all lanes.
+  Value active;
+};
+
+/// The lanes of a vector that are active, or null if all are.
+Value buildMask(CodeBuilder &b, Lanes lanes);
+
+/// `scalar` in each of `width` lanes.
+Value splat(CodeBuilder &b, Value scalar, int64_t width);
+/// The i64 numbers of `width` lanes: 0, 1, 2, ...
+Value countLanes(CodeBuilder &b, int64_t width);
+
+/// Lane `i` is the element `i * stride` after `pointer`.
+Value loadLanes(CodeBuilder &b, Type elementType, Value pointer, Value stride,
+                Lanes lanes, bool isReadOnly);
+void storeLanes(CodeBuilder &b, Value vector, Value pointer, Value stride,
+                Lanes lanes);
+
+/// Lane `i` of the result combines all lanes of `rows[i]`. The number of rows
+/// is a power of two, and no more than their width.
+Value reduceLanes(CodeBuilder &b, ReduceKind kind, ValueRange rows);
+
+} // namespace mlir::hop
+
+#endif // HOP_BACKENDS_CPU_VECTORACCESS_H
