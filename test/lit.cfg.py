@@ -1,4 +1,5 @@
 # ruff: noqa: F821 (lit defines `config`)
+import ctypes
 import os
 
 import lit.formats
@@ -13,3 +14,16 @@ config.environment["PATH"] = os.pathsep.join(
     [os.path.join(config.hop_binary_dir, "bin"), config.llvm_tools_dir, os.environ["PATH"]]
 )
 config.substitutions.append(("%programs", os.path.join(config.test_source_root, "programs")))
+
+
+def has_gpu() -> bool:
+    try:
+        return bool(ctypes.CDLL("libcuda.so.1").cuInit(0) == 0)
+    except OSError:
+        return False
+
+
+simulator = os.path.join(config.hop_binary_dir, "lib", "libhop-cuda-simulator.so")
+config.environment["HOP_CUDA_DRIVER"] = os.environ.get(
+    "HOP_CUDA_DRIVER", "libcuda.so.1" if has_gpu() else simulator
+)

@@ -34,26 +34,29 @@ Emitter::Emitter(func::FuncOp source)
   source.walk(convertCopyToStage);
 }
 
-/// Accepts what --hop-assign-layouts and --hop-plan-buffers make.
-static WalkResult checkOp(Operation *op) {
+bool Emitter::accepts(Operation *op) const {
+  return isScalarArithmetic(op) ||
+         isa<func::FuncOp, func::ReturnOp, YieldOp, WhileLoopOp, CondOp,
+             ParallelOp, StageOp, ReportTapeOp, WorkspaceOp, ResultOp,
+             ConstantBufferOp, memref::AllocaOp, memref::ViewOp,
+             memref::ReinterpretCastOp, memref::ExtractStridedMetadataOp,
+             memref::DimOp, memref::LoadOp, memref::StoreOp>(op);
+}
+
+WalkResult Emitter::checkOp(Operation *op) const {
   auto loop = dyn_cast<WhileLoopOp>(op);
   if (loop && llvm::any_of(loop.getCarries(), [&](BlockArgument carry) {
         return isa<MemRefType>(carry.getType()) &&
                loop.getNextCarries()[carry.getArgNumber()] != carry;
       }))
     return op->emitOpError("must yield each buffer that it carries as it is");
-  if (isScalarArithmetic(op) ||
-      isa<func::FuncOp, func::ReturnOp, YieldOp, WhileLoopOp, CondOp,
-          ParallelOp, StageOp, ReportTapeOp, WorkspaceOp, ResultOp,
-          ConstantBufferOp, memref::AllocaOp, memref::ViewOp,
-          memref::ReinterpretCastOp, memref::ExtractStridedMetadataOp,
-          memref::DimOp, memref::LoadOp, memref::StoreOp>(op))
+  if (accepts(op))
     return WalkResult::advance();
   return op->emitOpError("should have been lowered before code generation");
 }
 
 OwningOpRef<ModuleOp> Emitter::run() {
-  if (source.walk(checkOp).wasInterrupted())
+  if (source.walk([&](Operation *op) { return checkOp(op); }).wasInterrupted())
     return nullptr;
   emitSizeFunctions(source, *module);
   emitRun();

@@ -26,6 +26,8 @@ public:
   OwningOpRef<ModuleOp> run();
 
 protected:
+  /// By default, what --hop-assign-layouts and --hop-plan-buffers make.
+  virtual bool accepts(Operation *op) const;
   /// Emits one op of the source at the builder's insertion point.
   virtual void emit(Operation *op);
   /// Emits all of a block but its terminator.
@@ -61,6 +63,7 @@ protected:
   DenseMap<Value, Buffer> buffers;
 
 private:
+  WalkResult checkOp(Operation *op) const;
   void emitRun();
   void emitMemoryOp(Operation *op);
   void emitCountedLoop(WhileLoopOp op);

@@ -10,10 +10,19 @@ configure_file(LibdeviceBitcode.c.in LibdeviceBitcode.c @ONLY)
 add_library(HopLibdevice STATIC "${CMAKE_CURRENT_BINARY_DIR}/LibdeviceBitcode.c")
 
 hop_add_library(HopCuda
+  CudaBackend.cpp
+  CudaEmitter.cpp
+  CudaProgram.cpp
   Device.cpp
   Driver.cpp
+  Hazards.cpp
+  KernelBuilder.cpp
   KernelModule.cpp
   Libdevice.cpp
+  PlaceBarriers.cpp
   Ptx.cpp
+  StageLoops.cpp
+  ThreadMapping.cpp
+  PASSES Cuda
   LINK HopLibdevice MLIRGPUToNVVMTransforms MLIRNVVMToLLVMIRTranslation
     ${CMAKE_DL_LIBS})

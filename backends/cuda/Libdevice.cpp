@@ -22,19 +22,23 @@ bool needsLibdevice(const llvm::Module &module) {
   return findLibdeviceCall(module) != nullptr;
 }
 
-llvm::Error linkLibdevice(llvm::Module &module) {
-  llvm::StringRef bitcode(hopLibdeviceBegin,
-                          hopLibdeviceEnd - hopLibdeviceBegin);
-  if (bitcode.empty())
-    return llvm::createStringError(
-        "on CUDA, " +
-        findLibdeviceCall(module)->getName().drop_front(
-            kLibdevicePrefix.size()) +
-        " needs NVIDIA's libdevice, and this Hop was built without it; build "
-        "again with -DHOP_LIBDEVICE=<toolkit>/nvvm/libdevice/libdevice.10.bc");
+static llvm::StringRef getBitcode() {
+  return {hopLibdeviceBegin, size_t(hopLibdeviceEnd - hopLibdeviceBegin)};
+}
 
-  auto library =
-      llvm::getLazyBitcodeModule({bitcode, "libdevice"}, module.getContext());
+llvm::Error checkLibdevice(const llvm::Module &module) {
+  const llvm::Function *called = findLibdeviceCall(module);
+  if (!called || !getBitcode().empty())
+    return llvm::Error::success();
+  return llvm::createStringError(
+      "on CUDA, " + called->getName().drop_front(kLibdevicePrefix.size()) +
+      " needs NVIDIA's libdevice, and this Hop was built without it; build "
+      "again with -DHOP_LIBDEVICE=<toolkit>/nvvm/libdevice/libdevice.10.bc");
+}
+
+llvm::Error linkLibdevice(llvm::Module &module) {
+  auto library = llvm::getLazyBitcodeModule({getBitcode(), "libdevice"},
+                                            module.getContext());
   if (!library)
     return library.takeError();
   (*library)->setTargetTriple(module.getTargetTriple());

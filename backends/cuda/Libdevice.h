@@ -16,7 +16,10 @@ inline constexpr llvm::StringLiteral kLibdevicePrefix = "__nv_";
 
 bool needsLibdevice(const llvm::Module &module);
 
-/// Adds the functions that `module` calls. Fails if Hop was built without them.
+/// Fails if `module` needs libdevice and Hop was built without it.
+llvm::Error checkLibdevice(const llvm::Module &module);
+
+/// Adds the functions that `module` calls.
 llvm::Error linkLibdevice(llvm::Module &module);
 
 } // namespace mlir::hop::cuda

@@ -1,6 +1,7 @@
 //===- Ptx.cpp - From kernels to PTX --------------------------------------===//
 
 #include "backends/cuda/Ptx.h"
+#include "backends/Refusal.h"
 #include "backends/cuda/Libdevice.h"
 #include "backends/llvm/LLVMCodegen.h"
 #include "backends/llvm/LowerToLLVM.h"
@@ -103,6 +104,8 @@ FailureOr<DeviceCode> compileKernels(ModuleOp kernels, int computeCapability) {
   std::unique_ptr<llvm::Module> module = translateToLLVMIR(kernels, context);
   if (!module)
     return failure();
+  if (llvm::Error error = checkLibdevice(*module))
+    return emitRefusal(kernels.getLoc()) << toString(std::move(error));
   llvm::Expected<DeviceCode> code = generateCode(*module, computeCapability);
   if (!code)
     return emitError(kernels.getLoc(), toString(code.takeError()));

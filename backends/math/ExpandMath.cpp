@@ -18,6 +18,8 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/TypeUtilities.h"
 
+#include <cmath>
+
 namespace mlir::hop {
 
 #define GEN_PASS_DEF_EXPANDMATHPASS
@@ -31,6 +33,22 @@ bool isExpandable(Type type) {
   return isa<Float32Type, Float64Type, IntegerType>(type);
 }
 
+/// Upstream has no lowering of this op to LLVM.
+Value expandIsInf(ImplicitLocOpBuilder &b, Value x) {
+  Value infinity = createSplat(
+      b, x.getType(), b.getFloatAttr(getElementTypeOrSelf(x), INFINITY));
+  return arith::CmpFOp::create(b, arith::CmpFPredicate::OEQ,
+                               math::AbsFOp::create(b, x), infinity);
+}
+
+Value expand(ImplicitLocOpBuilder &b, Operation *op) {
+  if (isa<math::IsInfOp>(op))
+    return expandIsInf(b, op->getOperand(0));
+  if (isa<FloatType>(getElementTypeOrSelf(op->getResult(0))))
+    return expandTranscendental(b, op);
+  return expandPartialIntegerOp(b, op);
+}
+
 struct ExpandMathPass : impl::ExpandMathPassBase<ExpandMathPass> {
   void runOnOperation() override {
     getOperation()->walk([](Operation *op) {
@@ -38,9 +56,7 @@ struct ExpandMathPass : impl::ExpandMathPassBase<ExpandMathPass> {
           !isExpandable(op->getResult(0).getType()))
         return;
       ImplicitLocOpBuilder b(op->getLoc(), op);
-      Value result = isa<FloatType>(getElementTypeOrSelf(op->getResult(0)))
-                         ? expandTranscendental(b, op)
-                         : expandPartialIntegerOp(b, op);
+      Value result = expand(b, op);
       if (!result)
         return;
       op->getResult(0).replaceAllUsesWith(result);

@@ -1,6 +1,7 @@
 //===- CompilerContext.cpp - MLIR for the length of one API call ----------===//
 
 #include "lib/api/CompilerContext.h"
+#include "backends/Refusal.h"
 #include "dialects/hop/HopOps.h"
 #include "lib/api/Messages.h"
 #include "lib/api/Types.h"
@@ -24,6 +25,7 @@ CompilerContext::CompilerContext() : MLIRContext(Threading::DISABLED) {
 }
 
 void CompilerContext::record(mlir::Diagnostic &diagnostic) {
+  refused |= mlir::hop::isRefusal(diagnostic);
   if (!errors.empty())
     errors += '\n';
   if (auto place =

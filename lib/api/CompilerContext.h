@@ -34,11 +34,14 @@ public:
 
   /// The errors reported so far, one a line, each with its location.
   std::string takeErrors() { return std::exchange(errors, {}); }
+  /// Whether a back end has said that its target cannot take the program.
+  bool wasRefused() const { return refused; }
 
 private:
   void record(mlir::Diagnostic &diagnostic);
 
   std::string errors;
+  bool refused = false;
 };
 
 inline mlir::func::FuncOp onlyFunction(mlir::ModuleOp module) {

@@ -281,6 +281,8 @@ Executable compile(const Function &function, const Target &target) {
 
   std::scoped_lock lock(target.impl().compiling);
   auto program = target.impl().backend->compile(*module);
+  if (context.wasRefused())
+    throw Error(context.takeErrors());
   // The function was admitted when it was made, so the user is not at fault.
   if (failed(program))
     reportBug(context.takeErrors());

@@ -1,6 +1,7 @@
 //===- Target.cpp - Where a program runs ----------------------------------===//
 
 #include "backends/cpu/CpuBackend.h"
+#include "backends/cuda/CudaBackend.h"
 #include "lib/api/Messages.h"
 #include "lib/api/TargetImpl.h"
 #include "lib/interpreter/Interpreter.h"
@@ -13,9 +14,8 @@ Target Target::cpu(unsigned threads) {
 }
 
 Target Target::cuda(int device) {
-  // return Target(std::make_shared<Impl>("cuda",
-  // valueOrThrow(mlir::hop::createCudaBackend(device))));
-  throw Error("this build has no cuda back end");
+  return Target(std::make_shared<Impl>(
+      "cuda", valueOrThrow(mlir::hop::createCudaBackend(device))));
 }
 
 Target Target::interpreter() {

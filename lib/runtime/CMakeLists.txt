@@ -1,5 +1,4 @@
 hop_add_library(HopRuntime
   FlushDenormals.cpp
-  HostMemory.cpp
   ThreadPool.cpp
   LINK Threads::Threads)

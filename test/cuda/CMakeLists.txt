@@ -1,4 +1,6 @@
-target_sources(hop-unit-tests PRIVATE DriverTest.cpp)
+hop_add_tests(CudaTest.cpp)
+target_sources(hop-unit-tests PRIVATE CudaProgramTest.cpp DriverTest.cpp)
+
 find_path(HOP_CUDA_INCLUDE_DIR cuda.h
   HINTS ${CUDAToolkit_ROOT} ENV CUDA_HOME ENV CUDA_PATH
   PATHS /usr/local/cuda /opt/cuda PATH_SUFFIXES include)

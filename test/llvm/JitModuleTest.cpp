@@ -7,6 +7,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Parser/Parser.h"
+#include "test/support/Setting.h"
 
 #include <gtest/gtest.h>
 
@@ -31,10 +32,8 @@ compile(StringRef text, const HostTarget &host = cantFail(HostTarget::detect()),
 }
 
 llvm::Expected<HostTarget> detectWith(const char *cpu) {
-  setenv("HOP_CPU", cpu, /*overwrite=*/1);
-  llvm::Expected<HostTarget> host = HostTarget::detect();
-  unsetenv("HOP_CPU");
-  return host;
+  ::hop::test::Setting setting("HOP_CPU", cpu);
+  return HostTarget::detect();
 }
 
 /// Sums log1p(x[i]) + i + ceil(n / 3) over the first n elements.

@@ -14,7 +14,5 @@ set_source_files_properties(Fiber.cpp Multiprocessor.cpp PROPERTIES
   COMPILE_OPTIONS -O2)
 
 target_sources(hop-unit-tests PRIVATE SimulatorTest.cpp)
-set_source_files_properties(SimulatorTest.cpp TARGET_DIRECTORY hop-unit-tests
-  PROPERTIES COMPILE_DEFINITIONS
-  "HOP_SIMULATOR_PATH=\"$<TARGET_FILE:hop-cuda-simulator>\"")
 add_dependencies(hop-unit-tests hop-cuda-simulator)
+add_dependencies(hop-tests hop-cuda-simulator)

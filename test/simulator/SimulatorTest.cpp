@@ -6,6 +6,8 @@
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Parser/Parser.h"
+#include "test/support/CudaDriver.h"
+#include "test/support/Setting.h"
 
 #include <gmock/gmock.h>
 
@@ -15,19 +17,8 @@
 namespace mlir::hop::cuda {
 namespace {
 
+using ::hop::test::Setting;
 using testing::HasSubstr;
-
-/// Sets an environment variable for as long as it lives.
-class Setting {
-public:
-  Setting(const char *name, const char *value) : name(name) {
-    setenv(name, value, /*overwrite=*/1);
-  }
-  ~Setting() { unsetenv(name); }
-
-private:
-  const char *name;
-};
 
 /// The start of a kernel. `%mine` and `%mirror` point at the floats of threads
 /// t and 63 - t in shared memory, and `%out` at thread t's in the result.
@@ -88,7 +79,7 @@ protected:
     return error;
   }
 
-  Setting driverPath{"HOP_CUDA_DRIVER", HOP_SIMULATOR_PATH};
+  Setting driverPath{"HOP_CUDA_DRIVER", ::hop::test::simulatorPath().c_str()};
   std::unique_ptr<Device> device = cantFail(Device::open(0));
   KernelInfo info{.name = "kernel",
                   .blockThreads = 64,

@@ -1,5 +1,5 @@
 # Every GoogleTest file goes into one binary, a thin client of libhop.
-add_executable(hop-tests Arrays.cpp TargetTest.cpp main.cpp)
+add_executable(hop-tests Arrays.cpp CudaDriver.cpp TargetTest.cpp main.cpp)
 target_include_directories(hop-tests PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(hop-tests PRIVATE Hop::hop GTest::gmock ${CMAKE_DL_LIBS})
 target_precompile_headers(hop-tests PRIVATE

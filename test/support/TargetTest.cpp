@@ -8,7 +8,7 @@
 
 namespace hop::test {
 
-std::vector<std::string> allTargets() { return {"interp", "cpu"}; }
+std::vector<std::string> allTargets() { return {"interp", "cpu", "cuda"}; }
 
 std::filesystem::path buildRoot() {
   return std::filesystem::canonical("/proc/self/exe")

@@ -1,0 +1,58 @@
+//===- CudaEmitter.h - Kernels, and the host code for them ------*- C++ -*-===//
+
+#ifndef HOP_BACKENDS_CUDA_CUDAEMITTER_H
+#define HOP_BACKENDS_CUDA_CUDAEMITTER_H
+
+#include "backends/codegen/Emitter.h"
+#include "backends/cuda/KernelBuilder.h"
+
+namespace mlir::hop::cuda {
+
+/// Makes each `hop.parallel` one kernel with a block for each instance, and
+/// each stage outside them a kernel on a grid. The host computes addresses,
+/// launches, and waits only to read a scalar that a branch or an address
+/// depends on.
+///
+/// In a kernel every thread of a block computes all scalars alike, so they take
+/// the same branches and make the same trips.
+class CudaEmitter : public Emitter {
+public:
+  /// `source` has been through --hop-place-barriers. Kernels go into `kernels`.
+  CudaEmitter(func::FuncOp source, ModuleOp kernels, int64_t multiprocessors)
+      : Emitter(source), kernels(kernels), multiprocessors(multiprocessors) {}
+
+  /// These describe what `run` has emitted.
+  ArrayRef<KernelInfo> getKernels() const { return kernelInfos; }
+  StringRef getConstants() const { return constants; }
+
+private:
+  bool accepts(Operation *op) const override;
+  void emit(Operation *op) override;
+  void emitStage(StageOp op, LoopNest nest) override;
+  void emitParallel(ParallelOp op) override;
+  Value emitAlloca(MemRefType type) override;
+  Value emitConstant(DenseElementsAttr data) override;
+  Value emitLoad(Type type, Value pointer) override;
+  void emitStore(Value value, Value pointer) override;
+  Value emitStatusIsOk() override;
+  void emitReport(Status status, Value tapeNeeded) override;
+
+  /// Emits a kernel with `body`, and its launch.
+  void launch(StringRef prefix, Value blocks, int64_t blockThreads,
+              function_ref<void()> body);
+  /// Runs `body` on one thread, in a kernel of its own if need be.
+  void onOneThread(function_ref<void()> body);
+  /// Calls one of CudaProgram.h's hooks. `result` may be null.
+  Value callHook(StringRef name, Type result, ValueRange operands = {});
+
+  ModuleOp kernels;
+  int64_t multiprocessors;
+  std::vector<KernelInfo> kernelInfos;
+  std::string constants;
+  /// Null while host code is being emitted.
+  KernelBuilder *kernel = nullptr;
+};
+
+} // namespace mlir::hop::cuda
+
+#endif // HOP_BACKENDS_CUDA_CUDAEMITTER_H

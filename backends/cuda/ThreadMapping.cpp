@@ -1,0 +1,99 @@
+//===- ThreadMapping.cpp - Which thread does which point ------------------===//
+
+#include "backends/cuda/ThreadMapping.h"
+#include "backends/cuda/Driver.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+#include <bit>
+
+namespace mlir::hop::cuda {
+namespace {
+
+/// What a `?` is taken for. Only speed depends on it.
+constexpr int64_t kTypicalExtent = 64;
+/// A block of this size may still give each thread 255 registers.
+constexpr int64_t kMostInstanceThreads = 256;
+/// Fewer terms than this for each lane do not pay for the shuffles.
+constexpr int64_t kLeastTermsPerLane = 8;
+
+/// The product of the extents that `counts` picks, clamped far above any limit.
+int64_t estimatePoints(ArrayRef<int64_t> shape,
+                       function_ref<bool(int64_t dim)> counts) {
+  constexpr uint64_t kPlenty = uint64_t(1) << 40;
+  uint64_t points = 1;
+  for (auto [dim, extent] : llvm::enumerate(shape))
+    if (counts(dim))
+      points = llvm::SaturatingMultiply<uint64_t>(
+          points, ShapedType::isDynamic(extent) ? kTypicalExtent : extent);
+  return std::clamp<uint64_t>(points, 1, kPlenty);
+}
+
+int64_t estimateOutputs(StageOp stage) {
+  return estimatePoints(stage.getShape(),
+                        [&](int64_t dim) { return !stage.isReduced(dim); });
+}
+
+int64_t estimateTerms(StageOp stage) {
+  return estimatePoints(stage.getShape(),
+                        [&](int64_t dim) { return stage.isReduced(dim); });
+}
+
+/// Whether neighbouring outputs read an input far apart, but neighbouring terms
+/// read it side by side, as in a sum of rows.
+bool termsAreContiguous(StageOp stage) {
+  std::optional<size_t> lastKept, lastReduced;
+  for (auto [dim, extent] : llvm::enumerate(stage.getShape()))
+    if (extent != 1)
+      (stage.isReduced(dim) ? lastReduced : lastKept) = dim;
+  return lastKept && lastReduced &&
+         llvm::any_of(stage.getInputs(), [&](Value input) {
+           SmallVector<int64_t> strides =
+               cast<MemRefType>(input.getType()).getStridesAndOffset().first;
+           int64_t apart = strides[*lastKept];
+           return strides[*lastReduced] == 1 && (apart < -1 || apart > 1);
+         });
+}
+
+int64_t floorToPowerOfTwo(int64_t n) {
+  return std::bit_floor<uint64_t>(std::max<int64_t>(n, 1));
+}
+
+int64_t chooseLanes(StageOp stage, int64_t threads, int64_t mostLanes) {
+  // These many f32 fill one 32-byte sector, the unit that memory is read in.
+  constexpr int64_t kSectorLanes = 8;
+  int64_t wanted = threads / estimateOutputs(stage);
+  if (termsAreContiguous(stage))
+    wanted = std::max(wanted, kSectorLanes);
+  return floorToPowerOfTwo(
+      std::min({wanted, mostLanes, estimateTerms(stage) / kLeastTermsPerLane}));
+}
+
+} // namespace
+
+int64_t getLanesInBlock(StageOp stage, int64_t blockThreads) {
+  return chooseLanes(stage, blockThreads, kWarpSize);
+}
+
+int64_t getBlockThreads(ParallelOp op) {
+  int64_t useful = 1;
+  op.walk([&](StageOp stage) {
+    useful = std::max(useful, estimateOutputs(stage) *
+                                  getLanesInBlock(stage, kMostInstanceThreads));
+  });
+  op.walk([&](memref::CopyOp copy) {
+    ArrayRef<int64_t> shape = copy.getTarget().getType().getShape();
+    useful =
+        std::max(useful, estimatePoints(shape, [](int64_t) { return true; }));
+  });
+  return llvm::alignTo(std::min(useful, kMostInstanceThreads), kWarpSize);
+}
+
+GridMapping getGridMapping(StageOp stage, int64_t multiprocessors) {
+  int64_t lanes =
+      chooseLanes(stage, multiprocessors * kMaxBlockThreads, kMaxBlockThreads);
+  if (lanes > kWarpSize)
+    return {.blockThreads = lanes, .lanes = lanes};
+  return {.lanes = lanes};
+}
+
+} // namespace mlir::hop::cuda
