@@ -4,7 +4,6 @@
 #include "backends/llvm/EntryPoints.h"
 
 #include <atomic>
-#include <bit>
 #include <chrono>
 #include <thread>
 
@@ -15,10 +14,10 @@ namespace {
 /// of the context in device memory, which is read back at the end.
 class Call {
 public:
-  Call(Device &device, const KernelModule &kernels, void *constants,
+  Call(const Driver &driver, const KernelModule &kernels, void *constants,
        const Stream &stream, CallContext &context)
-      : device(device), driver(device.getDriver()), kernels(kernels),
-        constants(constants), stream(stream), context(context) {}
+      : driver(driver), kernels(kernels), constants(constants), stream(stream),
+        context(context) {}
 
   llvm::Expected<Status> run(function_ref<void()> hostCode) {
     CallContext mirror{.tapeCapacity = context.tapeCapacity,
@@ -108,17 +107,16 @@ private:
     record(result, "run the program's kernels");
   }
 
-  /// The copy goes through another stream, so it does not wait for the kernels.
-  /// It may overtake the copy that starts the call, so it is sent at every
-  /// poll.
+  /// This may overtake the copy that starts the call, so each poll repeats it.
   void cancelKernels() {
     auto cancelled = int64_t(Status::Cancelled);
     DevicePointer status = stream.callContext + offsetof(CallContext, status);
-    record(device.upload(std::bit_cast<void *>(status), &cancelled,
-                         sizeof(cancelled)));
+    record(driver.cuMemcpyHtoDAsync(status, &cancelled, sizeof(cancelled),
+                                    stream.bypass),
+           "cancel a call");
+    record(driver.cuStreamSynchronize(stream.bypass), "cancel a call");
   }
 
-  Device &device;
   const Driver &driver;
   const KernelModule &kernels;
   void *constants;
@@ -160,7 +158,7 @@ public:
                              CallContext &context) const override {
     Status status = Status::Ok;
     if (llvm::Error error = device.withStream([&](const Stream &stream) {
-          return Call(device, *kernels, constants, stream, context)
+          return Call(device.getDriver(), *kernels, constants, stream, context)
               .run([&] { entryPoints.run(args, results, workspace, &context); })
               .moveInto(status);
         }))

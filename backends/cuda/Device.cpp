@@ -51,10 +51,8 @@ Device::~Device() {
   if (!context)
     return;
   llvm::consumeError(withContext([&] {
-    for (const Stream &stream : idleStreams) {
-      driver.cuStreamDestroy(stream.handle);
-      driver.cuMemFree(stream.callContext);
-    }
+    for (const Stream &stream : idleStreams)
+      destroy(stream);
     return llvm::Error::success();
   }));
   driver.cuDevicePrimaryCtxRelease(handle);
@@ -79,14 +77,22 @@ llvm::Expected<Stream> Device::takeStream() {
     return stream;
   }
   Result result = driver.cuMemAlloc(&stream.callContext, sizeof(CallContext));
-  if (result == kSuccess) {
-    result = driver.cuStreamCreate(&stream.handle, kStreamNonBlocking);
-    if (result != kSuccess)
-      driver.cuMemFree(stream.callContext);
-  }
-  if (auto error = driver.check(result, "create a CUDA stream"))
+  for (StreamHandle *queue : {&stream.handle, &stream.bypass})
+    if (result == kSuccess)
+      result = driver.cuStreamCreate(queue, kStreamNonBlocking);
+  if (auto error = driver.check(result, "create a CUDA stream")) {
+    destroy(stream);
     return error;
+  }
   return stream;
+}
+
+void Device::destroy(const Stream &stream) {
+  for (StreamHandle queue : {stream.handle, stream.bypass})
+    if (queue)
+      driver.cuStreamDestroy(queue);
+  if (stream.callContext)
+    driver.cuMemFree(stream.callContext);
 }
 
 llvm::Error Device::withStream(function_ref<llvm::Error(const Stream &)> body) {

@@ -14,6 +14,9 @@ namespace mlir::hop::cuda {
 /// A queue of work, with device memory for the CallContext of a call on it.
 struct Stream {
   StreamHandle handle = nullptr;
+  /// Carries a cancellation past the kernels. It is made in advance, since
+  /// making it could wait for them.
+  StreamHandle bypass = nullptr;
   DevicePointer callContext = 0;
 };
 
@@ -44,6 +47,7 @@ private:
   explicit Device(const Driver &driver) : driver(driver) {}
   llvm::Error select(int ordinal);
   llvm::Expected<Stream> takeStream();
+  void destroy(const Stream &stream);
 
   Driver driver;
   int handle = 0;
