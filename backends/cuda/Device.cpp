@@ -12,7 +12,12 @@ llvm::Expected<std::unique_ptr<Device>> Device::open(int ordinal) {
   llvm::Expected<Driver> driver = Driver::load();
   if (!driver)
     return driver.takeError();
-  std::unique_ptr<Device> device(new Device(*driver));
+  return open(*driver, ordinal);
+}
+
+llvm::Expected<std::unique_ptr<Device>> Device::open(const Driver &driver,
+                                                     int ordinal) {
+  std::unique_ptr<Device> device(new Device(driver));
   if (llvm::Error error = device->select(ordinal))
     return error;
   return device;

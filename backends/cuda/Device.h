@@ -25,6 +25,8 @@ struct Stream {
 class Device : public Memory {
 public:
   static llvm::Expected<std::unique_ptr<Device>> open(int ordinal);
+  static llvm::Expected<std::unique_ptr<Device>> open(const Driver &driver,
+                                                      int ordinal);
   ~Device() override;
 
   const Driver &getDriver() const { return driver; }

@@ -20,6 +20,12 @@ llvm::Error KernelModule::loadCode(const DeviceCode &code) {
   const Driver &driver = device.getDriver();
   if (driver.offerBitcode)
     driver.offerBitcode(code.bitcode.data(), code.bitcode.size());
+  else if (!code.missingFunction.empty())
+    return llvm::createStringError(
+        "on CUDA, %s needs NVIDIA's libdevice, and this Hop was built without "
+        "it; build again with "
+        "-DHOP_LIBDEVICE=<toolkit>/nvvm/libdevice/libdevice.10.bc",
+        code.missingFunction.c_str());
 
   // An option that is a number is passed in the pointer itself.
   std::array<char, 4096> log{};

@@ -10,30 +10,18 @@ extern "C" const char hopLibdeviceBegin[], hopLibdeviceEnd[];
 
 namespace mlir::hop::cuda {
 
-static const llvm::Function *findLibdeviceCall(const llvm::Module &module) {
-  for (const llvm::Function &function : module)
-    if (function.isDeclaration() &&
-        function.getName().starts_with(kLibdevicePrefix))
-      return &function;
-  return nullptr;
-}
-
-bool needsLibdevice(const llvm::Module &module) {
-  return findLibdeviceCall(module) != nullptr;
-}
-
 static llvm::StringRef getBitcode() {
   return {hopLibdeviceBegin, size_t(hopLibdeviceEnd - hopLibdeviceBegin)};
 }
 
-llvm::Error checkLibdevice(const llvm::Module &module) {
-  const llvm::Function *called = findLibdeviceCall(module);
-  if (!called || !getBitcode().empty())
-    return llvm::Error::success();
-  return llvm::createStringError(
-      "on CUDA, " + called->getName().drop_front(kLibdevicePrefix.size()) +
-      " needs NVIDIA's libdevice, and this Hop was built without it; build "
-      "again with -DHOP_LIBDEVICE=<toolkit>/nvvm/libdevice/libdevice.10.bc");
+bool hasLibdevice() { return !getBitcode().empty(); }
+
+llvm::StringRef findLibdeviceCall(const llvm::Module &module) {
+  for (const llvm::Function &function : module)
+    if (llvm::StringRef name = function.getName();
+        function.isDeclaration() && name.consume_front(kLibdevicePrefix))
+      return name;
+  return "";
 }
 
 llvm::Error linkLibdevice(llvm::Module &module) {

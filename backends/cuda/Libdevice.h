@@ -14,10 +14,11 @@ namespace mlir::hop::cuda {
 /// libdevice has libm's functions, with this before their names.
 inline constexpr llvm::StringLiteral kLibdevicePrefix = "__nv_";
 
-bool needsLibdevice(const llvm::Module &module);
+/// Whether the build found libdevice.
+bool hasLibdevice();
 
-/// Fails if `module` needs libdevice and Hop was built without it.
-llvm::Error checkLibdevice(const llvm::Module &module);
+/// libm's name for a function that `module` still needs, or the empty string.
+llvm::StringRef findLibdeviceCall(const llvm::Module &module);
 
 /// Adds the functions that `module` calls.
 llvm::Error linkLibdevice(llvm::Module &module);

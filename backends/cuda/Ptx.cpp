@@ -1,7 +1,6 @@
 //===- Ptx.cpp - From kernels to PTX --------------------------------------===//
 
 #include "backends/cuda/Ptx.h"
-#include "backends/Refusal.h"
 #include "backends/cuda/Libdevice.h"
 #include "backends/llvm/LLVMCodegen.h"
 #include "backends/llvm/LowerToLLVM.h"
@@ -78,7 +77,9 @@ llvm::Expected<DeviceCode> generateCode(llvm::Module &module,
   DeviceCode code;
   code.bitcode = writeBitcode(module);
 
-  if (needsLibdevice(module)) {
+  if (!hasLibdevice()) {
+    code.missingFunction = findLibdeviceCall(module);
+  } else if (!findLibdeviceCall(module).empty()) {
     if (llvm::Error error = linkLibdevice(module))
       return error;
     if (llvm::Error error = optimize(module, **machine))
@@ -104,8 +105,6 @@ FailureOr<DeviceCode> compileKernels(ModuleOp kernels, int computeCapability) {
   std::unique_ptr<llvm::Module> module = translateToLLVMIR(kernels, context);
   if (!module)
     return failure();
-  if (llvm::Error error = checkLibdevice(*module))
-    return emitRefusal(kernels.getLoc()) << toString(std::move(error));
   llvm::Expected<DeviceCode> code = generateCode(*module, computeCapability);
   if (!code)
     return emitError(kernels.getLoc(), toString(code.takeError()));

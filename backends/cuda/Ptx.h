@@ -14,6 +14,8 @@ struct DeviceCode {
   std::string ptx;
   /// The LLVM module that became the PTX, before libdevice was linked in.
   std::string bitcode;
+  /// In a build without libdevice, a function that the PTX calls but lacks.
+  std::string missingFunction;
 };
 
 /// Compiles a module of kernels, and uses it up. They may hold the gpu

@@ -89,6 +89,8 @@ TEST(Cuda, RefusesADeviceThatIsNotThere) {
 TEST(Cuda, PtxasAssemblesTheProgramsAndTheirGradients) {
   if (!hasPtxas())
     GTEST_SKIP() << "ptxas is not on the PATH";
+  if (count(getPtx(loadProgram("scan_in_cond")), ".extern .func __nv_"))
+    GTEST_SKIP() << "Hop was built without libdevice";
   std::vector<Function> functions{lstmTrainingStep()};
   for (auto [name, weight] : {std::pair{"tanh_rnn", 0},
                               {"scan_in_cond", 1},

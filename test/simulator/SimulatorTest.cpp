@@ -13,6 +13,7 @@
 
 #include <array>
 #include <cmath>
+#include <cstring>
 
 namespace mlir::hop::cuda {
 namespace {
@@ -188,6 +189,30 @@ TEST_F(Simulator, StandsInForDevicesThatHopRefuses) {
   Setting old("HOP_SIMULATOR_SM", "70");
   EXPECT_EQ(toString(Device::open(0).takeError()),
             "CUDA device 0 is sm_70, but Hop needs sm_75 or later");
+}
+
+/// Loads `code` through a driver that, like NVIDIA's, takes PTX alone.
+std::string loadOnARealDriver(const DeviceCode &code) {
+  Driver driver = cantFail(Driver::load());
+  driver.offerBitcode = nullptr;
+  driver.cuModuleLoadDataEx = [](ModuleHandle *, const void *, unsigned count,
+                                 JitOption *options, void **values) {
+    for (unsigned i = 0; i < count; ++i)
+      if (options[i] == kJitErrorLogBuffer)
+        std::strcpy(static_cast<char *>(values[i]), "line 1: nonsense\n");
+    return kErrorInvalidPtx;
+  };
+  std::unique_ptr<Device> device = cantFail(Device::open(driver, 0));
+  return toString(KernelModule::load(*device, code, {}).takeError());
+}
+
+TEST_F(Simulator, StandsInForADriverThatCannotLoadThePtx) {
+  DeviceCode code;
+  EXPECT_THAT(loadOnARealDriver(code),
+              testing::EndsWith("(CUDA error 218)\nline 1: nonsense"));
+  code.missingFunction = "sinf";
+  EXPECT_THAT(loadOnARealDriver(code),
+              HasSubstr("sinf needs NVIDIA's libdevice"));
 }
 
 TEST(CudaDriver, SaysThatItIsMissing) {
