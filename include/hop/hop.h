@@ -5,10 +5,14 @@
 
 // IWYU pragma: begin_exports
 #include "hop/array.h"
+#include "hop/control_flow.h"
 #include "hop/error.h"
 #include "hop/executable.h"
 #include "hop/function.h"
+#include "hop/indexing.h"
+#include "hop/ops.h"
 #include "hop/target.h"
+#include "hop/trace.h"
 #include "hop/transforms.h"
 #include "hop/type.h"
 // IWYU pragma: end_exports

@@ -10,6 +10,8 @@
 
 #include "hop/function.h"
 
+#include <optional>
+
 namespace hop {
 
 /// Gives the gradients of the first result, which must be a float of rank 0.
@@ -32,6 +34,21 @@ HOP_API Function valueAndGradOfSum(const Function &function,
 HOP_API Function vjp(const Function &function,
                      const std::vector<int64_t> &wrt = {0},
                      Location where = {});
+
+struct VmapOptions {
+  /// For each argument, where its new type has the batch axis, or `nullopt` if
+  /// all rows share it. By default every argument has it first.
+  std::vector<std::optional<int64_t>> inAxes = {};
+  /// The same for each result.
+  std::vector<int64_t> outAxes = {};
+  /// The extent of the batch axis.
+  int64_t size = dynamic;
+};
+
+/// Gives for each row of a batch what `function` gives for that row. Each row
+/// takes its own branches and trip counts.
+HOP_API Function vmap(const Function &function, const VmapOptions &options = {},
+                      Location where = {});
 
 } // namespace hop
 

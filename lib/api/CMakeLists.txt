@@ -7,7 +7,23 @@ add_library(hop SHARED
   Function.cpp
   Target.cpp
   Transforms.cpp
-  Type.cpp)
+  Type.cpp
+  ops/Creation.cpp
+  ops/Einsum.cpp
+  ops/Elementwise.cpp
+  ops/Indexing.cpp
+  ops/LinearAlgebra.cpp
+  ops/Products.cpp
+  ops/Reductions.cpp
+  ops/Structure.cpp
+  ops/Window.cpp
+  tracer/Branches.cpp
+  tracer/CustomVjp.cpp
+  tracer/Loops.cpp
+  tracer/Promotion.cpp
+  tracer/Shapes.cpp
+  tracer/Tensor.cpp
+  tracer/Trace.cpp)
 add_library(Hop::hop ALIAS hop)
 hop_use_internals(hop)
 # A macro that the other targets lack would rule out their precompiled header.

@@ -50,18 +50,20 @@ CompilerContext::load(const Function &function) {
   return module;
 }
 
-Function::Impl CompilerContext::save(mlir::ModuleOp module) {
+Function CompilerContext::save(mlir::ModuleOp module, Tensors captures) {
   Function::Impl saved;
   llvm::raw_string_ostream stream(saved.bytecode);
   if (failed(mlir::verify(module)) ||
       failed(mlir::writeBytecodeToFile(module, stream)))
     reportBug(takeErrors());
   mlir::func::FuncOp function = onlyFunction(module);
-  for (mlir::Type type : function.getArgumentTypes())
+  for (mlir::Type type :
+       function.getArgumentTypes().drop_front(captures.size()))
     saved.argumentTypes.push_back(fromMlir(type));
   for (mlir::Type type : function.getResultTypes())
     saved.resultTypes.push_back(fromMlir(type));
-  return saved;
+  saved.captures = std::move(captures);
+  return Function(std::make_shared<Function::Impl>(std::move(saved)));
 }
 
 } // namespace hop

@@ -10,6 +10,7 @@
 #define HOP_LIB_API_COMPILERCONTEXT_H
 
 #include "hop/function.h"
+#include "hop/tensor.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
@@ -19,6 +20,9 @@ namespace hop {
 struct Function::Impl {
   /// A module that holds one prepared function.
   std::string bytecode;
+  /// The tensors of an enclosing trace that it uses. In the IR they are its
+  /// first arguments, which `argumentTypes` leaves out.
+  Tensors captures;
   std::vector<Type> argumentTypes, resultTypes;
 };
 
@@ -30,7 +34,7 @@ public:
 
   mlir::OwningOpRef<mlir::ModuleOp> load(const Function &function);
   /// Verifies `module`, whose function the API's own code has made or changed.
-  Function::Impl save(mlir::ModuleOp module);
+  Function save(mlir::ModuleOp module, Tensors captures = {});
 
   /// The errors reported so far, one a line, each with its location.
   std::string takeErrors() { return std::exchange(errors, {}); }

@@ -273,6 +273,11 @@ RunStatus Executable::run(const Buffers &buffers) const {
 }
 
 Executable compile(const Function &function, const Target &target) {
+  if (!function.impl().captures.empty())
+    throw Error(text("cannot compile a function that uses a ",
+                     function.impl().captures.front().type(),
+                     " of an enclosing trace; make that an argument, or apply "
+                     "the function inside that trace with hop::call"));
   CompilerContext context;
   mlir::OwningOpRef<mlir::ModuleOp> module = context.load(function);
   auto signature = mlir::hop::Signature::get(onlyFunction(*module));

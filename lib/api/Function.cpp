@@ -38,7 +38,7 @@ Function parse(std::string_view text, std::string_view entry,
       source.str(), mlir::ParserConfig(&context), sourceName);
   if (!module || failed(mlir::hop::prepareProgram(*module, entry)))
     throw Error(context.takeErrors());
-  return Function(std::make_shared<Function::Impl>(context.save(*module)));
+  return context.save(*module);
 }
 
 Function parseFile(const std::string &path, std::string_view entry) {

@@ -4,6 +4,7 @@
 #include "lib/api/CompilerContext.h"
 #include "lib/api/Messages.h"
 #include "lib/autodiff/Autodiff.h"
+#include "lib/batching/Vmap.h"
 
 namespace hop {
 
@@ -17,7 +18,7 @@ transform(const Function &function,
   mlir::OwningOpRef<mlir::ModuleOp> module = context.load(function);
   if (failed(change(onlyFunction(*module))))
     throw Error(context.takeErrors());
-  return Function(std::make_shared<Function::Impl>(context.save(*module)));
+  return context.save(*module, function.impl().captures);
 }
 
 static void checkPositions(const Function &function,
@@ -62,7 +63,8 @@ static Function differentiate(const Function &function,
   checkPositions(function, wrt, where);
   mlir::hop::DifferentiateOptions options;
   options.mode = mode;
-  options.wrt.assign(wrt.begin(), wrt.end());
+  for (int64_t position : wrt)
+    options.wrt.push_back(function.impl().captures.size() + position);
   return transform(function, [&](mlir::func::FuncOp op) {
     return mlir::hop::differentiate(op, options);
   });
@@ -94,6 +96,51 @@ Function valueAndGradOfSum(const Function &function,
 Function vjp(const Function &function, const std::vector<int64_t> &wrt,
              Location where) {
   return differentiate(function, wrt, DifferentiateMode::Vjp, where);
+}
+
+/// The position of a new axis in `type`; a negative one counts from the end.
+static int64_t resolveNewAxis(int64_t axis, const Type &type,
+                              const std::string &owner, Location where) {
+  int64_t rank = type.rank() + 1;
+  if (axis < -rank || axis >= rank)
+    throw Error(text(where, ": vmap: expected an axis from ", -rank, " to ",
+                     rank - 1, " for ", owner, ", a ", type, ", but got ",
+                     axis));
+  return axis < 0 ? axis + rank : axis;
+}
+
+static void checkAxisCount(size_t given, size_t needed, std::string_view noun,
+                           Location where) {
+  if (given != 0 && given != needed)
+    throw Error(text(where, ": vmap: expected an axis for each of ",
+                     counted(needed, noun), ", but got ", given));
+}
+
+Function vmap(const Function &function, const VmapOptions &given,
+              Location where) {
+  const std::vector<Type> &arguments = function.argumentTypes(),
+                          &results = function.resultTypes();
+  checkAxisCount(given.inAxes.size(), arguments.size(), "argument", where);
+  checkAxisCount(given.outAxes.size(), results.size(), "result", where);
+  if (given.size < 0 && given.size != dynamic)
+    throw Error(text(where, ": vmap: the size cannot be negative, but got ",
+                     given.size));
+
+  mlir::hop::VmapOptions options;
+  options.batchExtent = given.size;
+  options.argumentAxes.resize(function.impl().captures.size());
+  for (auto [i, type] : llvm::enumerate(arguments)) {
+    std::optional<int64_t> axis = given.inAxes.empty() ? 0 : given.inAxes[i];
+    if (axis)
+      axis = resolveNewAxis(*axis, type, text("argument ", i), where);
+    options.argumentAxes.push_back(axis);
+  }
+  for (auto [i, axis] : llvm::enumerate(given.outAxes))
+    options.resultAxes.push_back(
+        resolveNewAxis(axis, results[i], text("result ", i), where));
+  return transform(function, [&](mlir::func::FuncOp op) {
+    return mlir::hop::vectorize(op, options);
+  });
 }
 
 } // namespace hop

@@ -3,5 +3,13 @@ target_link_libraries(hop-tests PRIVATE Eigen3::Eigen)
 
 hop_add_tests(
   ArrayTest.cpp
+  ControlFlowTest.cpp
+  ElementwiseTest.cpp
   ExecutableTest.cpp
-  ProgramsTest.cpp)
+  IndexingTest.cpp
+  LinearAlgebraTest.cpp
+  ProductsTest.cpp
+  ProgramsTest.cpp
+  ReductionsTest.cpp
+  StructureTest.cpp
+  TraceTest.cpp)

@@ -3,9 +3,9 @@
 //   namespace hop::test {
 //   HOP_TARGET_SUITE(Sine);
 //   TEST_P(Sine, HasAGradient) {
-//     Function f = parse("func.func @main(%x: tensor<2xf64>) ...");
-//     EXPECT_THAT(run(f, {reals({0, 0})}), areClose({reals({0, 0})}));
-//     checkGradients(f, {reals({1, 2})});
+//     auto sine = [](In x) { return sin(x); };
+//     EXPECT_THAT(evaluate(sine, real(0)), areClose({real(0)}));
+//     checkGradients(sine, reals({1, 2}));
 //   }
 //   }
 //
@@ -24,11 +24,20 @@
 
 namespace hop::test {
 
+/// A parameter of a traced lambda.
+using In = const Tensor &;
+
 /// The directory that holds `bin`, `lib` and `share`.
 std::filesystem::path buildRoot();
 
 /// Reads `test/programs/<name>.mlir`.
 Function loadProgram(const std::string &name);
+
+/// `EXPECT_THAT(tracing(body, types...), failsWith(...))`.
+template <typename Body, typename... Types>
+auto tracing(const Body &body, const Types &...types) {
+  return [=] { trace(body, types...); };
+}
 
 /// The names of the targets that a suite runs on.
 std::vector<std::string> allTargets();
@@ -43,6 +52,19 @@ public:
   static Arrays run(const Executable &executable, const Arrays &arguments);
   static Arrays run(const Function &function, const Arrays &arguments);
 
+  /// Traces `body` at the types of `arguments`, and runs it on them.
+  template <typename Body, std::same_as<Array>... Args>
+  static Arrays evaluate(const Body &body, const Args &...arguments) {
+    return run(trace(body, arguments.type()...), {arguments...});
+  }
+  /// The same for `valueAndGrad(body, wrt)`.
+  template <typename Body, std::same_as<Array>... Args>
+  static Arrays evaluateGrad(const Body &body, const std::vector<int64_t> &wrt,
+                             const Args &...arguments) {
+    return run(valueAndGrad(trace(body, arguments.type()...), wrt),
+               {arguments...});
+  }
+
   /// Expects the results that the interpreter gives.
   static void checkAgainstInterpreter(const Function &function,
                                       const Arrays &arguments,
@@ -54,15 +76,24 @@ public:
   /// float argument. A large argument is probed at a sample of its elements.
   static void checkGradients(const Function &function, const Arrays &arguments,
                              std::vector<int64_t> wrt = {});
+  /// The same for `body`, traced at the types of `arguments`.
+  template <typename Body, std::same_as<Array>... Args>
+  static void checkGradients(const Body &body, const Args &...arguments) {
+    checkGradients(trace(body, arguments.type()...), Arrays{arguments...});
+  }
 };
 
-/// Declares a suite whose TEST_Ps are named `Suite.Test/target`.
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define HOP_TARGET_SUITE(Suite)                                                \
-  class Suite : public ::hop::test::TargetTest {};                             \
+/// Runs the TEST_Ps of a subclass of TargetTest, as `Suite.Test/target`.
+#define HOP_RUN_ON_ALL_TARGETS(Suite)                                          \
   INSTANTIATE_TEST_SUITE_P(, Suite,                                            \
                            testing::ValuesIn(::hop::test::allTargets()),       \
                            [](const auto &info) { return info.param; })
+
+/// The same for a new suite that needs no fixture of its own.
+#define HOP_TARGET_SUITE(Suite)                                                \
+  class Suite : public ::hop::test::TargetTest {};                             \
+  HOP_RUN_ON_ALL_TARGETS(Suite)
 // NOLINTEND(bugprone-macro-parentheses)
 
 } // namespace hop::test

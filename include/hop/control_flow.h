@@ -1,0 +1,224 @@
+//===- control_flow.h - Loops, branches and derivative rules ----*- C++ -*-===//
+//
+// Carries, inputs and results are trees (see tree.h). Each body is called once,
+// before the function that takes it returns, and may use any tensor in scope.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef HOP_CONTROL_FLOW_H
+#define HOP_CONTROL_FLOW_H
+
+#include "hop/trace.h"
+
+namespace hop {
+
+/// Leaves a choice to the compiler.
+inline constexpr struct Automatic {
+} automatic;
+
+struct ScanOptions {
+  /// The number of steps. It is needed only if there are no inputs.
+  std::optional<Extent> length = {};
+  /// Runs from the last slice to the first. `ys[t]` stays beside `xs[t]`.
+  bool reverse = false;
+  /// The axis of the inputs to step along, and of the outputs to stack along
+  /// (or their last, if they have too few). Neither is copied for it.
+  int64_t axis = 0;
+  /// With K, a gradient keeps the carries of every K-th step and recomputes the
+  /// rest. `automatic` takes K near the square root of the length.
+  std::variant<std::monostate, int64_t, Automatic> checkpoint = {};
+};
+
+struct WhileOptions {
+  /// A call throws Error if the condition still holds after this many trips.
+  std::optional<int64_t> maxTrips = {};
+};
+
+struct AssociativeScanOptions {
+  /// Gives the combination of each suffix, starting from the last element.
+  bool reverse = false;
+  int64_t axis = 0;
+};
+
+namespace flat {
+
+/// What a scan and its body give: the carries, then the outputs. Also what the
+/// forward part of `customVjp` gives: the results, then the residuals.
+using TensorsPair = std::pair<Tensors, Tensors>;
+using Branch = std::function<Tensors()>;
+using BinaryBody = std::function<Tensors(const Tensors &, const Tensors &)>;
+
+HOP_API TensorsPair
+scan(const Tensors &init, const Tensors &xs,
+     const std::function<TensorsPair(const Tensors &, const Tensors &)> &body,
+     const ScanOptions &options = {}, Location where = {});
+HOP_API Tensors whileLoop(
+    const Tensors &init,
+    const std::function<Tensor(const Tensors &)> &condition, const Body &body,
+    const WhileOptions &options = {}, Location where = {});
+HOP_API Tensors
+foriLoop(const Operand &lower, const Operand &upper, const Tensors &init,
+         const std::function<Tensors(const Tensor &, const Tensors &)> &body);
+HOP_API Tensors map(const Tensors &xs, const Body &body, Location where = {});
+HOP_API Tensors associativeScan(const Tensors &xs, const BinaryBody &combine,
+                                const AssociativeScanOptions &options = {},
+                                Location where = {});
+HOP_API Tensors cond(const Operand &predicate, const Branch &onTrue,
+                     const Branch &onFalse);
+HOP_API Tensors switchCase(const Operand &index,
+                           const std::vector<Branch> &branches);
+HOP_API Tensors
+customVjp(const Tensors &inputs,
+          const std::function<TensorsPair(const Tensors &)> &forward,
+          const BinaryBody &backward, Location where = {});
+
+} // namespace flat
+
+namespace detail {
+
+/// The type of element `I` of the pair that a body returns.
+template <size_t I, typename Body, typename... Trees>
+using ReturnedPart = std::remove_cvref_t<std::tuple_element_t<
+    I, std::remove_cvref_t<std::invoke_result_t<Body, Traced<Trees>...>>>>;
+
+template <typename Body, typename... Trees>
+using Returned =
+    std::remove_cvref_t<std::invoke_result_t<Body, Traced<Trees>...>>;
+
+} // namespace detail
+
+/// \code
+///   carry = init;
+///   for (t = 0; t < length; ++t)
+///     tie(carry, ys[t]) = body(carry, xs[t]);
+///   return pair{carry, ys};
+/// \endcode
+template <typename Carry, typename Xs, typename Body>
+auto scan(const Carry &init, const Xs &xs, Body &&body,
+          const ScanOptions &options = {}, Location where = {}) {
+  using namespace detail;
+  Form<ReturnedPart<1, Body, Carry, Xs>> output;
+  auto [last, ys] = flat::scan(
+      flatten(init, where), flatten(xs, where),
+      [&](const Tensors &carries, const Tensors &slices) {
+        auto [next, y] = body(unflatten(init, carries), unflatten(xs, slices));
+        return std::pair{flatten(next, where), output.flatten(y, where)};
+      },
+      options, where);
+  return std::pair{unflatten(init, last), output.unflatten(ys)};
+}
+
+/// \code
+///   carry = init;
+///   while (condition(carry))
+///     carry = body(carry);
+///   return carry;
+/// \endcode
+template <typename Carry, typename Condition, typename Body>
+auto whileLoop(const Carry &init, Condition &&condition, Body &&body,
+               const WhileOptions &options = {}, Location where = {}) {
+  using namespace detail;
+  auto test = [&](const Tensors &carries) {
+    return asTensor({condition(unflatten(init, carries)), where});
+  };
+  auto step = [&](const Tensors &carries) {
+    return flatten(body(unflatten(init, carries)), where);
+  };
+  return unflatten(
+      init, flat::whileLoop(flatten(init, where), test, step, options, where));
+}
+
+/// \code
+///   carry = init;
+///   for (i = lower; i < upper; ++i)
+///     carry = body(i, carry);
+///   return carry;
+/// \endcode
+template <typename Carry, typename Body>
+auto foriLoop(const Operand &lower, const Operand &upper, const Carry &init,
+              Body &&body) {
+  using namespace detail;
+  auto step = [&](Tensor i, const Tensors &carries) {
+    return flatten(body(std::move(i), unflatten(init, carries)), lower.where);
+  };
+  return unflatten(
+      init, flat::foriLoop(lower, upper, flatten(init, lower.where), step));
+}
+
+/// `ys[t] = body(xs[t])`, as a loop. `vmap` does the rows all at once.
+template <typename Xs, typename Body>
+auto map(const Xs &xs, Body &&body, Location where = {}) {
+  using namespace detail;
+  Form<Returned<Body, Xs>> output;
+  auto step = [&](const Tensors &slices) {
+    return output.flatten(body(unflatten(xs, slices)), where);
+  };
+  return output.unflatten(flat::map(flatten(xs, where), step, where));
+}
+
+/// `ys[0] = xs[0]` and `ys[t] = combine(ys[t - 1], xs[t])`. `combine` must be
+/// associative, since a target may regroup it, but need not commute.
+template <typename Xs, typename Combine>
+auto associativeScan(const Xs &xs, Combine &&combine,
+                     const AssociativeScanOptions &options = {},
+                     Location where = {}) {
+  using namespace detail;
+  auto step = [&](const Tensors &first, const Tensors &then) {
+    return flatten(combine(unflatten(xs, first), unflatten(xs, then)), where);
+  };
+  return unflatten(
+      xs, flat::associativeScan(flatten(xs, where), step, options, where));
+}
+
+/// `predicate ? onTrue(operands...) : onFalse(operands...)`, where only one
+/// side runs. Both must give the same types.
+template <typename OnTrue, typename OnFalse, typename... Operands>
+auto cond(const Operand &predicate, OnTrue &&onTrue, OnFalse &&onFalse,
+          const Operands &...operands) {
+  using namespace detail;
+  Location where = predicate.where;
+  Form<Returned<OnTrue, Operands...>> result;
+  auto apply = [&](auto &branch) {
+    return branch(unflatten(operands, flatten(operands, where))...);
+  };
+  return result.unflatten(flat::cond(
+      predicate, [&] { return result.flatten(apply(onTrue), where); },
+      [&] { return flatten(apply(onFalse), where); }));
+}
+
+/// Runs the branch at position `index`, or the nearest one that there is.
+template <typename First, typename... Rest>
+auto switchCase(const Operand &index, First &&first, Rest &&...rest) {
+  using namespace detail;
+  Form<Returned<First>> result;
+  return result.unflatten(flat::switchCase(
+      index, {[&] { return result.flatten(first(), index.where); },
+              [&] { return flatten(rest(), index.where); }...}));
+}
+
+/// A computation with a derivative rule of your own. `forward(inputs)` gives a
+/// pair of the result and any residuals. `backward(residuals, cotangent)` gives
+/// the cotangent of `inputs`. Pass in `inputs` all that needs a gradient.
+template <typename Inputs, typename Forward, typename Backward>
+auto customVjp(const Inputs &inputs, Forward &&forward, Backward &&backward,
+               Location where = {}) {
+  using namespace detail;
+  Form<ReturnedPart<0, Forward, Inputs>> result;
+  Form<ReturnedPart<1, Forward, Inputs>> saved;
+  auto compute = [&](const Tensors &leaves) {
+    auto [value, residuals] = forward(unflatten(inputs, leaves));
+    return std::pair{result.flatten(value, where),
+                     saved.flatten(residuals, where)};
+  };
+  auto pullBack = [&](const Tensors &residuals, const Tensors &cotangents) {
+    return flatten(
+        backward(saved.unflatten(residuals), result.unflatten(cotangents)),
+        where);
+  };
+  return result.unflatten(
+      flat::customVjp(flatten(inputs, where), compute, pullBack, where));
+}
+
+} // namespace hop
+
+#endif // HOP_CONTROL_FLOW_H

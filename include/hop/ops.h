@@ -1,0 +1,238 @@
+//===- ops.h - Operations on symbolic tensors -------------------*- C++ -*-===//
+//
+// Each op does what its namesake in NumPy or JAX does, broadcasting included,
+// and may be called only while tracing. docs/cpp.md has the promotion rules.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef HOP_OPS_H
+#define HOP_OPS_H
+
+#include "hop/array.h"
+#include "hop/tensor.h"
+
+#include <array>
+
+namespace hop {
+
+//===--- Creation ---===//
+// Without a `dtype`, the result is weak.
+
+/// Copies `values` into the program.
+HOP_API Tensor constant(const Array &values, Location where = {});
+HOP_API Tensor full(const Extents &shape, const Operand &value,
+                    std::optional<DType> dtype = {});
+HOP_API Tensor zeros(const Extents &shape, std::optional<DType> dtype = {},
+                     Location where = {});
+HOP_API Tensor ones(const Extents &shape, std::optional<DType> dtype = {},
+                    Location where = {});
+HOP_API Tensor fullLike(const Operand &x, const Operand &value);
+HOP_API Tensor zerosLike(const Operand &x);
+HOP_API Tensor onesLike(const Operand &x);
+HOP_API Tensor eye(const Extent &size, std::optional<DType> dtype = {},
+                   Location where = {});
+/// The integers from 0, or from `start`, up to but not including `stop`.
+HOP_API Tensor arange(const Extent &stop, std::optional<DType> dtype = {},
+                      Location where = {});
+HOP_API Tensor arange(int64_t start, int64_t stop, int64_t step = 1,
+                      std::optional<DType> dtype = {}, Location where = {});
+
+//===--- Types and derivatives ---===//
+
+/// A float becomes an integer by dropping its fraction, and saturates.
+HOP_API Tensor astype(const Operand &x, DType dtype);
+/// The same value, weakly typed as a C++ number is.
+HOP_API Tensor weak(const Operand &x);
+/// The same value, which differentiation takes as a constant.
+HOP_API Tensor stopGradient(const Operand &x);
+
+//===--- Arithmetic ---===//
+
+HOP_API Tensor operator-(const Operand &x);
+HOP_API Tensor operator+(const Operand &lhs, const Operand &rhs);
+HOP_API Tensor operator-(const Operand &lhs, const Operand &rhs);
+HOP_API Tensor operator*(const Operand &lhs, const Operand &rhs);
+/// Gives floats even for integers, as Python's `/` does.
+HOP_API Tensor operator/(const Operand &lhs, const Operand &rhs);
+/// Python's `//`: rounds down. An integer divided by 0 is -1.
+HOP_API Tensor floorDivide(const Operand &lhs, const Operand &rhs);
+/// Python's `%`: has the sign of `rhs`. An integer `x % 0` is `x`.
+HOP_API Tensor operator%(const Operand &lhs, const Operand &rhs);
+HOP_API Tensor pow(const Operand &base, const Operand &exponent);
+HOP_API Tensor maximum(const Operand &lhs, const Operand &rhs);
+HOP_API Tensor minimum(const Operand &lhs, const Operand &rhs);
+HOP_API Tensor clip(const Operand &x, const Operand &low, const Operand &high);
+HOP_API Tensor abs(const Operand &x);
+HOP_API Tensor sign(const Operand &x);
+HOP_API Tensor floor(const Operand &x);
+HOP_API Tensor ceil(const Operand &x);
+/// A tie goes to the even neighbour.
+HOP_API Tensor round(const Operand &x);
+
+// These point the handle on the left at a new value.
+inline Tensor &operator+=(Tensor &lhs, const Operand &rhs) {
+  return lhs = Operand(lhs, rhs.where) + rhs;
+}
+inline Tensor &operator-=(Tensor &lhs, const Operand &rhs) {
+  return lhs = Operand(lhs, rhs.where) - rhs;
+}
+inline Tensor &operator*=(Tensor &lhs, const Operand &rhs) {
+  return lhs = Operand(lhs, rhs.where) * rhs;
+}
+inline Tensor &operator/=(Tensor &lhs, const Operand &rhs) {
+  return lhs = Operand(lhs, rhs.where) / rhs;
+}
+
+//===--- Comparisons and logic ---===//
+
+HOP_API Tensor operator==(const Operand &lhs, const Operand &rhs);
+HOP_API Tensor operator!=(const Operand &lhs, const Operand &rhs);
+HOP_API Tensor operator<(const Operand &lhs, const Operand &rhs);
+HOP_API Tensor operator<=(const Operand &lhs, const Operand &rhs);
+HOP_API Tensor operator>(const Operand &lhs, const Operand &rhs);
+HOP_API Tensor operator>=(const Operand &lhs, const Operand &rhs);
+/// Logical on bools, and bitwise on integers.
+HOP_API Tensor operator&(const Operand &lhs, const Operand &rhs);
+HOP_API Tensor operator|(const Operand &lhs, const Operand &rhs);
+HOP_API Tensor operator^(const Operand &lhs, const Operand &rhs);
+HOP_API Tensor operator~(const Operand &x);
+/// Whether each element is zero or false.
+HOP_API Tensor operator!(const Operand &x);
+HOP_API Tensor isnan(const Operand &x);
+HOP_API Tensor isinf(const Operand &x);
+HOP_API Tensor isfinite(const Operand &x);
+/// Computes both sides. To run only one, use `cond`.
+HOP_API Tensor where(const Operand &condition, const Operand &onTrue,
+                     const Operand &onFalse);
+
+//===--- Functions of floats ---===//
+
+HOP_API Tensor sqrt(const Operand &x);
+HOP_API Tensor rsqrt(const Operand &x);
+HOP_API Tensor exp(const Operand &x);
+HOP_API Tensor expm1(const Operand &x);
+HOP_API Tensor log(const Operand &x);
+HOP_API Tensor log1p(const Operand &x);
+HOP_API Tensor sin(const Operand &x);
+HOP_API Tensor cos(const Operand &x);
+HOP_API Tensor tanh(const Operand &x);
+HOP_API Tensor erf(const Operand &x);
+HOP_API Tensor sigmoid(const Operand &x);
+/// Its slope at 0 is 0.
+HOP_API Tensor relu(const Operand &x);
+HOP_API Tensor softplus(const Operand &x);
+/// Where both are -inf the result is -inf, and the gradient is 0.
+HOP_API Tensor logaddexp(const Operand &lhs, const Operand &rhs);
+
+//===--- Along axes ---===//
+
+HOP_API Tensor sum(const Operand &x, const Axes &axes = {},
+                   bool keepDims = false);
+HOP_API Tensor prod(const Operand &x, const Axes &axes = {},
+                    bool keepDims = false);
+HOP_API Tensor mean(const Operand &x, const Axes &axes = {},
+                    bool keepDims = false);
+HOP_API Tensor max(const Operand &x, const Axes &axes = {},
+                   bool keepDims = false);
+HOP_API Tensor min(const Operand &x, const Axes &axes = {},
+                   bool keepDims = false);
+HOP_API Tensor any(const Operand &x, const Axes &axes = {},
+                   bool keepDims = false);
+HOP_API Tensor all(const Operand &x, const Axes &axes = {},
+                   bool keepDims = false);
+/// The i64 position of the first extreme, or of the first NaN. Without an axis,
+/// positions are in row-major order.
+HOP_API Tensor argmax(const Operand &x, std::optional<int64_t> axis = {},
+                      bool keepDims = false);
+HOP_API Tensor argmin(const Operand &x, std::optional<int64_t> axis = {},
+                      bool keepDims = false);
+HOP_API Tensor cumsum(const Operand &x, std::optional<int64_t> axis = {});
+
+// Where every term is -inf, these three give -inf, 0 and -inf, and no gradient
+// is NaN.
+HOP_API Tensor logsumexp(const Operand &x, const Axes &axes = {},
+                         bool keepDims = false);
+HOP_API Tensor softmax(const Operand &x, const Axes &axes = -1);
+HOP_API Tensor logSoftmax(const Operand &x, const Axes &axes = -1);
+
+//===--- Structure ---===//
+
+/// One extent may be -1. A `?` can be neither split nor merged.
+HOP_API Tensor reshape(const Operand &x, const Extents &shape);
+HOP_API Tensor broadcastTo(const Operand &x, const Extents &shape);
+/// Axis `i` of the result is axis `order[i]` of `x`. By default it reverses.
+HOP_API Tensor transpose(const Operand &x, const Axes &order = {});
+HOP_API Tensor moveAxis(const Operand &x, int64_t from, int64_t to);
+HOP_API Tensor expandDims(const Operand &x, int64_t axis);
+/// Removes axes of extent 1; by default all of them.
+HOP_API Tensor squeeze(const Operand &x, const Axes &axes = {});
+HOP_API Tensor flip(const Operand &x, const Axes &axes = {});
+HOP_API Tensor roll(const Operand &x, const Operand &shift,
+                    std::optional<int64_t> axis = {});
+
+HOP_API Tensor concatenate(const Tensors &pieces, int64_t axis = 0,
+                           Location where = {});
+HOP_API Tensor stack(const Tensors &pieces, int64_t axis = 0,
+                     Location where = {});
+/// Cuts an axis into `count` equal pieces.
+HOP_API Tensors split(const Operand &x, int64_t count, int64_t axis = 0);
+/// `auto [i, f, g, o] = split<4>(gates, -1);`
+template <size_t Count>
+std::array<Tensor, Count> split(const Operand &x, int64_t axis = 0) {
+  std::array<Tensor, Count> pieces;
+  std::ranges::move(split(x, Count, axis), pieces.begin());
+  return pieces;
+}
+/// Cuts an axis before each of `positions`.
+HOP_API Tensors splitAt(const Operand &x, const std::vector<int64_t> &positions,
+                        int64_t axis = 0);
+
+/// The elements to add at each end of one axis.
+struct Padding {
+  int64_t before = 0, after = 0;
+};
+/// `widths` has one entry for each axis, or one for all.
+HOP_API Tensor pad(const Operand &x, const std::vector<Padding> &widths,
+                   const Operand &value = 0);
+
+//===--- Products ---===//
+
+/// Takes vectors, matrices, and batches of matrices, which are broadcast.
+HOP_API Tensor matmul(const Operand &lhs, const Operand &rhs);
+HOP_API Tensor outer(const Operand &lhs, const Operand &rhs);
+/// `einsum("bij,bj->bi", {a, x})`. Operands are contracted from left to right.
+HOP_API Tensor einsum(std::string_view formula, const Tensors &operands,
+                      Location where = {});
+
+/// Each list has one entry for each spatial axis, or one for all.
+struct ConvOptions {
+  std::vector<int64_t> stride = {1};
+  std::vector<Padding> padding = {Padding{}};
+  std::vector<int64_t> dilation = {1};
+  int64_t groups = 1;
+};
+/// Cross-correlation, as in PyTorch: `x` is `[batch, channels, length]` and
+/// `kernel` is `[outputs, channels / groups, taps]`.
+HOP_API Tensor conv1d(const Operand &x, const Operand &kernel,
+                      const ConvOptions &options = {});
+/// The same with `[height, width]` in place of the last axis.
+HOP_API Tensor conv2d(const Operand &x, const Operand &kernel,
+                      const ConvOptions &options = {});
+
+//===--- Small matrices ---===//
+// These take `[batch..., n, n]` and are unrolled, so n is static and small.
+
+inline constexpr int64_t kLargestUnrolledMatrix = 64;
+
+/// The lower triangle L with `L Lᵀ = (a + aᵀ) / 2`. It holds NaN unless that is
+/// positive definite.
+HOP_API Tensor cholesky(const Operand &a);
+/// The x with `a x = b`, by elimination with partial pivoting. `b` is one
+/// vector `[n]`, or matrices `[batch..., n, k]`.
+HOP_API Tensor solve(const Operand &a, const Operand &b);
+/// The sign of the determinant, and the logarithm of its magnitude.
+HOP_API std::pair<Tensor, Tensor> slogdet(const Operand &a);
+
+} // namespace hop
+
+#endif // HOP_OPS_H

@@ -1,0 +1,7 @@
+hop_add_tests(
+  AliasingTest.cpp
+  GradientsTest.cpp
+  IntegerCarriesTest.cpp
+  LayoutTest.cpp
+  UpdateOrderTest.cpp
+  ZeroTripsTest.cpp)
