@@ -37,7 +37,8 @@ static bool isExtentArithmetic(Value index, Operation *user) {
     return dim.getConstantIndex() &&
            static_cast<uint64_t>(*dim.getConstantIndex()) <
                shapeOf(dim.getSource()).size();
-  if (!op)
+  // Data and counters are at hand in the block that has them, and no further.
+  if (!op || isa<tensor::ExtractOp>(op))
     return index.getParentBlock()->findAncestorOpInBlock(*user) != nullptr;
   return isScalarArithmetic(op) &&
          llvm::all_of(op->getOperands(), [&](Value operand) {
