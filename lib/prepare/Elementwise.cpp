@@ -251,4 +251,11 @@ Scalar getScalar(Attribute value) {
   return cast<IntegerAttr>(value).getValue().getSExtValue();
 }
 
+TypedAttr getScalarAttr(Scalar value, Type type) {
+  APInt bits(bitWidthOf(*getScalarType(type)), value, /*isSigned=*/true);
+  if (auto real = dyn_cast<FloatType>(type))
+    return FloatAttr::get(real, APFloat(real.getFloatSemantics(), bits));
+  return IntegerAttr::get(type, bits);
+}
+
 } // namespace mlir::hop

@@ -34,6 +34,7 @@ std::optional<ScalarType> getScalarType(Type type);
 
 /// The value of an IntegerAttr or a FloatAttr of a supported type.
 Scalar getScalar(Attribute value);
+TypedAttr getScalarAttr(Scalar value, Type type);
 
 } // namespace mlir::hop
 

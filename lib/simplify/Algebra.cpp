@@ -7,6 +7,7 @@
 
 #include "dialects/hop/Splats.h"
 #include "dialects/hop/TensorBuilder.h"
+#include "lib/prepare/Elementwise.h"
 #include "lib/simplify/Steps.h"
 #include "mlir/Dialect/Utils/StructuredOpsUtils.h"
 
@@ -30,6 +31,44 @@ static bool foldsToDynamicConstant(Operation *op) {
          !shapedType(op->getResult(0)).hasStaticShape();
 }
 
+/// The value of an elementwise op whose operands are all constant, or null.
+/// Upstream's folders do not all keep to Hop's arithmetic: they take
+/// `atan2(0, 0)` for NaN, and the floor of `x / 0` for `x`.
+static TypedAttr evaluateConstants(Operation *op) {
+  SmallVector<Attribute, 3> operands;
+  for (Value operand : op->getOperands()) {
+    DenseElementsAttr dense;
+    matchPattern(operand, m_Constant(&dense));
+    TypedAttr splat = getSplatValue(operand);
+    if (!splat && !dense)
+      return nullptr;
+    operands.push_back(splat ? Attribute(splat) : dense);
+  }
+  ScalarFunction function = getScalarFunction(op);
+  if (!function)
+    return nullptr;
+
+  Type type = op->getResult(0).getType();
+  auto evaluateAt = [&](int64_t i) {
+    auto values = llvm::map_to_vector(operands, [&](Attribute operand) {
+      auto dense = dyn_cast<DenseElementsAttr>(operand);
+      return getScalar(dense ? dense.getValues<Attribute>()[i] : operand);
+    });
+    return getScalarAttr(function(values.data()), getElementTypeOrSelf(type));
+  };
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  if (!tensor)
+    return evaluateAt(0);
+  if (!tensor.hasStaticShape())
+    return nullptr;
+  int64_t count = tensor.getNumElements();
+  if (llvm::all_of(op->getOperands(), getSplatValue))
+    count = std::min<int64_t>(count, 1);
+  return DenseElementsAttr::get(
+      tensor, llvm::to_vector_of<Attribute>(
+                  llvm::map_range(llvm::seq(count), evaluateAt)));
+}
+
 namespace {
 
 /// The driver's own folding, except where that is unsafe.
@@ -39,6 +78,10 @@ struct Fold : RewritePattern {
 
   LogicalResult matchAndRewrite(Operation *op,
                                 PatternRewriter &rewriter) const override {
+    if (TypedAttr value = evaluateConstants(op)) {
+      rewriter.replaceOpWithNewOp<arith::ConstantOp>(op, value);
+      return success();
+    }
     SmallVector<Value> results;
     if (op->getNumResults() == 0 || foldsToDynamicConstant(op) ||
         failed(rewriter.tryFold(op, results)))

@@ -36,10 +36,12 @@ func.func @keeps_nan(%x: !m) -> (!m, !m, !m, !m, !m) {
 
 // 0 / 0 and x / x may be -1, and x % 0 is x.
 // CHECK-LABEL: @keeps_division_by_zero
-// CHECK-COUNT-3: arith.divsi
-// CHECK-COUNT-2: arith.floordivsi
+// CHECK-DAG: %[[MINUS_ONE:.*]] = arith.constant dense<-1>
+// CHECK-DAG: %[[MOST:.*]] = arith.constant dense<2147483647>
+// CHECK-COUNT-2: arith.divsi
+// CHECK: arith.floordivsi
 // CHECK: arith.remsi
-// CHECK: arith.fptosi
+// CHECK: return %[[MINUS_ONE]], %0, %1, %[[MINUS_ONE]], %2, %3, %[[MOST]]
 func.func @keeps_division_by_zero(%x: tensor<i32>) -> (tensor<i32>, tensor<i32>, tensor<i32>,
     tensor<i32>, tensor<i32>, tensor<i32>, tensor<i32>) {
   %zero = arith.constant dense<0> : tensor<i32>
@@ -139,4 +141,18 @@ func.func @padded_terms_that_stay(%a: !v, %v: tensor<f32>) -> (!w, !w, !w) {
   %1 = arith.addf %first, %spread : !w
   %2 = arith.addf %first, %filled : !w
   return %0, %1, %2 : !w, !w, !w
+}
+
+// Upstream's folders give 5 and NaN.
+// CHECK-LABEL: @constants_fold_as_they_run
+// CHECK-DAG: %[[QUOTIENT:.*]] = arith.constant dense<[-1, -3]>
+// CHECK-DAG: %[[ANGLE:.*]] = arith.constant dense<0.000000e+00>
+// CHECK: return %[[QUOTIENT]], %[[ANGLE]]
+func.func @constants_fold_as_they_run() -> (tensor<2xi32>, tensor<f32>) {
+  %five = arith.constant dense<5> : tensor<2xi32>
+  %divisors = arith.constant dense<[0, -2]> : tensor<2xi32>
+  %quotient = arith.floordivsi %five, %divisors : tensor<2xi32>
+  %zero = arith.constant dense<0.0> : tensor<f32>
+  %angle = math.atan2 %zero, %zero : tensor<f32>
+  return %quotient, %angle : tensor<2xi32>, tensor<f32>
 }
