@@ -1,0 +1,5 @@
+hop_add_tests(
+  ControlFlowOpsTest.cpp
+  ElementwiseTest.cpp
+  OpTest.cpp
+  TensorOpsTest.cpp)
