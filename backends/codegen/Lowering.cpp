@@ -4,12 +4,15 @@
 #include "lib/decompose/Passes.h"
 #include "lib/layout/Passes.h"
 #include "lib/loops/Passes.h"
+#include "lib/partition/Passes.h"
 #include "lib/simplify/Passes.h"
 
 namespace mlir::hop {
 
 void addPartitionPhases(OpPassManager &passes) {
   passes.addPass(createDropGradientRulesPass());
+  passes.addPass(createSimplifyPass());
+  passes.addPass(createPartitionPass({.remarks = false}));
   passes.addPass(createSimplifyPass());
 }
 

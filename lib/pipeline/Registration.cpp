@@ -10,6 +10,7 @@
 #include "lib/fission/Passes.h"
 #include "lib/layout/Passes.h"
 #include "lib/loops/Passes.h"
+#include "lib/partition/Passes.h"
 #include "lib/prepare/Passes.h"
 #include "lib/schedule/Passes.h"
 #include "lib/simplify/Passes.h"
@@ -36,6 +37,7 @@ void registerHopPasses() {
   registerDecomposePasses();
   registerLayoutPasses();
   registerLoopsPasses();
+  registerPartitionPasses();
   registerPreparePasses();
   registerSchedulePasses();
   registerSimplifyPasses();
