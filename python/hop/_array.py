@@ -1,0 +1,302 @@
+"""The array that users hold, whether it has data or is being traced."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn, Protocol, cast
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+import hop
+
+from . import _core, _data
+from ._errors import error, here
+
+if TYPE_CHECKING:
+    from ._indexing import Selector
+
+
+class SupportsDLPack(Protocol):
+    def __dlpack_device__(self) -> tuple[Any, int]: ...
+
+
+type ArrayLike = Array | NDArray[Any] | np.generic | SupportsDLPack | bool | int | float
+type Axes = int | Sequence[int] | None
+type Shape = int | Sequence[int]
+
+
+class Extent:
+    """The length of a `?` axis, as `shape` gives it. It may stand in a shape, or as a number in an op."""
+
+    __slots__ = ("_extent",)
+
+    def __init__(self, extent: _core.Extent) -> None:
+        self._extent = extent
+
+    def __repr__(self) -> str:
+        return "?"
+
+
+def _operator(name: str, *, reflected: bool = False) -> Callable[["Array", ArrayLike], "Array"]:
+    def method(self: "Array", other: ArrayLike) -> Any:
+        if not (isinstance(other, int | float | list | tuple | Extent) or _data.is_array(other)):
+            return NotImplemented
+        op = getattr(hop, name)
+        return op(other, self) if reflected else op(self, other)
+
+    return method
+
+
+def _reduction(name: str) -> Callable[..., "Array"]:
+    # np.sum(x) and its kin call the method, and pass None for what the user left out.
+    def method(self: "Array", *args: Any, **kwargs: Any) -> Any:
+        given = {key: value for key, value in kwargs.items() if value is not None}
+        return getattr(hop, name)(self, *args, **given)
+
+    method.__doc__ = f"See `hop.{name}`."
+    return method
+
+
+class Array:
+    """An immutable array. While a function is being traced its arrays have types, but no data.
+
+    `np.asarray` and any library's `from_dlpack` share the data of one that has some.
+    """
+
+    __module__ = "hop"
+    __slots__ = ("_value",)
+    # Makes NumPy's operators hand over to ours.
+    __array_priority__ = 100
+
+    def __init__(self, value: _core.Tensor | _core.Buffer) -> None:
+        """Not for users: see `hop.asarray`."""
+        self._value = value
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        value = self._value
+        extents = [
+            Extent(cast(_core.Tensor, value).extent(axis, here())) if size == _core.DYNAMIC else size
+            for axis, size in enumerate(value.type.shape)
+        ]
+        return cast(tuple[int, ...], tuple(extents))
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return _data.TO_NUMPY[self._value.type.dtype]
+
+    @property
+    def weak_type(self) -> bool:
+        """Whether it comes from Python numbers alone, and so takes the precision of what it meets."""
+        return self._value.is_weak
+
+    @property
+    def ndim(self) -> int:
+        return len(self._value.type.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def __repr__(self) -> str:
+        weak = ", weak_type=True" if self.weak_type else ""
+        if isinstance(self._value, _core.Tensor):
+            return f"Array(traced, {self._value.type}{weak})"
+        elements = np.array2string(self._value.numpy(), separator=", ", prefix="Array(")
+        return f"Array({elements}, dtype={self.dtype}{weak})"
+
+    def __str__(self) -> str:
+        return format(self)
+
+    def __format__(self, spec: str) -> str:
+        return repr(self) if isinstance(self._value, _core.Tensor) else format(self._value.numpy(), spec)
+
+    # Reading the data
+
+    def _numpy(self, use: str, advice: str) -> NDArray[Any]:
+        if isinstance(self._value, _core.Tensor):
+            raise error(f"a traced {self._value.type} has no data, so it cannot {use}; {advice}")
+        return self._value.numpy()
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        view = self._numpy("become a NumPy array", "use hop's functions, and hop.asarray(a)[i] for a[i]")
+        view.flags.writeable = False
+        return np.array(view, dtype, copy=copy)
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return self._numpy("be exported", "return it from the function").__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return 1, 0
+
+    def __bool__(self) -> bool:
+        return bool(self._numpy("be a bool", "use hop.cond, hop.while_loop or hop.where"))
+
+    def _number(self) -> NDArray[Any]:
+        return self._numpy("be a Python number", "compute with it as it is, or make it static")
+
+    def __int__(self) -> int:
+        return int(self._number())
+
+    def __index__(self) -> int:
+        return self._number().__index__()
+
+    def __float__(self) -> float:
+        return float(self._number())
+
+    def item(self) -> Any:
+        return self._number().item()
+
+    def tolist(self) -> Any:
+        return self._number().tolist()
+
+    def block_until_ready(self) -> "Array":
+        """Calls are synchronous, so this is here only for code written for JAX."""
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore, (self._numpy("be pickled", "return it from the function"), self.weak_type)
+
+    def __copy__(self) -> "Array":
+        return self
+
+    def __deepcopy__(self, memo: object) -> "Array":
+        return self
+
+    # Indexing
+
+    def __len__(self) -> int:
+        if self.ndim == 0:
+            raise TypeError("an array of rank 0 has no length")
+        if isinstance(self.shape[0], Extent):
+            raise error(f"the length of a {self._value.type} varies; step along it with hop.scan")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator["Array"]:
+        return (self[i] for i in range(len(self)))
+
+    def __getitem__(self, index: Any) -> "Array":
+        return self.at[index].get()
+
+    def __setitem__(self, index: Any, value: Any) -> NoReturn:
+        raise error("an array cannot be changed; write x = x.at[i].set(y) for x[i] = y")
+
+    @property
+    def at(self) -> "Selector":
+        """`x.at[i].set(y)` and `x.at[i].add(y)` give a changed copy."""
+        return hop._indexing.Selector(self)
+
+    # Methods
+
+    @property
+    def T(self) -> "Array":
+        return hop.transpose(self)
+
+    @property
+    def mT(self) -> "Array":
+        return hop.swapaxes(self, -1, -2)
+
+    def astype(self, dtype: DTypeLike) -> "Array":
+        return hop.astype(self, dtype)
+
+    def reshape(self, *shape: Any) -> "Array":
+        return hop.reshape(self, shape[0] if len(shape) == 1 else shape)
+
+    def transpose(self, *axes: Any) -> "Array":
+        return hop.transpose(self, axes[0] if len(axes) == 1 else axes or None)
+
+    def swapaxes(self, axis1: int, axis2: int) -> "Array":
+        return hop.swapaxes(self, axis1, axis2)
+
+    def ravel(self) -> "Array":
+        return hop.reshape(self, -1)
+
+    flatten = ravel
+
+    def squeeze(self, axis: Axes = None) -> "Array":
+        return hop.squeeze(self, axis)
+
+    def clip(self, min: ArrayLike | None = None, max: ArrayLike | None = None) -> "Array":
+        return hop.clip(self, min, max)
+
+    all = _reduction("all")
+    any = _reduction("any")
+    argmax = _reduction("argmax")
+    argmin = _reduction("argmin")
+    cumsum = _reduction("cumsum")
+    max = _reduction("max")
+    mean = _reduction("mean")
+    min = _reduction("min")
+    prod = _reduction("prod")
+    sum = _reduction("sum")
+
+    # Operators
+
+    def __neg__(self) -> "Array":
+        return hop.negative(self)
+
+    def __pos__(self) -> "Array":
+        return self
+
+    def __abs__(self) -> "Array":
+        return hop.abs(self)
+
+    def __invert__(self) -> "Array":
+        return hop.invert(self)
+
+    __add__ = _operator("add")
+    __radd__ = _operator("add", reflected=True)
+    __sub__ = _operator("subtract")
+    __rsub__ = _operator("subtract", reflected=True)
+    __mul__ = _operator("multiply")
+    __rmul__ = _operator("multiply", reflected=True)
+    __truediv__ = _operator("divide")
+    __rtruediv__ = _operator("divide", reflected=True)
+    __floordiv__ = _operator("floor_divide")
+    __rfloordiv__ = _operator("floor_divide", reflected=True)
+    __mod__ = _operator("remainder")
+    __rmod__ = _operator("remainder", reflected=True)
+    __pow__ = _operator("power")
+    __rpow__ = _operator("power", reflected=True)
+    __matmul__ = _operator("matmul")
+    __rmatmul__ = _operator("matmul", reflected=True)
+    __and__ = _operator("bitwise_and")
+    __rand__ = _operator("bitwise_and", reflected=True)
+    __or__ = _operator("bitwise_or")
+    __ror__ = _operator("bitwise_or", reflected=True)
+    __xor__ = _operator("bitwise_xor")
+    __rxor__ = _operator("bitwise_xor", reflected=True)
+    __lt__ = _operator("less")
+    __le__ = _operator("less_equal")
+    __gt__ = _operator("greater")
+    __ge__ = _operator("greater_equal")
+    __eq__ = _operator("equal")  # type: ignore[assignment]
+    __ne__ = _operator("not_equal")  # type: ignore[assignment]
+
+
+def is_traced(value: object) -> bool:
+    return isinstance(value, Array) and isinstance(value._value, _core.Tensor)
+
+
+def to_buffer(value: object, name: str = "an operand") -> _core.Buffer:
+    """Borrows the data of an array or a number. A message calls it `name`."""
+    if isinstance(value, Array):
+        if isinstance(value._value, _core.Buffer):
+            return value._value
+        raise error(
+            f"{name} is a traced {value._value.type} that has escaped from its function. "
+            "Return it from there, instead of storing it outside"
+        )
+    if buffer := _data.borrow(value):
+        return buffer
+    raise error(f"{name} {_data.explain_refusal(value)}")
+
+
+def copy_of(value: object, *, weak: bool, dtype: _core.DType | None = None) -> Array:
+    """An array with data of its own, which nobody else can change."""
+    buffer = to_buffer(value)
+    return Array(buffer.copy(buffer.type.dtype if dtype is None else dtype, weak))
+
+
+def _restore(data: NDArray[Any], weak: bool) -> Array:
+    return copy_of(data, weak=weak)

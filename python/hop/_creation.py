@@ -1,0 +1,101 @@
+"""Making arrays. Without a `dtype`, what is made of Python numbers alone is weakly typed."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from . import _core, _data
+from ._array import Array, ArrayLike, Extent, Shape, copy_of, to_buffer
+from ._data import core_dtype, optional_dtype
+from ._eager import eager
+from ._errors import error, here
+from ._operands import extent, extents, integer, operand, tensor
+from ._structure import stack
+from ._tree import tree_leaves
+
+
+def asarray(a: Any, dtype: DTypeLike | None = None) -> Array:
+    """A number, any library's array, or nested lists of them, as an `Array`. It copies their data."""
+    if isinstance(a, list | tuple | range):
+        a = _from_sequence(a, dtype)
+    elif dtype is not None and isinstance(a, np.ndarray | np.generic) and not _data.borrow(a):
+        a = a.astype(dtype)
+    if _core.is_tracing():
+        return Array(tensor(a)) if dtype is None else astype(a, dtype)
+    buffer = to_buffer(a)
+    if isinstance(a, Array) and dtype is None:
+        return a
+    return copy_of(buffer, weak=buffer.is_weak and dtype is None, dtype=optional_dtype(dtype))
+
+
+array = asarray
+
+
+def _from_sequence(items: Any, dtype: DTypeLike | None) -> Array:
+    leaves = tree_leaves(list(items))
+    # Arrays among the items promote as they do in any op, which NumPy does not know how to do.
+    has_arrays = any(_data.is_array(leaf) and not isinstance(leaf, np.generic) for leaf in leaves)
+    if has_arrays or any(isinstance(leaf, Extent) for leaf in leaves):
+        return stack([asarray(item) for item in items])
+    try:
+        is_weak = dtype is None and not any(isinstance(leaf, np.generic) for leaf in leaves)
+        return copy_of(np.array(items, dtype), weak=is_weak)
+    except (ValueError, TypeError, OverflowError) as failure:
+        raise error(f"asarray: {failure}") from None
+
+
+@eager("x")
+def astype(x: ArrayLike, dtype: DTypeLike) -> Array:
+    """A float becomes an integer by dropping its fraction, and saturates."""
+    return Array(_core.astype(operand(x), core_dtype(dtype)))
+
+
+@eager("fill_value")
+def full(shape: Shape, fill_value: ArrayLike, dtype: DTypeLike | None = None) -> Array:
+    return Array(_core.full(extents(shape), operand(fill_value), optional_dtype(dtype)))
+
+
+def zeros(shape: Shape, dtype: DTypeLike | None = None) -> Array:
+    return full(shape, 0.0, dtype)
+
+
+def ones(shape: Shape, dtype: DTypeLike | None = None) -> Array:
+    return full(shape, 1.0, dtype)
+
+
+@eager("a", "fill_value")
+def full_like(a: ArrayLike, fill_value: ArrayLike, dtype: DTypeLike | None = None) -> Array:
+    return Array(_core.full_like(operand(a if dtype is None else astype(a, dtype)), operand(fill_value)))
+
+
+def zeros_like(a: ArrayLike, dtype: DTypeLike | None = None) -> Array:
+    return full_like(a, 0, dtype)
+
+
+def ones_like(a: ArrayLike, dtype: DTypeLike | None = None) -> Array:
+    return full_like(a, 1, dtype)
+
+
+@eager()
+def eye(N: int, M: int | None = None, k: int = 0, dtype: DTypeLike | None = None) -> Array:
+    """`N` rows and `M` columns, with ones on the diagonal that lies `k` above the main one."""
+    if M is None and k == 0:
+        return Array(_core.eye(extent(N), optional_dtype(dtype), here()))
+    diagonal = arange(N)[:, None] + integer(k, "k") == arange(N if M is None else M)
+    return diagonal * 1.0 if dtype is None else astype(diagonal, dtype)
+
+
+@eager()
+def arange(start: float, stop: float | None = None, step: float = 1, dtype: DTypeLike | None = None) -> Array:
+    """From `start`, or from 0, up to but not including `stop`. All three must be static."""
+    if stop is None:
+        start, stop = 0, start
+    if isinstance(stop, Extent) and (start, step) == (0, 1):
+        return Array(_core.iota(extent(stop), optional_dtype(dtype), here()))
+    if step != 0 and any(isinstance(bound, float | np.floating) for bound in (start, stop, step)):
+        values = arange(math.ceil((stop - start) / step)) * float(step) + float(start)
+        return values if dtype is None else astype(values, dtype)
+    bounds = integer(start, "start"), integer(stop, "stop"), integer(step, "step")
+    return Array(_core.arange(*bounds, optional_dtype(dtype), here()))

@@ -1,0 +1,123 @@
+"""Outside a trace, each of Hop's functions traces itself, compiles for the CPU and runs."""
+
+import functools
+import hashlib
+import inspect
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from . import _core, _data
+from ._array import Array, to_buffer
+from ._errors import error
+from ._jit import Dispatcher, remember
+from ._tracing import parameter_for, resolve_target, trace_leaves
+from ._tree import Tree, flatten, paths, unflatten
+
+_executables: dict[bytes, _core.Executable] = {}
+
+
+class _Inputs:
+    """Named trees. Their arrays, and perhaps their floats, become arguments; the rest are constants."""
+
+    def __init__(self, trees: dict[str, Tree], *, with_floats: bool) -> None:
+        self.constants, self.structure = flatten(trees)
+        self.buffers: dict[int, _core.Buffer] = {}
+        _, keys, parts = self.structure
+        names = [path for key, part in zip(keys, parts, strict=True) for path in paths(part, key)]
+        for i, leaf in enumerate(self.constants):
+            if _data.is_array(leaf) or (with_floats and isinstance(leaf, float)):
+                self.buffers[i] = to_buffer(leaf, names[i])
+                self.constants[i] = None
+
+    def rebuild(self, arguments: Sequence[Array]) -> dict[str, Tree]:
+        traced = dict(zip(self.buffers, arguments, strict=True))
+        trees: dict[str, Tree] = unflatten(self.structure, [traced.get(*x) for x in enumerate(self.constants)])
+        return trees
+
+
+def evaluate(body: Callable[[dict[str, Tree]], Tree], trees: dict[str, Tree], *, with_floats: bool) -> Tree:
+    """Runs `body(trees)`, which may call the user's functions.
+
+    What those close over may have changed, so it traces every time, and compiles each program once.
+    """
+    inputs = _Inputs(trees, with_floats=with_floats)
+    buffers = list(inputs.buffers.values())
+    traced = trace_leaves(lambda leaves: body(inputs.rebuild(leaves)), [parameter_for(x) for x in buffers])
+    key = hashlib.sha256(str(traced.function).encode()).digest()
+    executable = _executables.get(key) or remember(
+        _executables, key, _core.compile(traced.function, resolve_target("cpu")), limit=64
+    )
+    return traced.specialize(executable)(buffers)
+
+
+class _Call:
+    """One call of an op. It equals another that differs only in its data."""
+
+    def __init__(self, op: Callable[..., Tree], bound: inspect.BoundArguments, inputs: _Inputs) -> None:
+        self.op, self.bound, self.inputs = op, bound, inputs
+        leaves, structure = flatten(dict(bound.arguments))
+        constants = tuple(map(_freeze, leaves + inputs.constants))
+        self.key = op, structure, inputs.structure, tuple(inputs.buffers), constants
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Call) and self.key == other.key
+
+    def apply(self, arguments: Sequence[Array]) -> Tree:
+        return _apply(self.op, self.bound, self.inputs.rebuild(arguments))
+
+
+def _freeze(value: Any) -> Hashable:
+    if _data.is_array(value):
+        data = np.asarray(value)
+        return data.dtype, data.shape, data.tobytes()
+    if not isinstance(value, Hashable):
+        raise error(f"expected an array or a number, but got a {type(value).__name__}")
+    return type(value), value
+
+
+def _apply(op: Callable[..., Tree], bound: inspect.BoundArguments, operands: dict[str, Tree]) -> Tree:
+    complete = inspect.BoundArguments(bound.signature, {**bound.arguments, **operands})
+    return op(*complete.args, **complete.kwargs)
+
+
+_ops = Dispatcher(_Call.apply, "cpu", paths)
+
+
+def _run_op(op: Callable[..., Tree], bound: inspect.BoundArguments, operands: dict[str, Tree]) -> Tree:
+    inputs = _Inputs(operands, with_floats=True)
+    buffers = list(inputs.buffers.values())
+    try:
+        return _core.dispatch(_ops, _ops.cache, _Call(op, bound, inputs), buffers)
+    finally:
+        inputs.buffers.clear()  # The cache keeps the call as a key, and must not keep its data.
+
+
+def _run_control(op: Callable[..., Tree], bound: inspect.BoundArguments, operands: dict[str, Tree]) -> Tree:
+    return evaluate(lambda traced: _apply(op, bound, traced), operands, with_floats=True)
+
+
+def eager[**P, R](*operands: str, calls_back: bool = False) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """Lets a function that is written for a trace be called outside one too.
+
+    `operands` names its parameters that hold data. `calls_back` says that others hold functions.
+    """
+    run = _run_control if calls_back else _run_op
+
+    def decorate(op: Callable[P, R]) -> Callable[P, R]:
+        signature = inspect.signature(op)
+
+        @functools.wraps(op)
+        def anywhere(*args: P.args, **kwargs: P.kwargs) -> Any:
+            if _core.is_tracing():
+                return op(*args, **kwargs)
+            bound = signature.bind(*args, **kwargs)
+            return run(op, bound, {name: bound.arguments.pop(name) for name in operands if name in bound.arguments})
+
+        return anywhere
+
+    return decorate

@@ -1,0 +1,164 @@
+"""`jit`, and the cache of compiled functions behind it."""
+
+import contextlib
+import functools
+import inspect
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, overload
+
+from . import _core, _data
+from ._array import to_buffer
+from ._errors import error
+from ._operands import integers, tensor, unflatten_tensors
+from ._tracing import TargetLike, parameter_for, resolve_target, trace_leaves
+from ._tree import Structure, Tree, flatten, paths, unflatten
+
+_MOST_ENTRIES = 1024
+
+
+def remember[K, V](cache: dict[K, V], key: K, value: V, limit: int = _MOST_ENTRIES) -> V:
+    """Forgets the oldest entries, so that ever new shapes do not use up the memory."""
+    cache[key] = value
+    for old in list(cache)[:-limit]:
+        cache.pop(old, None)
+    return value
+
+
+def positional_names(fun: Callable[..., Any]) -> list[str]:
+    try:
+        parameters = inspect.signature(fun).parameters.values()
+    except (TypeError, ValueError):
+        return []
+    return [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+
+
+def argument_name(fun: Callable[..., Any], position: int) -> str:
+    names = positional_names(fun)
+    return f"argument {names[position] if 0 <= position < len(names) else position}"
+
+
+class Dispatcher:
+    """Compiles `body(statics, tree)` once for each `statics` and each structure and type of `tree`.
+
+    `_core.dispatch(self, self.cache, statics, tree)` makes a call, and comes back here for the slow parts.
+    """
+
+    def __init__(
+        self,
+        body: Callable[[Any, Tree], Tree],
+        target: TargetLike,
+        leaf_names: Callable[[Structure], list[str]],
+    ) -> None:
+        self.body = body
+        self.target = target
+        self.leaf_names = leaf_names
+        self.cache: dict[Hashable, _core.Specialization] = {}
+
+    def convert(self, leaf: object, structure: Structure, position: int) -> _core.Buffer:
+        """Reads a leaf that the extension cannot read by itself."""
+        with contextlib.suppress(Exception):
+            if buffer := _data.borrow(leaf):
+                return buffer
+        return to_buffer(leaf, self.leaf_names(structure)[position])
+
+    def specialize(
+        self, key: Hashable, statics: Hashable, structure: Structure, buffers: list[_core.Buffer]
+    ) -> _core.Specialization:
+        target = resolve_target(self.target)
+        parameters = [parameter_for(buffer) for buffer in buffers]
+        traced = trace_leaves(lambda leaves: self.body(statics, unflatten(structure, leaves)), parameters)
+        return remember(self.cache, key, traced.specialize(_core.compile(traced.function, target)))
+
+    def inline(self, statics: Hashable, tree: Tree) -> Tree:
+        """Inside another trace, the body becomes part of that."""
+        leaves, structure = flatten(tree)
+        arguments = map(tensor, leaves, self.leaf_names(structure))
+        return self.body(statics, unflatten_tensors(structure, arguments))
+
+
+class _StaticArguments:
+    """Tells the arguments that are part of the program from those that are its data."""
+
+    def __init__(self, fun: Callable[..., Any], positions: Iterable[int], names: Iterable[str]) -> None:
+        self.fun = fun
+        known = positional_names(fun)
+        self.positions = set(positions) | {known.index(name) for name in names if name in known}
+        self.names = set(names) | {known[i] for i in positions if -len(known) <= i < len(known)}
+
+    def split(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Hashable, Tree]:
+        """Leaves None in the place of each static argument."""
+        statics: list[tuple[int | str, type, Any]] = []  # With types, since 1 == 1.0 == True.
+        data = list(args)
+        for i, value in enumerate(args):
+            if i in self.positions or i - len(args) in self.positions:
+                statics.append((i, type(value), value))
+                data[i] = None
+        for name in sorted(self.names & kwargs.keys()):
+            statics.append((name, type(kwargs[name]), kwargs[name]))
+            kwargs[name] = None
+        for place, kind, value in statics:
+            try:
+                hash(value)
+            except TypeError:
+                name = f"argument {place}" if isinstance(place, str) else argument_name(self.fun, place)
+                raise error(f"jit: {name} is static, so it must be hashable, but is a {kind.__name__}") from None
+        return tuple(statics), (tuple(data), kwargs)
+
+
+def _apply(fun: Callable[..., Any], statics: Any, tree: Tree) -> Tree:
+    args, kwargs = list(tree[0]), tree[1]
+    for place, _, value in statics:
+        (kwargs if isinstance(place, str) else args)[place] = value
+    return fun(*args, **kwargs)
+
+
+def _leaf_names(fun: Callable[..., Any], structure: Structure) -> list[str]:
+    (_, _, args), (_, keys, values) = structure[2]
+    roots = [argument_name(fun, i) for i in range(len(args))] + [f"argument {key}" for key in keys]
+    return [path for root, part in zip(roots, args + values, strict=True) for path in paths(part, root)]
+
+
+@overload
+def jit[R](
+    fun: Callable[..., R],
+    target: TargetLike = ...,
+    *,
+    static_argnums: int | Sequence[int] = ...,
+    static_argnames: str | Sequence[str] = ...,
+) -> Callable[..., R]: ...
+@overload
+def jit[R](
+    *,
+    target: TargetLike = ...,
+    static_argnums: int | Sequence[int] = ...,
+    static_argnames: str | Sequence[str] = ...,
+) -> Callable[[Callable[..., R]], Callable[..., R]]: ...
+def jit(
+    fun: Callable[..., Any] | None = None,
+    target: TargetLike = "cpu",
+    *,
+    static_argnums: int | Sequence[int] = (),
+    static_argnames: str | Sequence[str] = (),
+) -> Callable[..., Any]:
+    """Compiles `fun` at its first call with each structure, shape and dtype of arguments.
+
+    `target` is "cpu", "cuda", "cuda:N", "interp" or a `Target`. A static argument reaches `fun` as
+    it is, and each value of it is compiled apart. What `fun` reads from outside is fixed by tracing.
+    """
+    if fun is None:
+        return lambda fun: jit(fun, target, static_argnums=static_argnums, static_argnames=static_argnames)
+    if not callable(fun):
+        raise error(f"jit: expected a function, but got a {type(fun).__name__}")
+    positions = integers(static_argnums, "static_argnums")
+    names = [static_argnames] if isinstance(static_argnames, str) else list(static_argnames)
+    static = _StaticArguments(fun, positions, names) if positions or names else None
+    owner = Dispatcher(functools.partial(_apply, fun), target, functools.partial(_leaf_names, fun))
+    dispatch, cache = _core.dispatch, owner.cache
+
+    @functools.wraps(fun, updated=())
+    def compiled(*args: Any, **kwargs: Any) -> Any:
+        if static:
+            return dispatch(owner, cache, *static.split(args, kwargs))
+        return dispatch(owner, cache, (), (args, kwargs))
+
+    return compiled

@@ -1,0 +1,106 @@
+"""The layer under `jit`: flat functions, traced for given types and run in given memory."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from . import _core, _data
+from ._array import Array, ArrayLike, to_buffer
+from ._errors import error
+from ._operands import integer
+from ._tracing import Parameter, TargetLike, resolve_target, trace_leaves
+from ._tree import flatten
+
+
+@dataclass(frozen=True, init=False)
+class ArrayType:
+    """A shape and a dtype. None in the shape is a `?`, which each call takes from its arguments."""
+
+    shape: tuple[int | None, ...]
+    dtype: np.dtype[Any]
+
+    def __init__(self, shape: Sequence[int | None], dtype: DTypeLike) -> None:
+        object.__setattr__(self, "shape", tuple(None if n is None else integer(n, "an extent") for n in shape))
+        object.__setattr__(self, "dtype", _data.TO_NUMPY[_data.core_dtype(dtype)])
+
+
+def _to_core(given: ArrayType) -> _core.Type:
+    if not isinstance(given, ArrayType):
+        raise error(f"trace: expected a hop.ArrayType, but got a {type(given).__name__}")
+    return _core.Type(_data.core_dtype(given.dtype), [_core.DYNAMIC if n is None else n for n in given.shape])
+
+
+def _from_core(types: Sequence[_core.Type]) -> list[ArrayType]:
+    return [ArrayType([None if n == _core.DYNAMIC else n for n in t.shape], _data.TO_NUMPY[t.dtype]) for t in types]
+
+
+class Executable:
+    """A compiled `Function`. Several threads may use it at once, and it releases the GIL."""
+
+    def __init__(self, executable: _core.Executable, result_count: int) -> None:
+        self._executable = executable
+        structure = flatten([0] * result_count)[1]
+        self._call = _core.Specialization(executable, structure, [False] * result_count)
+
+    def __call__(self, *arguments: ArrayLike) -> list[Array]:
+        """Takes and gives arrays in the host's memory, whatever the target."""
+        results: list[Array] = self._call([to_buffer(x, f"argument {i}") for i, x in enumerate(arguments)])
+        return results
+
+    def assembly(self) -> str:
+        """The generated assembly or PTX, for people to read."""
+        return self._executable.assembly()
+
+    def result_types(self, extents: Sequence[int] = (), tape_capacity: int = 1) -> list[ArrayType]:
+        """With no `?` left. `extents` has the value of each `?` in the arguments' types, in order."""
+        return _from_core(self._executable.result_types(extents, tape_capacity))
+
+    def workspace_bytes(self, extents: Sequence[int] = (), tape_capacity: int = 1) -> int:
+        return self._executable.workspace_bytes(extents, tape_capacity)
+
+    def run(
+        self,
+        arguments: Sequence[int],
+        results: Sequence[int],
+        workspace: int,
+        workspace_bytes: int,
+        extents: Sequence[int] = (),
+        tape_capacity: int = 1,
+    ) -> int:
+        """Runs on addresses in the target's memory, which Hop cannot check.
+
+        Arguments and results are dense and do not overlap, and the workspace is aligned to 64 bytes.
+        Returns 0, or else the tape capacity to run again with.
+        """
+        return self._executable.run(arguments, results, workspace, workspace_bytes, extents, tape_capacity)
+
+
+class Function:
+    """A traced program from arrays to arrays. `str` gives its IR, which `hopc` and `hop-opt` read."""
+
+    def __init__(self, function: _core.Function) -> None:
+        self._function = function
+
+    def __str__(self) -> str:
+        return str(self._function)
+
+    @property
+    def argument_types(self) -> list[ArrayType]:
+        return _from_core(self._function.argument_types)
+
+    @property
+    def result_types(self) -> list[ArrayType]:
+        return _from_core(self._function.result_types)
+
+    def compile(self, target: TargetLike = "cpu") -> Executable:
+        executable = _core.compile(self._function, resolve_target(target))
+        return Executable(executable, len(self._function.result_types))
+
+
+def trace(fun: Callable[..., Any], *types: ArrayType) -> Function:
+    """Calls `fun` once, with an array of each type. The leaves of what it returns are the results."""
+    parameters = [Parameter(_to_core(given)) for given in types]
+    return Function(trace_leaves(lambda leaves: fun(*leaves), parameters).function)

@@ -1,0 +1,122 @@
+"""Ops that rearrange elements."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from . import _core
+from ._array import Array, ArrayLike, Axes, Shape
+from ._eager import eager
+from ._errors import error, here
+from ._operands import as_sequence, axes, extents, integer, integers, operand, optional_integer, tensor
+
+
+@eager("a")
+def reshape(a: ArrayLike, shape: Shape) -> Array:
+    return Array(_core.reshape(operand(a), extents(shape)))
+
+
+@eager("array")
+def broadcast_to(array: ArrayLike, shape: Shape) -> Array:
+    return Array(_core.broadcast_to(operand(array), extents(shape)))
+
+
+@eager("a")
+def transpose(a: ArrayLike, axes: Sequence[int] | None = None) -> Array:
+    order = _core.Axes() if axes is None else _core.Axes(integers(axes, "an axis"))
+    return Array(_core.transpose(operand(a), order))
+
+
+@eager("a")
+def moveaxis(a: ArrayLike, source: int, destination: int) -> Array:
+    return Array(_core.moveaxis(operand(a), integer(source, "source"), integer(destination, "destination")))
+
+
+@eager("a")
+def swapaxes(a: ArrayLike, axis1: int, axis2: int) -> Array:
+    moved = moveaxis(a, axis1, axis2)
+    first, second = axis1 % moved.ndim, axis2 % moved.ndim
+    # That move has pushed the other axis one place towards the first.
+    return moveaxis(moved, second - (first < second) + (first > second), first)
+
+
+@eager("a")
+def expand_dims(a: ArrayLike, axis: int | Sequence[int]) -> Array:
+    x, positions = Array(tensor(a)), integers(axis, "axis")
+    rank = x.ndim + len(positions)
+    for position in sorted(p + rank if -rank <= p < 0 else p for p in positions):
+        x = Array(_core.expand_dims(operand(x), position))
+    return x
+
+
+@eager("a")
+def squeeze(a: ArrayLike, axis: Axes = None) -> Array:
+    return Array(_core.squeeze(operand(a), axes(axis)))
+
+
+@eager("m")
+def flip(m: ArrayLike, axis: Axes = None) -> Array:
+    return Array(_core.flip(operand(m), axes(axis)))
+
+
+@eager("a", "shift")
+def roll(a: ArrayLike, shift: ArrayLike | Sequence[int], axis: Axes = None) -> Array:
+    """`shift` may be traced."""
+    shifts, along = as_sequence(shift), as_sequence(axis)
+    if len(shifts) != len(along) and 1 not in (len(shifts), len(along)):
+        raise error(f"roll: expected a shift for each of the axes {axis}, but got {len(shifts)}")
+    x = Array(tensor(a))
+    for i in range(max(len(shifts), len(along))):
+        one_axis = optional_integer(along[i % len(along)], "axis")
+        x = Array(_core.roll(operand(x), operand(shifts[i % len(shifts)]), one_axis))
+    return x
+
+
+def _pieces(arrays: Any) -> list[_core.Tensor]:
+    return [tensor(piece, f"arrays[{i}]") for i, piece in enumerate(arrays)]
+
+
+@eager("arrays")
+def concatenate(arrays: Sequence[ArrayLike] | Array, axis: int | None = 0) -> Array:
+    if axis is None:
+        return concatenate([reshape(piece, -1) for piece in arrays])
+    return Array(_core.concatenate(_pieces(arrays), integer(axis, "axis"), here()))
+
+
+@eager("arrays")
+def stack(arrays: Sequence[ArrayLike] | Array, axis: int = 0) -> Array:
+    return Array(_core.stack(_pieces(arrays), integer(axis, "axis"), here()))
+
+
+@eager("ary")
+def split(ary: ArrayLike, indices_or_sections: int | Sequence[int], axis: int = 0) -> list[Array]:
+    """Cuts an axis into a number of equal pieces, or before each of some positions."""
+    cuts, axis = integers(indices_or_sections, "indices_or_sections"), integer(axis, "axis")
+    if np.ndim(indices_or_sections) == 0:
+        return [Array(piece) for piece in _core.split(operand(ary), cuts[0], axis)]
+    return [Array(piece) for piece in _core.split_at(operand(ary), cuts, axis)]
+
+
+@eager("array", "constant_values")
+def pad(
+    array: ArrayLike,
+    pad_width: int | Sequence[int] | Sequence[Sequence[int]],
+    mode: Literal["constant"] = "constant",
+    *,
+    constant_values: ArrayLike = 0,
+) -> Array:
+    """`pad_width` is one width, one `(before, after)`, or such a pair for each axis."""
+    if mode != "constant":
+        raise error(f"pad: the only mode is 'constant', but got {mode!r}")
+    rows = as_sequence(pad_width)
+    is_nested = any(np.ndim(row) for row in rows)
+    widths = [width_pair(row) for row in (rows if is_nested else [rows])]
+    return Array(_core.pad(operand(array), widths, operand(constant_values)))
+
+
+def width_pair(width: Any) -> tuple[int, int]:
+    ends = integers(width, "a width")
+    if len(ends) not in (1, 2):
+        raise error(f"expected one width or (before, after), but got {width!r}")
+    return ends[0], ends[-1]

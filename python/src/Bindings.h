@@ -1,0 +1,52 @@
+//===- Bindings.h - The parts of the extension hop._core --------*- C++ -*-===//
+//
+// The extension mirrors the C++ API, and adds what a cached call must not do in
+// Python. python/hop/_core.pyi lists it, and the package gives it JAX's names.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef HOP_PYTHON_SRC_BINDINGS_H
+#define HOP_PYTHON_SRC_BINDINGS_H
+
+#include "hop/array.h"
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/function.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
+namespace hop::python {
+
+namespace nb = nanobind;
+
+/// The data behind a hop.Array that is not traced.
+struct Buffer {
+  Array array;
+  bool isWeak = false;
+};
+
+/// Reads a Buffer, a Python number, a DLPack capsule or an object with the
+/// buffer protocol, and copies it only if it is not dense. Gives nothing for
+/// any other object, element type or device.
+std::optional<Buffer> borrow(nb::handle object);
+
+/// Appends the leaves of `tree`, and returns its structure (see _tree.py).
+nb::object flatten(nb::handle tree, std::vector<nb::object> &leaves);
+nb::object unflatten(nb::handle structure, std::span<const nb::object> leaves);
+
+void bindBuffers(nb::module_ &module);
+void bindDispatch(nb::module_ &module);
+void bindOps(nb::module_ &module);
+void bindPrograms(nb::module_ &module);
+void bindTrees(nb::module_ &module);
+
+/// Whether this thread is inside `_core.trace`.
+bool isTracing();
+
+} // namespace hop::python
+
+#endif // HOP_PYTHON_SRC_BINDINGS_H

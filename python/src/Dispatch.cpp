@@ -1,0 +1,104 @@
+//===- Dispatch.cpp - A call that is already compiled ---------------------===//
+//
+// Python runs only on a miss, and for a leaf that `borrow` cannot read.
+//
+//===----------------------------------------------------------------------===//
+
+#include "hop/executable.h"
+#include "python/src/Bindings.h"
+
+namespace hop::python {
+
+namespace {
+/// One compiled version of a Python function.
+struct Specialization {
+  Executable executable;
+  nb::object resultStructure;
+  std::vector<bool> weakResults;
+};
+} // namespace
+
+/// The class hop.Array, whose attribute `_value` is a Buffer or a Tensor.
+static nb::handle arrayClass() {
+  static nb::handle type;
+  if (!type)
+    type =
+        nb::object(nb::module_::import_("hop._array").attr("Array")).release();
+  return type;
+}
+
+static std::optional<Buffer> borrowLeaf(nb::handle leaf) {
+  if (!leaf.type().is(arrayClass()))
+    return python::borrow(leaf);
+  static nb::handle name = PyUnicode_InternFromString("_value");
+  return python::borrow(nb::getattr(leaf, name));
+}
+
+/// Equal for two lists of buffers just if one executable serves both.
+static nb::bytes describe(const std::vector<Buffer> &buffers) {
+  std::vector<int64_t> words;
+  words.reserve(6 * buffers.size());
+  for (const auto &[array, isWeak] : buffers) {
+    words.insert(words.end(),
+                 {static_cast<int64_t>(array.dtype()), isWeak, array.rank()});
+    words.insert(words.end(), array.shape().begin(), array.shape().end());
+  }
+  return nb::bytes(words.data(), words.size() * sizeof(int64_t));
+}
+
+static nb::object run(const Specialization &compiled,
+                      const std::vector<Buffer> &buffers) {
+  std::vector<Argument> arguments;
+  arguments.reserve(buffers.size());
+  for (const Buffer &buffer : buffers)
+    arguments.emplace_back(buffer.array);
+  std::vector<Array> results(compiled.weakResults.size());
+  {
+    nb::gil_scoped_release release;
+    compiled.executable.call(arguments, results);
+  }
+  std::vector<nb::object> leaves;
+  leaves.reserve(results.size());
+  for (size_t i = 0; i != results.size(); ++i)
+    leaves.push_back(
+        arrayClass()(Buffer{std::move(results[i]), compiled.weakResults[i]}));
+  return unflatten(compiled.resultStructure, leaves);
+}
+
+/// See `Dispatcher` in _jit.py for the methods of `owner`.
+static nb::object dispatch(nb::handle owner, const nb::dict &cache,
+                           nb::handle statics, nb::handle tree) {
+  if (isTracing())
+    return owner.attr("inline")(statics, tree);
+
+  std::vector<nb::object> leaves;
+  nb::object structure = flatten(tree, leaves);
+  std::vector<Buffer> buffers;
+  buffers.reserve(leaves.size());
+  for (const nb::object &leaf : leaves) {
+    std::optional<Buffer> buffer = borrowLeaf(leaf);
+    buffers.push_back(buffer ? std::move(*buffer)
+                             : nb::cast<Buffer>(owner.attr("convert")(
+                                   leaf, structure, buffers.size())));
+  }
+
+  nb::tuple key = nb::make_tuple(statics, structure, describe(buffers));
+  // A reference of our own, since another thread may evict it during the call.
+  nb::object compiled =
+      nb::borrow(PyDict_GetItemWithError(cache.ptr(), key.ptr()));
+  if (!compiled && PyErr_Occurred())
+    throw nb::python_error();
+  if (!compiled)
+    compiled = owner.attr("specialize")(key, statics, structure, buffers);
+  return run(nb::cast<const Specialization &>(compiled), buffers);
+}
+
+void bindDispatch(nb::module_ &module) {
+  nb::class_<Specialization>(module, "Specialization")
+      .def(nb::init<Executable, nb::object, std::vector<bool>>(), nb::arg(),
+           nb::arg().none(), nb::arg())
+      .def("__call__", run);
+  module.def("dispatch", dispatch);
+}
+
+} // namespace hop::python

@@ -1,0 +1,145 @@
+//===- Programs.cpp - Tracing, transforming and compiling functions -------===//
+
+#include "hop/hop.h"
+#include "python/src/Bindings.h"
+
+namespace hop::python {
+
+using ReleaseGil = nb::call_guard<nb::gil_scoped_release>;
+
+static thread_local int openTraces = 0;
+
+bool isTracing() { return openTraces != 0; }
+
+static Function traceBody(const flat::Body &body,
+                          const std::vector<Type> &types, Location where) {
+  struct Open {
+    Open() { ++openTraces; }
+    ~Open() { --openTraces; }
+  } open;
+  return flat::trace(body, types, where);
+}
+
+static void bindFunctions(nb::module_ &module) {
+  nb::class_<Function>(module, "Function")
+      .def_prop_ro("argument_types", &Function::argumentTypes,
+                   nb::rv_policy::copy)
+      .def_prop_ro("result_types", &Function::resultTypes, nb::rv_policy::copy)
+      .def("__str__", &Function::str);
+
+  module.def("is_tracing", isTracing);
+  module.def("trace", traceBody);
+  module.def("call",
+             [](const Function &function, const Tensors &arguments,
+                Location where) { return call(function, arguments, where); });
+  module.def("value_and_grad", valueAndGrad);
+  module.def("vjp", vjp);
+  module.def("vmap", [](const Function &function,
+                        std::vector<std::optional<int64_t>> inAxes,
+                        std::vector<int64_t> outAxes, int64_t size,
+                        Location where) {
+    return vmap(function, {std::move(inAxes), std::move(outAxes), size}, where);
+  });
+}
+
+/// Nothing is no checkpoint, and a string is `automatic`.
+using Checkpoint = std::optional<std::variant<int64_t, std::string>>;
+
+static void bindControlFlow(nb::module_ &module) {
+  using ScanBody =
+      std::function<flat::TensorsPair(const Tensors &, const Tensors &)>;
+  module.def("scan", [](const Tensors &init, const Tensors &xs,
+                        const ScanBody &body, std::optional<Extent> length,
+                        bool reverse, int64_t axis,
+                        const Checkpoint &checkpoint, Location where) {
+    ScanOptions options{
+        .length = std::move(length), .reverse = reverse, .axis = axis};
+    if (checkpoint && std::holds_alternative<int64_t>(*checkpoint))
+      options.checkpoint = std::get<int64_t>(*checkpoint);
+    else if (checkpoint)
+      options.checkpoint = automatic;
+    return flat::scan(init, xs, body, options, where);
+  });
+  module.def("while_loop",
+             [](const Tensors &init,
+                const std::function<Tensor(const Tensors &)> &condition,
+                const flat::Body &body, std::optional<int64_t> maxTrips,
+                Location where) {
+               return flat::whileLoop(init, condition, body, {maxTrips}, where);
+             });
+  module.def(
+      "associative_scan", [](const Tensors &xs, const flat::BinaryBody &combine,
+                             bool reverse, int64_t axis, Location where) {
+        return flat::associativeScan(xs, combine, {reverse, axis}, where);
+      });
+  module.def("fori_loop", flat::foriLoop);
+  module.def("map", flat::map);
+  module.def("cond", flat::cond);
+  module.def("switch", flat::switchCase);
+  module.def("custom_vjp", flat::customVjp);
+}
+
+template <typename Pointer>
+static Pointer toPointer(uintptr_t address) {
+  return reinterpret_cast<Pointer>(
+      address); // NOLINT(performance-no-int-to-ptr)
+}
+
+template <typename Pointer>
+static std::vector<Pointer>
+toPointers(const std::vector<uintptr_t> &addresses) {
+  std::vector<Pointer> pointers(addresses.size());
+  std::ranges::transform(addresses, pointers.begin(), toPointer<Pointer>);
+  return pointers;
+}
+
+/// Gives 0, or the tape capacity to run again with.
+static int64_t runAt(const Executable &executable,
+                     const std::vector<uintptr_t> &arguments,
+                     const std::vector<uintptr_t> &results, uintptr_t workspace,
+                     size_t workspaceBytes, const std::vector<int64_t> &extents,
+                     int64_t tapeCapacity) {
+  RunStatus status = executable.run(
+      {.arguments = toPointers<const void *>(arguments),
+       .results = toPointers<void *>(results),
+       .workspace = {toPointer<std::byte *>(workspace), workspaceBytes},
+       .extents = extents,
+       .tapeCapacity = tapeCapacity});
+  if (status.code == RunStatus::TripLimit)
+    throw Error("a while loop still had work to do after its max_trips");
+  if (status.code == RunStatus::Cancelled)
+    throw Error("the call was cancelled");
+  return status.code == RunStatus::TapeFull ? status.tapeNeeded : 0;
+}
+
+static void bindExecutables(nb::module_ &module) {
+  nb::class_<Target>(module, "Target",
+                     "A back end, with its threads or its device.")
+      .def_static("cpu", Target::cpu, nb::arg("threads") = 0)
+      .def_static("cuda", Target::cuda, nb::arg("device") = 0)
+      .def_static("interpreter", Target::interpreter)
+      .def_static("named", Target::named, nb::arg("name"))
+      .def_prop_ro("name", &Target::name);
+
+  using Sizes = std::vector<int64_t>;
+  nb::class_<Executable>(module, "Executable")
+      .def("assembly", &Executable::assembly)
+      .def("result_types",
+           [](const Executable &self, const Sizes &extents, int64_t capacity) {
+             return self.resultTypesFor(extents, capacity);
+           })
+      .def("workspace_bytes",
+           [](const Executable &self, const Sizes &extents, int64_t capacity) {
+             return self.workspaceBytes(extents, capacity);
+           })
+      .def("run", runAt, ReleaseGil());
+  module.def("compile", compile, ReleaseGil());
+}
+
+void bindPrograms(nb::module_ &module) {
+  bindFunctions(module);
+  bindControlFlow(module);
+  bindExecutables(module);
+}
+
+} // namespace hop::python
