@@ -157,7 +157,9 @@ public:
                              void *workspace,
                              CallContext &context) const override {
     Status status = Status::Ok;
-    if (llvm::Error error = device.withStream([&](const Stream &stream) {
+    if (llvm::Error error = device.withStream([&](Stream stream) {
+          if (context.stream)
+            stream.handle = static_cast<StreamHandle>(context.stream);
           return Call(device.getDriver(), *kernels, constants, stream, context)
               .run([&] { entryPoints.run(args, results, workspace, &context); })
               .moveInto(status);

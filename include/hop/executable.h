@@ -8,6 +8,7 @@
 #include "hop/target.h"
 
 #include <array>
+#include <optional>
 
 namespace hop {
 
@@ -23,6 +24,10 @@ struct Buffers {
   std::span<const int64_t> extents = {};
   /// The `whileLoop` trips that a gradient has room to record; at least 1.
   int64_t tapeCapacity = 1;
+  /// For CUDA, a CUstream whose earlier work the run must follow; null is the
+  /// default stream. Without one, that work must have ended. Either way `run`
+  /// returns when the results are ready.
+  std::optional<void *> stream = std::nullopt;
 };
 
 /// How an `Executable::run` ended. Only after Ok do the results mean anything.

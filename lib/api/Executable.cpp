@@ -8,6 +8,7 @@
 #include "lib/prepare/Signature.h"
 
 #include <atomic>
+#include <bit>
 
 namespace hop {
 
@@ -41,8 +42,8 @@ public:
   CallSizes computeSizes(llvm::ArrayRef<int64_t> extents,
                          int64_t capacity) const;
   RunStatus run(const void *const *arguments, void *const *results,
-                void *workspace, const int64_t *extents,
-                int64_t capacity) const;
+                void *workspace, const int64_t *extents, int64_t capacity,
+                std::optional<void *> stream = {}) const;
   void call(const BoundArguments &arguments, std::span<Array> results);
 
   const std::vector<Type> argumentTypes, resultTypes;
@@ -101,9 +102,12 @@ CallSizes Executable::Impl::computeSizes(llvm::ArrayRef<int64_t> extents,
 
 RunStatus Executable::Impl::run(const void *const *arguments,
                                 void *const *results, void *workspace,
-                                const int64_t *extents,
-                                int64_t capacity) const {
+                                const int64_t *extents, int64_t capacity,
+                                std::optional<void *> stream) const {
   mlir::hop::CallContext context{.extents = extents, .tapeCapacity = capacity};
+  if (stream)
+    context.stream =
+        *stream ? *stream : std::bit_cast<void *>(mlir::hop::kDefaultStream);
   switch (valueOrThrow(program->run(arguments, results, workspace, context))) {
   case Status::Ok:
     return {RunStatus::Ok};
@@ -269,7 +273,8 @@ RunStatus Executable::run(const Buffers &buffers) const {
     throw Error(text("the workspace must start at a multiple of ",
                      kWorkspaceAlignment, ", but is at ", workspace));
   return state->run(buffers.arguments.data(), buffers.results.data(), workspace,
-                    buffers.extents.data(), buffers.tapeCapacity);
+                    buffers.extents.data(), buffers.tapeCapacity,
+                    buffers.stream);
 }
 
 Executable compile(const Function &function, const Target &target) {

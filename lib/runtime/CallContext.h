@@ -29,6 +29,9 @@ enum class Status : int32_t {
 /// Arguments and results need only the alignment of their elements.
 inline constexpr int64_t kBufferAlignment = 64;
 
+/// CU_STREAM_LEGACY: the name for CUDA's default stream that is not null.
+inline constexpr uintptr_t kDefaultStream = 1;
+
 /// Every field is 8 bytes, since generated code finds them by position.
 struct CallContext {
   const int64_t *extents = nullptr;
@@ -46,6 +49,8 @@ struct CallContext {
                       void *closure) = nullptr;
   /// What a back end's own hooks need, such as its threads or its device.
   void *runtime = nullptr;
+  /// The caller's CUstream, or null for one of the back end's own.
+  void *stream = nullptr;
 };
 
 /// The bytes of workspace that a call needs, or -1 if an extent is negative or

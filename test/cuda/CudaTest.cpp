@@ -89,7 +89,7 @@ TEST(Cuda, RefusesADeviceThatIsNotThere) {
 TEST(Cuda, PtxasAssemblesTheProgramsAndTheirGradients) {
   if (!hasPtxas())
     GTEST_SKIP() << "ptxas is not on the PATH";
-  if (count(getPtx(loadProgram("scan_in_cond")), ".extern .func __nv_"))
+  if (count(getPtx(loadProgram("scan_in_cond")), ".extern .func") != 0)
     GTEST_SKIP() << "Hop was built without libdevice";
   std::vector<Function> functions{lstmTrainingStep()};
   for (auto [name, weight] : {std::pair{"tanh_rnn", 0},
@@ -135,6 +135,47 @@ TEST(Cuda, LaunchesDoNotGrowWithTheLength) {
   Executable power = compile(grad(loadProgram("while_power")), Target::cuda());
   EXPECT_EQ(launchesOf(power, {real(2), real(1), real(1e30)}),
             launchesOf(power, {real(2), real(1), real(3)}));
+}
+
+TEST(Cuda, RunsInTheCallersMemoryAndOnItsStream) {
+  Executable power = compile(loadProgram("while_power"), Target::cuda());
+  int device = 0;
+  void *context = nullptr, *created = nullptr;
+  std::byte *block = nullptr;
+  constexpr size_t kNumbersBytes = Executable::kWorkspaceAlignment;
+  size_t workspaceBytes = power.workspaceBytes();
+  ASSERT_EQ(callDriver("cuDeviceGet", &device, 0), 0);
+  ASSERT_EQ(callDriver("cuDevicePrimaryCtxRetain", &context, device), 0);
+  ASSERT_EQ(callDriver("cuCtxPushCurrent_v2", context), 0);
+  ASSERT_EQ(callDriver("cuStreamCreate", &created, 0U), 0);
+  ASSERT_EQ(callDriver("cuMemAlloc_v2", &block, kNumbersBytes + workspaceBytes),
+            0);
+
+  const void *arguments[] = {block, block + 8, block + 16};
+  void *result = block + 24;
+  for (auto [stream, x] :
+       {std::pair<void *, double>{created, 3}, {nullptr, 4}}) {
+    // Nothing waits for this copy but the order of the stream.
+    double numbers[] = {x, 1, 20}, got = 0;
+    ASSERT_EQ(callDriver("cuMemcpyHtoDAsync_v2", block, numbers,
+                         sizeof(numbers), stream),
+              0);
+    RunStatus status =
+        power.run({.arguments = arguments,
+                   .results = {&result, 1},
+                   .workspace = {block + kNumbersBytes, workspaceBytes},
+                   .stream = stream});
+    EXPECT_EQ(status.code, RunStatus::Ok);
+    EXPECT_EQ(
+        callDriver("cuMemcpyDtoHAsync_v2", &got, result, sizeof(got), stream),
+        0);
+    EXPECT_EQ(callDriver("cuStreamSynchronize", stream), 0);
+    EXPECT_EQ(got, x * x * x);
+  }
+  callDriver("cuMemFree_v2", block);
+  callDriver("cuStreamDestroy_v2", created);
+  callDriver("cuCtxPopCurrent_v2", &context);
+  callDriver("cuDevicePrimaryCtxRelease_v2", device);
 }
 
 /// One target only, but with the harness's comparisons.

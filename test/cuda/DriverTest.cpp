@@ -1,6 +1,7 @@
 //===- DriverTest.cpp - Hop's declarations against NVIDIA's ---------------===//
 
 #include "backends/cuda/Driver.h"
+#include "lib/runtime/CallContext.h"
 
 #include <gtest/gtest.h>
 
@@ -55,6 +56,7 @@ TEST(CudaDriver, MatchesTheToolkitsHeader) {
       {kJitErrorLogBuffer, CU_JIT_ERROR_LOG_BUFFER},
       {kJitErrorLogBufferSizeBytes, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES},
       {kStreamNonBlocking, CU_STREAM_NON_BLOCKING}};
+  EXPECT_EQ(kDefaultStream, reinterpret_cast<uintptr_t>(CU_STREAM_LEGACY));
   for (auto [ours, theirs] : constants)
     EXPECT_EQ(ours, theirs);
 }

@@ -10,6 +10,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "lib/runtime/CallContext.h"
 #include "test/simulator/Multiprocessor.h"
 #include "llvm/ADT/ScopeExit.h"
 
@@ -39,6 +40,7 @@ struct Stream {
 struct Gpu {
   std::mutex mutex;
   GlobalMemory memory;
+  Stream defaultStream{Multiprocessor(memory, /*seed=*/1), {}};
   int contextReferences = 0;
   int64_t launches = 0;
 };
@@ -74,7 +76,8 @@ Result refuseRange() {
 }
 
 Stream &unwrap(StreamHandle stream) {
-  return *reinterpret_cast<Stream *>(stream);
+  bool isDefault = reinterpret_cast<uintptr_t>(stream) <= hop::kDefaultStream;
+  return isDefault ? gpu.defaultStream : *reinterpret_cast<Stream *>(stream);
 }
 
 /// Does some of a stream's work. Returns kErrorNotReady if any is left.

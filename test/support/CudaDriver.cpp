@@ -7,23 +7,20 @@
 
 namespace hop::test {
 
-template <typename Function>
-static Function *findFunction(const char *library, const char *name) {
-  void *handle = library ? dlopen(library, RTLD_NOW) : nullptr;
-  return handle ? reinterpret_cast<Function *>(dlsym(handle, name)) : nullptr;
+void *findDriverSymbol(const char *name) {
+  const char *chosen = std::getenv("HOP_CUDA_DRIVER");
+  void *library = dlopen(chosen ? chosen : "libcuda.so.1", RTLD_NOW);
+  return library ? dlsym(library, name) : nullptr;
 }
 
 void chooseCudaDriver() {
-  if (std::getenv("HOP_CUDA_DRIVER"))
-    return;
-  auto *initialize = findFunction<int(unsigned)>("libcuda.so.1", "cuInit");
-  if (!initialize || initialize(0) != 0)
+  if (!std::getenv("HOP_CUDA_DRIVER") && callDriver("cuInit", 0U) != 0)
     setenv("HOP_CUDA_DRIVER", simulatorPath().c_str(), /*overwrite=*/1);
 }
 
 std::optional<int64_t> countLaunches() {
-  auto *count = findFunction<int64_t()>(std::getenv("HOP_CUDA_DRIVER"),
-                                        "hop_simulator_count_launches");
+  auto *count = reinterpret_cast<int64_t (*)()>(
+      findDriverSymbol("hop_simulator_count_launches"));
   return count ? std::optional(count()) : std::nullopt;
 }
 

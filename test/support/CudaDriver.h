@@ -19,6 +19,17 @@ inline std::filesystem::path simulatorPath() {
 /// Points HOP_CUDA_DRIVER at the simulator, unless it is set or a GPU answers.
 void chooseCudaDriver();
 
+/// Null if the driver or the symbol is missing.
+void *findDriverSymbol(const char *name);
+
+/// Gives the driver's result, which is 0 for success.
+template <typename... Arguments>
+int callDriver(const char *name, Arguments... arguments) {
+  auto *function =
+      reinterpret_cast<int (*)(Arguments...)>(findDriverSymbol(name));
+  return function ? function(arguments...) : -1;
+}
+
 /// The kernels launched so far. Only the simulator can tell.
 std::optional<int64_t> countLaunches();
 
