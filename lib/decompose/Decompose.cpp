@@ -173,6 +173,21 @@ static Value expand(TensorBuilder &b, DynamicUpdateSliceOp op) {
       [&] { return op.getInput(); });
 }
 
+template <typename OpT>
+static bool hasPlainStarts(OpT op) {
+  return op.getInBounds() &&
+         llvm::all_of(op.getStarts().getTypes(), llvm::IsaPred<IndexType>);
+}
+
+/// Computes a window of 0, 1, 2, ..., so that the whole is never stored.
+static Value expandWindowOfIota(TensorBuilder &b, DynamicSliceOp op) {
+  Value start = b.fromIndex(op.getStarts().front());
+  Value first = b.broadcast(start, b.shape(op.getResult()), {});
+  if (shapeOf(op).front() == 1)
+    return first;
+  return b.add(first, b.iota(b.extent(op, 0), b.getI64Type()));
+}
+
 /// Gives null for an op that stays.
 static Value expandOp(Operation *op) {
   TensorBuilder b(op);
@@ -191,11 +206,16 @@ static Value expandOp(Operation *op) {
             isElementwise(op) && !isa<TensorType>(op.getCondition().getType());
         return hasScalarCondition ? expand(b, op) : nullptr;
       })
-      .Case<DynamicSliceOp, DynamicUpdateSliceOp>([&](auto op) {
-        bool isReady =
-            op.getInBounds() &&
-            llvm::all_of(op.getStarts().getTypes(), llvm::IsaPred<IndexType>);
-        return isReady ? nullptr : expand(b, op);
+      .Case([&](DynamicSliceOp op) -> Value {
+        if (!hasPlainStarts(op))
+          return expand(b, op);
+        bool isOfIota = op.getInput().getDefiningOp<IotaOp>() &&
+                        elementTypeOf(op).isInteger(64) &&
+                        !op.getDims().empty();
+        return isOfIota ? expandWindowOfIota(b, op) : nullptr;
+      })
+      .Case([&](DynamicUpdateSliceOp op) {
+        return hasPlainStarts(op) ? nullptr : expand(b, op);
       })
       .Default(Value());
 }

@@ -30,7 +30,7 @@ namespace mlir::hop {
 #define GEN_PASS_DEF_ASSIGNLAYOUTSPASS
 #include "lib/layout/Passes.h.inc"
 
-/// Whether `index` can be computed, in the place of `user`, without a tensor.
+/// Whether `index` can be computed in the place of `user`.
 static bool isExtentArithmetic(Value index, Operation *user) {
   Operation *op = index.getDefiningOp();
   if (auto dim = dyn_cast_if_present<tensor::DimOp>(op))
@@ -78,8 +78,12 @@ static LogicalResult checkSupported(Operation *op) {
   if (!isSupported ||
       llvm::any_of(op->getOperandTypes(), llvm::IsaPred<BaseMemRefType>))
     return op->emitOpError("cannot be given a layout");
-  for (Value result : op->getResults()) {
-    if (isa<TensorType>(result.getType()) && !hasKnownExtents(result, op))
+  // The caller needs the extents of the results before anything has run.
+  bool isExit = isa<func::ReturnOp>(op);
+  for (Value value :
+       isExit ? ValueRange(op->getOperands()) : op->getResults()) {
+    if (isa<TensorType>(value.getType()) &&
+        !hasKnownExtents(value, isExit ? op->getParentOp() : op))
       return op->emitOpError("has an extent that depends on data; an extent "
                              "must follow from the extents of the arguments");
   }
@@ -108,6 +112,7 @@ struct AssignLayoutsPass : impl::AssignLayoutsPassBase<AssignLayoutsPass> {
       return;
     fuseStages(function);
     convertScansToWhile(function);
+    fuseStages(function); // Positions that scans were to read from an iota.
     if (failed(checkSupported(function)))
       return signalPassFailure();
     prepareUpdates(function);

@@ -100,6 +100,12 @@ static void lowerProduct(MatmulOp product) {
 }
 
 static void lowerIota(IotaOp iota) {
+  // A scan's counter will stand in for it.
+  if (llvm::all_of(iota->getUses(), [](OpOperand &use) {
+        auto scan = dyn_cast<ScanOp>(use.getOwner());
+        return scan && use.getOperandNumber() >= scan.getNumCarries();
+      }))
+    return;
   TensorBuilder b(iota);
   StageBuilder stage(b, b.shape(iota.getResult()));
   Value position = PositionOp::create(stage.body(), b.getI64Type(), 0);

@@ -6,7 +6,23 @@
 #include "lib/pipeline/Registration.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/Pass/PassRegistry.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
+
+/// LLVM reads an unknown `--hop-typo` as `-h`, prints the help and succeeds.
+static bool checkPassNames(llvm::ArrayRef<char *> arguments) {
+  for (llvm::StringRef argument : arguments) {
+    llvm::StringRef name = argument.ltrim('-').split('=').first;
+    if (argument.starts_with("-") && name.starts_with("hop") &&
+        !mlir::PassInfo::lookup(name) &&
+        !mlir::PassPipelineInfo::lookup(name)) {
+      llvm::errs() << "hop-opt: error: there is no pass '--" << name
+                   << "'; see --list-passes\n";
+      return false;
+    }
+  }
+  return true;
+}
 
 int main(int argc, char **argv) {
   mlir::DialectRegistry registry;
@@ -16,6 +32,8 @@ int main(int argc, char **argv) {
   mlir::hop::registerCpuPasses();
   mlir::hop::registerCudaPasses();
   mlir::hop::registerMathPasses();
+  if (!checkPassNames({argv + 1, argv + argc}))
+    return EXIT_FAILURE;
   return mlir::asMainReturnCode(
       mlir::MlirOptMain(argc, argv, "Runs Hop's passes on a file\n", registry));
 }
