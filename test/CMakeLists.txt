@@ -15,6 +15,7 @@ add_test(NAME unit COMMAND hop-unit-tests)
 
 add_subdirectory(support)
 add_subdirectory(api)
+add_subdirectory(cpu)
 add_subdirectory(cuda)
 add_subdirectory(math)
 add_subdirectory(simulator)

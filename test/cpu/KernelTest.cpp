@@ -1,0 +1,103 @@
+//===- KernelTest.cpp - Tiles, tails and threads, at awkward sizes --------===//
+
+#include "test/support/Setting.h"
+#include "test/support/TargetTest.h"
+
+namespace hop::test {
+namespace {
+
+struct Machine {
+  /// One of LLVM's CPUs, or null for the host.
+  const char *cpu;
+  unsigned threads;
+};
+
+class CpuKernel : public testing::TestWithParam<Machine> {
+protected:
+  void SetUp() override {
+    std::optional<Setting> cpu;
+    if (GetParam().cpu)
+      cpu.emplace("HOP_CPU", GetParam().cpu);
+    try {
+      target = Target::cpu(GetParam().threads);
+    } catch (const Error &error) {
+      GTEST_SKIP() << error.what();
+    }
+  }
+
+  void check(const Function &function, int64_t extent = 3) const {
+    Arrays arguments = randomArrays(function.argumentTypes(), extent);
+    EXPECT_THAT(
+        compile(function, *target).call(arguments),
+        areClose(compile(function, Target::interpreter()).call(arguments),
+                 2e-4))
+        << function;
+  }
+
+  std::optional<Target> target;
+};
+
+INSTANTIATE_TEST_SUITE_P(, CpuKernel,
+                         testing::Values(Machine{nullptr, 2},
+                                         Machine{"haswell", 3},
+                                         Machine{"x86-64", 1}),
+                         [](const auto &info) {
+                           return std::to_string(info.param.threads) +
+                                  "threads";
+                         });
+
+TEST_P(CpuKernel, ProductsOfEveryOrientation) {
+  auto products = [](const Tensor &a, const Tensor &b, const Tensor &at,
+                     const Tensor &bt) {
+    return Tensors{matmul(a, b), matmul(transpose(at), b),
+                   matmul(a, transpose(bt)),
+                   matmul(transpose(at), transpose(bt))};
+  };
+  for (auto [m, k, n] : {std::array<int64_t, 3>{1, 37, 131},
+                         {13, 5, 1},
+                         {3, 3, 3},
+                         {7, 0, 9},
+                         {9, 70, 50},
+                         {150, 67, 256}})
+    check(trace(products, f32({m, k}), f32({k, n}), f32({k, m}), f32({n, k})));
+  check(
+      trace(products, f64({11, 9}), f64({9, 29}), f64({9, 11}), f64({29, 9})));
+}
+
+TEST_P(CpuKernel, ReductionsAlongEachAxis) {
+  auto reductions = [](const Tensor &x) {
+    return Tensors{sum(x, 0), max(x, 1),      sum(x * x, 2),
+                   min(x),    sum(x, {0, 2}), any(x > 0.99, 2)};
+  };
+  for (const Shape &shape :
+       {Shape{3, 19, 37}, Shape{33, 2, 16}, Shape{5, 70, 3}})
+    check(trace(reductions, f32(shape)));
+}
+
+TEST_P(CpuKernel, LanesAlongAnExtentKnownOnlyAtRunTime) {
+  auto program = [](const Tensor &x) {
+    Tensor columns = transpose(x);
+    return Tensors{tanh(columns), flip(x[{Slice{}, 1}]) * 2,
+                   mean(columns * columns, 1), matmul(columns, x)};
+  };
+  Function function = trace(program, f32({dynamic, 3}));
+  for (int64_t extent : {0, 1, 17, 30001})
+    check(function, extent);
+}
+
+TEST_P(CpuKernel, InstancesAddUpTheirGradients) {
+  auto loss = [](const Tensor &wx, const Tensor &wh, const Tensor &h0,
+                 const Tensor &xs) {
+    auto step = [&](const Tensor &h, const Tensor &x) {
+      Tensor next = tanh(matmul(h, wh * 0.1) + matmul(x, wx * 0.1));
+      return std::pair{next, sum(next * next)};
+    };
+    return mean(scan(h0, xs, step).second);
+  };
+  Function function = trace(loss, f32({20, 96}), f32({96, 96}), f32({6, 96}),
+                            f32({dynamic, 6, 20}));
+  check(valueAndGrad(function, {0, 1, 2, 3}), 203);
+}
+
+} // namespace
+} // namespace hop::test

@@ -1,0 +1,71 @@
+// RUN: hop-opt %s --split-input-file --verify-diagnostics --hop-split-instances='workers=2 remarks' | FileCheck %s
+// RUN: hop-opt %s --split-input-file --hop-split-instances=min-work=1000000000 | not grep hop.parallel
+// RUN: hop-opt %s --split-input-file --hop-split-instances='workers=1 wrap-all' | FileCheck %s --check-prefix=WRAP
+// WRAP-COUNT-4: hop.parallel 1
+
+// CHECK-LABEL: @batch_is_independent
+// CHECK:       hop.parallel 2 join [1] -> tensor<?x16x8xf32>
+// CHECK:         hop.matmul {{.*}} -> tensor<8x8xf32>
+!state = tensor<16x8xf32>
+!steps = tensor<?x16x8xf32>
+func.func @batch_is_independent(%w: tensor<8x8xf32>, %h0: !state, %xs: !steps) -> !steps {
+  // expected-remark @below {{dimension 0 of carry 0 is independent}}
+  // expected-remark @below {{dimension 1 of carry 0 is coupled}}
+  %last, %ys = hop.scan carry(%h = %h0) over(%x = %xs) : (!state, !steps) -> (!state, !steps) {
+    %product = hop.matmul %h, %w : (!state, tensor<8x8xf32>) -> !state
+    %next = arith.addf %product, %x : !state
+    hop.yield %next, %next : !state, !state
+  }
+  return %ys : !steps
+}
+
+// -----
+
+// Only the first instance starts from the total's init.
+// CHECK-LABEL: @sum_that_no_step_reads
+// CHECK:       %[[SHARES:.*]] = hop.parallel 2 join [0] -> tensor<2xf32>
+// CHECK:         %[[INIT:.*]] = arith.select %{{.*}}, %arg1, %{{.*}} : tensor<f32>
+// CHECK:         hop.scan carry({{.*}} = %[[INIT]])
+// CHECK:       hop.reduce sum %[[SHARES]] dims [0]
+!state = tensor<256xf32>
+func.func @sum_that_no_step_reads(%h0: !state, %total0: tensor<f32>) -> tensor<f32> {
+  // expected-remark @below {{dimension 0 of carry 0 is reducing}}
+  %r:2 = hop.scan carry(%h = %h0, %total = %total0) length(9) : (!state, tensor<f32>) -> (!state, tensor<f32>) {
+    %next = math.tanh %h : !state
+    %sum = hop.reduce sum %next dims [0] : (!state) -> tensor<f32>
+    %more = arith.addf %total, %sum : tensor<f32>
+    hop.yield %next, %more : !state, tensor<f32>
+  }
+  return %r#1 : tensor<f32>
+}
+
+// -----
+
+// CHECK-LABEL: @sum_that_the_step_reads
+// CHECK-NOT:   hop.parallel
+!state = tensor<256xf32>
+func.func @sum_that_the_step_reads(%h0: !state) -> !state {
+  // expected-remark @below {{dimension 0 of carry 0 is coupled}}
+  %last = hop.scan carry(%h = %h0) length(9) : (!state) -> !state {
+    %sum = hop.reduce sum %h dims [0] : (!state) -> tensor<f32>
+    %all = hop.broadcast %sum dims [] : (tensor<f32>) -> !state
+    %next = arith.subf %h, %all : !state
+    hop.yield %next : !state
+  }
+  return %last : !state
+}
+
+// -----
+
+// CHECK-LABEL: @transposed_carry
+// CHECK-NOT:   hop.parallel
+!state = tensor<16x16xf32>
+func.func @transposed_carry(%h0: !state) -> !state {
+  // expected-remark @below {{of carry 0 is coupled}}
+  %last = hop.scan carry(%h = %h0) length(9) : (!state) -> !state {
+    %turned = hop.transpose %h dims [1, 0] : (!state) -> !state
+    %next = math.tanh %turned : !state
+    hop.yield %next : !state
+  }
+  return %last : !state
+}
