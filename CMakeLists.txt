@@ -24,6 +24,10 @@ if(HOP_BUILD_PYTHON)
   add_subdirectory(python)
 endif()
 
+if(HOP_BUILD_BENCHMARKS)
+  add_subdirectory(bench)
+endif()
+
 if(HOP_BUILD_TESTS)
   enable_testing()
   add_subdirectory(test)
