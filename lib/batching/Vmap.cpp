@@ -237,7 +237,7 @@ static LogicalResult buildBody(func::FuncOp function, Block *block,
                                const VmapOptions &options) {
   TensorBuilder builder(function.getLoc(), block, block->end());
   OpFoldResult extent = builder.getIndexAttr(options.batchExtent);
-  Values arguments, mapped;
+  Values arguments, mapped, batches;
   for (auto [argument, axis] :
        llvm::zip(function.getArguments(), options.argumentAxes)) {
     Type type = argument.getType();
@@ -246,11 +246,18 @@ static LogicalResult buildBody(func::FuncOp function, Block *block,
                  .insertDim(options.batchExtent, *axis);
     Value copy = block->addArgument(type, argument.getLoc());
     arguments.push_back(axis ? builder.moveDim(copy, *axis, 0) : copy);
-    if (axis && mapped.empty())
+    if (!axis)
+      continue;
+    if (mapped.empty())
       extent = builder.extent(copy, *axis);
-    if (axis)
-      mapped.push_back(argument);
+    mapped.push_back(argument);
+    batches.push_back(arguments.back());
   }
+  // A scan that does nothing makes a call check that the `?`s agree, even those
+  // of arguments that never meet in an op.
+  if (isa<Value>(extent) && batches.size() > 1)
+    builder.scan({}, batches, extent, /*reverse=*/false,
+                 [](ValueRange, ValueRange) { return Values(); });
 
   Vectorizer vectorizer(builder, extent, mapped);
   Values results = vectorizer.copyBlock(&function.front(), arguments, {});
