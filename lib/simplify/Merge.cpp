@@ -174,12 +174,14 @@ static bool tryToFuse(Operation *first, Operation *second) {
 }
 
 static bool mergeInBlock(Block *block) {
+  // Keeps the search linear in an unrolled program.
+  constexpr size_t kMaxCandidates = 32;
   SmallVector<Operation *> earlier;
   for (Operation &op : *block) {
     if (!isa<ScanOp, CondOp, WhileLoopOp>(op))
       continue;
     // Fusing reorders the block, so the search then starts again.
-    if (llvm::any_of(earlier,
+    if (llvm::any_of(ArrayRef(earlier).take_back(kMaxCandidates),
                      [&](Operation *first) { return tryToFuse(first, &op); }))
       return true;
     earlier.push_back(&op);

@@ -1,7 +1,7 @@
 //===- FissionTest.cpp - Loops whose products are batched over time -------===//
 //
-// The sizes are just large enough for fission to move the products. On the CPU
-// a chunk then has from 8 to 128 steps, whatever the cache.
+// The sizes are just large enough for fission to move the products, and the
+// longest runs exceed a CPU's chunk on up to two threads.
 //
 //===----------------------------------------------------------------------===//
 
