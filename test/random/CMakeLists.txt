@@ -1,6 +1,7 @@
 add_executable(hop-random
   Checks.cpp
   ControlFlow.cpp
+  Data.cpp
   Elementwise.cpp
   Generator.cpp
   GuardedCall.cpp

@@ -2,155 +2,14 @@
 
 #include "test/random/Checks.h"
 #include "hop/hop.h"
-#include "test/random/Random.h"
 #include "test/random/Writer.h"
 
 #include <cmath>
-#include <cstring>
 #include <filesystem>
 #include <fstream>
-#include <numeric>
 #include <unistd.h>
 
 namespace hop::test {
-
-using Arrays = std::vector<Array>;
-using Evaluate = std::function<Arrays(const Arrays &)>;
-
-//===----------------------------------------------------------------------===//
-// Data
-//===----------------------------------------------------------------------===//
-
-static std::vector<double> toDoubles(const Array &array) {
-  Array wide = array.astype(DType::F64);
-  return {wide.values<double>().begin(), wide.values<double>().end()};
-}
-
-static Array makeArray(const Type &type, Random &random) {
-  Array array = Array::uninitialized(f64(type.shape));
-  for (double &element : array.mutableValues<double>())
-    element = isFloat(type.dtype)     ? 2 * random.unit() - 1
-              : isInteger(type.dtype) ? random.between(-2, 6)
-                                      : random.between(0, 1);
-  return array.astype(type.dtype);
-}
-
-/// The arguments of each of the program's calls.
-static std::vector<Arrays> makeCalls(const RandomProgram &program,
-                                     Random &random) {
-  std::vector<Arrays> calls;
-  for (const std::map<int64_t, int64_t> &symbols : program.calls) {
-    Arrays &arguments = calls.emplace_back();
-    for (Type type : program.argumentTypes) {
-      for (int64_t &extent : type.shape)
-        extent = extent < 0 ? symbols.at(extent) : extent;
-      arguments.push_back(makeArray(type, random));
-    }
-  }
-  return calls;
-}
-
-/// `array + step * direction`.
-static Array moved(const Array &array, const Array &direction, double step) {
-  std::vector<double> elements = toDoubles(array);
-  std::ranges::transform(elements, toDoubles(direction), elements.begin(),
-                         [&](double x, double dx) { return x + step * dx; });
-  return Array::of(elements, array.shape()).astype(array.dtype());
-}
-
-static double dot(const Array &a, const Array &b) {
-  std::vector<double> x = toDoubles(a), y = toDoubles(b);
-  return std::inner_product(x.begin(), x.end(), y.begin(), 0.0);
-}
-
-static bool haveSameBits(const Array &a, const Array &b) {
-  return a.type() == b.type() &&
-         (a.bytes() == 0 || std::memcmp(a.data(), b.data(), a.bytes()) == 0);
-}
-
-//===----------------------------------------------------------------------===//
-// Comparing
-//===----------------------------------------------------------------------===//
-
-namespace {
-
-/// The place where two arrays are furthest apart.
-struct Gap {
-  double size = 0;
-  size_t element = 0;
-  double got = 0, want = 0;
-};
-
-} // namespace
-
-/// Floats are measured against the largest element, since a small one may be
-/// what is left of a sum of large ones. Other elements are 0 or 1 apart.
-static Gap measure(const Array &got, const Array &want) {
-  std::vector<double> x = toDoubles(got), y = toDoubles(want);
-  double largest = 1;
-  for (double element : y)
-    largest = std::max(largest, std::isfinite(element) ? std::abs(element) : 0);
-  const auto *gotBytes = static_cast<const char *>(got.data());
-  const auto *wantBytes = static_cast<const char *>(want.data());
-  size_t width = bytesOf(want.dtype());
-
-  Gap widest;
-  for (size_t i = 0; i < x.size(); ++i) {
-    if ((std::isnan(x[i]) && std::isnan(y[i])) ||
-        std::memcmp(gotBytes + i * width, wantBytes + i * width, width) == 0)
-      continue;
-    double size = std::abs(x[i] - y[i]) / largest;
-    if (!isFloat(want.dtype()) || !std::isfinite(size))
-      size = 1;
-    if (size > widest.size)
-      widest = {size, i, x[i], y[i]};
-  }
-  return widest;
-}
-
-static bool isSinglePrecision(const RandomProgram &program) {
-  return !program.suitsFiniteDifferences;
-}
-
-/// How far rounding alone could move result `number` of `reference`.
-static double measureSensitivity(const RandomProgram &program,
-                                 const Evaluate &reference,
-                                 const Arrays &arguments, const Arrays &results,
-                                 size_t number) {
-  Random random(program.seed);
-  double step = isSinglePrecision(program) ? 1e-6 : 1e-14, widest = 0;
-  for (int attempt = 0; attempt < 8; ++attempt) {
-    Arrays nudged = arguments;
-    for (Array &array : nudged) {
-      if (isFloat(array.dtype()))
-        array = moved(array, makeArray(array.type(), random), step);
-    }
-    widest = std::max(widest,
-                      measure(reference(nudged)[number], results[number]).size);
-  }
-  return widest;
-}
-
-static Verdict compare(const RandomProgram &program, const Arrays &got,
-                       const Evaluate &reference, const Arrays &arguments) {
-  Arrays want = reference(arguments);
-  Verdict verdict = Verdict::Passed;
-  for (size_t i = 0; i < want.size(); ++i) {
-    if (got.at(i).type() != want[i].type())
-      throw std::runtime_error(cat("result ", i, " is ", got[i].type(),
-                                   ", but should be ", want[i].type()));
-    Gap gap = measure(got[i], want[i]);
-    if (gap.size <= (isSinglePrecision(program) ? 1e-4 : 1e-10))
-      continue;
-    if (gap.size >
-        10 * measureSensitivity(program, reference, arguments, want, i))
-      throw std::runtime_error(cat("element ", gap.element, " of result ", i,
-                                   " (", want[i].type(), ") is ", gap.got,
-                                   ", but should be ", gap.want));
-    verdict = Verdict::IllConditioned;
-  }
-  return verdict;
-}
 
 //===----------------------------------------------------------------------===//
 // Running
@@ -331,10 +190,97 @@ static Verdict checkSecondOrder(const RandomProgram &program,
   return checkDerivative(program, subject, second, random);
 }
 
+//===----------------------------------------------------------------------===//
+// vmap
+//===----------------------------------------------------------------------===//
+
+/// The part of `array` at position `row` of dimension `axis`.
+static Array takeRow(const Array &array, int64_t axis, int64_t row) {
+  Type type = array.type();
+  std::vector<int64_t> strides(type.rank(), 1);
+  for (int64_t dim = type.rank() - 1; dim > 0; --dim)
+    strides[dim - 1] = strides[dim] * type.shape[dim];
+  const char *first = static_cast<const char *>(array.data());
+  if (array.size() != 0)
+    first += row * strides[axis] * bytesOf(type.dtype);
+  type.shape.erase(type.shape.begin() + axis);
+  strides.erase(strides.begin() + axis);
+  return Array::fromStrided(first, type, strides).clone();
+}
+
+/// What `vmap` means: a call for each row, with the results stacked.
+static Arrays loopOverRows(const Evaluate &evaluate, const Arrays &arguments,
+                           const VmapOptions &options, int64_t numRows) {
+  Arrays stacks;
+  for (int64_t row = 0; row < numRows; ++row) {
+    Arrays inputs = arguments;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (options.inAxes[i])
+        inputs[i] = takeRow(inputs[i], *options.inAxes[i], row);
+    }
+    Arrays results = evaluate(inputs);
+    for (size_t i = 0; i < results.size(); ++i) {
+      if (row == 0)
+        stacks.push_back(
+            Array::uninitialized(withNewDim(results[i].type(), 0, numRows)));
+      size_t bytes = results[i].bytes();
+      std::copy_n(static_cast<const char *>(results[i].data()), bytes,
+                  static_cast<char *>(stacks[i].mutableData()) + row * bytes);
+    }
+  }
+  return stacks;
+}
+
+/// For one seed in four. Half of those map a gradient, and a quarter go on to
+/// differentiate the mapped function.
+static Verdict checkVmap(const RandomProgram &program, const Subject &subject) {
+  if (program.seed % 4 != 1 || program.argumentTypes.empty())
+    return Verdict::Skipped;
+  Random random(program.seed);
+  Function function = parse(program.text);
+  std::vector<Arrays> calls = makeCalls(program, random);
+  if (program.seed % 8 == 5) {
+    Derivative derivative(function, calls, random);
+    function = derivative.function;
+    calls = derivative.calls;
+  }
+
+  int64_t numRows = random.oneOf({1, 3, 3, 4});
+  VmapOptions options{.size = random.oneOf({numRows, dynamic})};
+  for (const Type &type : function.argumentTypes()) {
+    std::optional<int64_t> &axis = options.inAxes.emplace_back();
+    if (options.inAxes.size() > 1 && random.chance(0.4))
+      continue;
+    axis = random.chance(0.7) ? 0 : random.between(0, type.rank());
+    for (Arrays &arguments : calls) {
+      Array &argument = arguments[options.inAxes.size() - 1];
+      argument = makeArray(withNewDim(argument.type(), *axis, numRows), random);
+    }
+  }
+
+  Function mapped = vmap(function, options);
+  Evaluate single = interpret(function), tested = build(mapped, subject);
+  auto loop = [&](const Arrays &arguments) {
+    return loopOverRows(single, arguments, options, numRows);
+  };
+  Verdict verdict = Verdict::Passed;
+  for (const Arrays &arguments : calls)
+    verdict =
+        std::max(verdict, compare(program, tested(arguments), loop, arguments));
+  if (program.seed % 16 != 9)
+    return verdict;
+  Derivative derivative(mapped, calls, random);
+  if (derivative.wrt.empty())
+    return verdict;
+  return std::max(verdict,
+                  checkDerivative(program, subject, derivative, random));
+}
+
 std::span<const Check> allChecks() {
   static constexpr Check checks[] = {{"values", checkValues},
                                      {"gradient", checkGradient},
-                                     {"second-order", checkSecondOrder}};
+                                     {"second-order", checkSecondOrder},
+                                     {"vmap", checkVmap}};
   return checks;
 }
 

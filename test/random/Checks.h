@@ -3,8 +3,8 @@
 #ifndef HOP_TEST_RANDOM_CHECKS_H
 #define HOP_TEST_RANDOM_CHECKS_H
 
+#include "test/random/Data.h"
 #include "test/random/GuardedCall.h"
-#include "test/random/RandomProgram.h"
 
 namespace hop::test {
 
@@ -14,16 +14,6 @@ struct Subject {
   /// A shell command that rewrites the IR before the target gets it.
   std::string through;
   PlantedFault fault = PlantedFault::None;
-};
-
-enum class Verdict : uint8_t {
-  Passed,
-  /// Results differ, but no more than the interpreter's own do when its inputs
-  /// change in the last digits.
-  IllConditioned,
-  /// The check is not made of this program.
-  Skipped,
-  Failed,
 };
 
 /// A check throws, with the reason, rather than return Failed.

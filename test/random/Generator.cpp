@@ -7,21 +7,6 @@
 
 namespace hop::test {
 
-Type withElements(Type type, DType dtype) {
-  type.dtype = dtype;
-  return type;
-}
-
-Type withNewDim(Type type, int64_t dim, int64_t extent) {
-  type.shape.insert(type.shape.begin() + dim, extent);
-  return type;
-}
-
-Type withExtent(Type type, int64_t dim, int64_t extent) {
-  type.shape[dim] = extent;
-  return type;
-}
-
 RandomProgram generateProgram(uint64_t seed, const std::set<uint64_t> &pruned) {
   return Generator(seed, pruned).run();
 }

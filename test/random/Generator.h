@@ -22,11 +22,6 @@
 
 namespace hop::test {
 
-/// The same type with other elements, one more dimension, or another extent.
-Type withElements(Type type, DType dtype);
-Type withNewDim(Type type, int64_t dim, int64_t extent);
-Type withExtent(Type type, int64_t dim, int64_t extent);
-
 class Generator {
 public:
   Generator(uint64_t seed, const std::set<uint64_t> &pruned);

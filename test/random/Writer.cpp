@@ -6,6 +6,21 @@
 
 namespace hop::test {
 
+Type withElements(Type type, DType dtype) {
+  type.dtype = dtype;
+  return type;
+}
+
+Type withNewDim(Type type, int64_t dim, int64_t extent) {
+  type.shape.insert(type.shape.begin() + dim, extent);
+  return type;
+}
+
+Type withExtent(Type type, int64_t dim, int64_t extent) {
+  type.shape[dim] = extent;
+  return type;
+}
+
 std::string spell(const Type &type) {
   Type written = type;
   std::ranges::replace_if(

@@ -38,6 +38,11 @@ std::string join(const Range &items, Spell spell) {
   return text;
 }
 
+/// The same type with other elements, one more dimension, or another extent.
+Type withElements(Type type, DType dtype);
+Type withNewDim(Type type, int64_t dim, int64_t extent);
+Type withExtent(Type type, int64_t dim, int64_t extent);
+
 std::string spell(const Type &type);
 /// Such as "[0, 2]".
 std::string spellList(const std::vector<int64_t> &numbers);
