@@ -73,6 +73,10 @@ static std::vector<double> timeCalls(const hop::Executable &executable,
 
 void bench(const Options &options) {
   hop::Function function = loadFunction(options);
+  if (options.arguments.empty() && !function.argumentTypes().empty() &&
+      function.str().find("hop.while_loop") != std::string::npos)
+    throw hop::Error(options.program + " has a while loop, which random data "
+                                       "might never end; pass its arguments");
   std::vector<hop::Array> arguments =
       options.arguments.empty()
           ? generateArguments(function.argumentTypes(), options.extent)
