@@ -19,6 +19,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "dialects/hop/Extents.h"
 #include "lib/batching/Batcher.h"
 #include "lib/fission/FissionPlan.h"
 #include "lib/fission/Passes.h"
@@ -143,9 +144,27 @@ private:
 
 } // namespace
 
+/// What the length of `scan` never exceeds, if it varies from trip to trip as
+/// that of a checkpoint's segment does; otherwise null.
+static Value findLengthLimit(ScanOp scan) {
+  std::variant<Value, DimRef> source = Value(scan.getDynamicLength());
+  if (!scan.getXs().empty())
+    source = traceExtent({scan.getXs().front(), 0});
+  auto *length = std::get_if<Value>(&source);
+  auto least =
+      length && *length ? length->getDefiningOp<arith::MinSIOp>() : nullptr;
+  if (!least || ShapedType::isStatic(scan.getNumSteps()))
+    return nullptr;
+  for (Value limit : {least.getRhs(), least.getLhs()}) {
+    if (isa<func::FuncOp>(limit.getParentBlock()->getParentOp()))
+      return limit;
+  }
+  return nullptr;
+}
+
 /// The steps in a chunk, or nothing to take them all at once.
-static std::optional<int64_t>
-chooseChunk(int64_t numSteps, const FissionPlan &plan, int64_t chunkBytes) {
+static std::optional<int64_t> chooseChunk(ScanOp scan, const FissionPlan &plan,
+                                          int64_t chunkBytes) {
   // With fewer rows a product is bound by its weights; more gain nothing.
   constexpr int64_t kMinRows = 128, kMaxRows = 512;
   if (chunkBytes <= 0)
@@ -154,6 +173,10 @@ chooseChunk(int64_t numSteps, const FissionPlan &plan, int64_t chunkBytes) {
       std::clamp(chunkBytes / std::max<int64_t>(plan.bytesPerStep, 1),
                  llvm::divideCeilSigned(kMinRows, plan.rowsPerStep),
                  llvm::divideCeilSigned(kMaxRows, plan.rowsPerStep));
+  if (Value limit = findLengthLimit(scan);
+      limit && getConstantIntValue(limit).value_or(chunk + 1) <= chunk)
+    return std::nullopt;
+  int64_t numSteps = scan.getNumSteps();
   if (ShapedType::isDynamic(numSteps))
     return chunk;
   if (numSteps <= chunk)
@@ -169,8 +192,12 @@ chooseChunk(int64_t numSteps, const FissionPlan &plan, int64_t chunkBytes) {
 static Values buildChunkLoop(TensorBuilder &b, ScanOp scan,
                              const FissionPlan &plan, int64_t chunk) {
   Value length = b.index(b.length(scan)), size = b.index(chunk);
-  Value trips =
-      b.createOrFold<arith::DivSIOp>(b.add(length, b.index(chunk - 1)), size);
+  // A chunk's buffers are as large as `size`, however few steps there are.
+  if (Value limit = findLengthLimit(scan))
+    size = b.createOrFold<arith::MinSIOp>(
+        b.createOrFold<arith::MaxSIOp>(limit, b.index(1)), size);
+  Value trips = b.createOrFold<arith::DivSIOp>(
+      b.add(length, b.sub(size, b.index(1))), size);
   bool isEven = ShapedType::isStatic(scan.getNumSteps()) &&
                 scan.getNumSteps() % chunk == 0;
   unsigned numCarries = scan.getNumCarries();
@@ -206,8 +233,7 @@ static bool split(ScanOp scan, int64_t chunkBytes) {
   if (plan.isEmpty())
     return false;
   TensorBuilder builder(scan);
-  std::optional<int64_t> chunk =
-      chooseChunk(scan.getNumSteps(), plan, chunkBytes);
+  std::optional<int64_t> chunk = chooseChunk(scan, plan, chunkBytes);
   // A step that fills a chunk by itself has products that are large enough.
   if (chunk == 1)
     return false;
