@@ -26,7 +26,7 @@ static StringRef describeKind(Kind kind) {
   case Kind::Carry:
     return "is a carry that nothing stacks: cloned into its own stack";
   case Kind::Overwritten:
-    return "is what an update of a carry overwrites: saved in its own stack";
+    return "is what an update of a carry overwrites: saved to undo the update";
   case Kind::Stack:
     return "is on the cut: saved in its own stack";
   case Kind::Tape:

@@ -119,19 +119,6 @@ private:
     });
   }
 
-  /// The bytes that undoing the updates of `carry` saves at each step, if it
-  /// can be done.
-  std::optional<double> getUndoBytes(const CutFinder &finder,
-                                     unsigned carry) const {
-    std::optional<double> bytes;
-    for (DynamicUpdateSliceOp update : findUpdates(forward(), carry)) {
-      if (!finder.hasFixedExtents(update.getUpdate()))
-        return std::nullopt;
-      bytes = bytes.value_or(0) + estimateBytes(update.getUpdate().getType());
-    }
-    return bytes;
-  }
-
   /// One stack can serve a carry both as it comes in and as it goes out, which
   /// a cut cannot express. So each carry's source is tried in turn.
   Cut chooseCut(const CutFinder &finder) {
@@ -152,12 +139,11 @@ private:
         sources[carry] = CarrySource::None;
     };
     for (unsigned carry : llvm::seq(numCarries)) {
-      double whole = estimateBytes(getCarry(carry).getType());
-      // Undoing has to spare much of the buffer. A few rows are better saved.
-      if (std::optional<double> parts = getUndoBytes(finder, carry))
-        attempt(carry, CarrySource::Undo, *parts + whole / 2);
+      if (auto price = getUndoPrice(forwardBody, carry, finder))
+        attempt(carry, CarrySource::Undo, *price);
       if (finder.hasFixedExtents(getNext(carry)))
-        attempt(carry, CarrySource::StepEarlier, whole);
+        attempt(carry, CarrySource::StepEarlier,
+                estimateBytes(getNext(carry).getType()));
     }
     return best;
   }
@@ -183,7 +169,7 @@ private:
   Value readCarry(Value value) {
     for (auto [carry, source] : llvm::enumerate(sources)) {
       if (source == CarrySource::Undo && value == getNext(carry))
-        return undo(carry).first;
+        return undo(carry).after;
       if (value != getCarry(carry))
         continue;
       switch (source) {
@@ -194,7 +180,7 @@ private:
       case CarrySource::StepEarlier:
         return readStepEarlier(carry);
       case CarrySource::Undo:
-        return undo(carry).second;
+        return undo(carry).before;
       }
     }
     return nullptr;
@@ -281,9 +267,8 @@ private:
     return b.select(b.broadcast(isFirst, b.shape(init), {}), init, row);
   }
 
-  /// The carry after the step in hand, and before it.
-  std::pair<Value, Value> undo(unsigned carry) {
-    if (undone[carry].first)
+  UndoneCarry undo(unsigned carry) {
+    if (undone[carry].after)
       return undone[carry];
     BlockArgument after =
         lifter.addCarry(backward(), forward().getFinalCarries()[carry]);
@@ -312,7 +297,7 @@ private:
 
   DenseMap<Value, Value> copies;
   DenseSet<Value> recorded;
-  SmallVector<std::pair<Value, Value>> undone;
+  SmallVector<UndoneCarry> undone;
   Value position;
 };
 

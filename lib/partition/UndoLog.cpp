@@ -53,13 +53,22 @@ static void collectUpdates(const Changes &changes,
   }
 }
 
-SmallVector<DynamicUpdateSliceOp> findUpdates(ScanOp scan, unsigned carry) {
+std::optional<double> getUndoPrice(Block *body, unsigned carry,
+                                   const CutFinder &finder) {
+  Value buffer = body->getArgument(carry);
   Changes changes;
   SmallVector<DynamicUpdateSliceOp> updates;
-  if (traceChanges(scan.getNextCarries()[carry], scan.getBody(), changes) ==
-      scan.getCarries()[carry])
+  if (traceChanges(body->back().getOperand(carry), body, changes) == buffer)
     collectUpdates(changes, updates);
-  return updates;
+  if (updates.empty())
+    return std::nullopt;
+  double price = estimateBytes(buffer.getType()) / 2;
+  for (DynamicUpdateSliceOp update : updates) {
+    if (!finder.hasFixedExtents(update.getUpdate()))
+      return std::nullopt;
+    price += estimateBytes(update.getUpdate().getType());
+  }
+  return price;
 }
 
 static Value undoUpdate(TensorBuilder &b, DynamicUpdateSliceOp update,

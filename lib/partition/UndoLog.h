@@ -1,7 +1,7 @@
 //===- UndoLog.h - Restores a carry that is updated in place ----*- C++ -*-===//
 //
 // Where a backward step needs the whole of a buffer of which each forward step
-// changes a part, stacking the buffer would be quadratic. The backward scan
+// changes a part, stacking the buffer would be quadratic. The backward loop
 // carries it instead, from its final value, and puts back what each step
 // overwrote.
 //
@@ -11,19 +11,28 @@
 #define HOP_LIB_PARTITION_UNDOLOG_H
 
 #include "dialects/hop/TensorBuilder.h"
+#include "lib/partition/Cut.h"
 
 namespace mlir::hop {
 
-/// The updates that turn carry `carry` of `scan` into its next value, perhaps
-/// under conds. Empty if anything else changes it.
-SmallVector<DynamicUpdateSliceOp> findUpdates(ScanOp scan, unsigned carry);
+/// The bytes that undoing must spare a step to be worth it: what it saves, and
+/// half the buffer, since a few rows that a step reads are better saved.
+/// Nothing if anything changes `carry` but updates, perhaps under conds. `body`
+/// is the forward loop's.
+std::optional<double> getUndoPrice(Block *body, unsigned carry,
+                                   const CutFinder &finder);
+
+/// A carry as the backward step has it.
+struct UndoneCarry {
+  Value after, before;
+};
 
 /// Gives the backward step's copy of a forward value. It is told whether that
 /// is an overwritten slice, or else a position or a predicate.
 using ReadSavedFn = function_ref<Value(Value forward, bool isSlice)>;
 
 /// Builds the value that the carry had before a step, from the one `after` it.
-/// `body` is the forward scan's, and findUpdates has found updates in it.
+/// The carry must have an undo price.
 Value buildUndo(TensorBuilder &b, Block *body, unsigned carry, Value after,
                 ReadSavedFn readSaved);
 
