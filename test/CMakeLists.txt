@@ -5,6 +5,7 @@ add_test(NAME lit COMMAND "${HOP_LIT}" -sv "${CMAKE_CURRENT_BINARY_DIR}")
 # Tests of parts that the public API does not show.
 find_package(GTest REQUIRED)
 add_executable(hop-unit-tests
+  autodiff/CoverageTest.cpp
   interpreter/InterpreterTest.cpp
   llvm/JitModuleTest.cpp
   prepare/SignatureTest.cpp
@@ -15,13 +16,16 @@ add_test(NAME unit COMMAND hop-unit-tests)
 
 add_subdirectory(support)
 add_subdirectory(api)
+add_subdirectory(autodiff)
+add_subdirectory(batching)
+add_subdirectory(cases)
+add_subdirectory(checkpoint)
 add_subdirectory(cpu)
 add_subdirectory(cuda)
-add_subdirectory(math)
-add_subdirectory(simulator)
-add_subdirectory(cases)
-add_subdirectory(ops)
-add_subdirectory(random)
-add_subdirectory(batching)
 add_subdirectory(fission)
+add_subdirectory(math)
+add_subdirectory(ops)
+add_subdirectory(partition)
+add_subdirectory(random)
 add_subdirectory(simplify)
+add_subdirectory(simulator)

@@ -1,0 +1,1 @@
+hop_add_tests(ControlFlowTest.cpp Recurrences.cpp RulesTest.cpp)

@@ -1,0 +1,30 @@
+//===- CoverageTest.cpp - No op on floats lacks a derivative rule ---------===//
+
+#include "lib/autodiff/DifferentiableOp.h"
+#include "lib/pipeline/Registration.h"
+#include "lib/prepare/Elementwise.h"
+
+#include <gmock/gmock.h>
+
+namespace mlir::hop {
+
+TEST(DerivativeRules, CoverEveryElementwiseOpFromFloatsToFloats) {
+  DialectRegistry registry;
+  registerHopDialects(registry);
+  MLIRContext context(registry);
+  context.loadDialect<HopDialect>();
+
+  std::vector<std::string> withoutRule;
+  for (StringRef name : getElementwiseOpNames()) {
+    bool isForIntegers = name.ends_with("i") || name.ends_with("tofp");
+    if (!isForIntegers &&
+        !OperationName(name, &context).hasInterface<DifferentiableOp>())
+      withoutRule.push_back(name.str());
+  }
+  EXPECT_THAT(withoutRule,
+              testing::UnorderedElementsAre("arith.bitcast", "arith.cmpf",
+                                            "arith.index_cast", "math.isfinite",
+                                            "math.isinf", "math.isnan"));
+}
+
+} // namespace mlir::hop

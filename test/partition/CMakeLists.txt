@@ -1,0 +1,1 @@
+hop_add_tests(PartitionTest.cpp)
