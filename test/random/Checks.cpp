@@ -25,6 +25,7 @@ static std::string rewrite(const std::string &text,
   std::string path = std::filesystem::temp_directory_path() /
                      cat("hop-random-", getpid(), ".mlir");
   std::ofstream(path) << text;
+  // NOLINTNEXTLINE(bugprone-command-processor): the user asked for a shell.
   FILE *pipe = popen(cat('(', command, ") < '", path, '\'').c_str(), "r");
   std::string output;
   for (int letter = 0; pipe && (letter = std::fgetc(pipe)) != EOF;)
@@ -64,7 +65,9 @@ static Verdict checkValues(const RandomProgram &program,
   Function function = parse(program.text);
   Evaluate reference = interpret(function), tested = build(function, subject);
   Verdict verdict = Verdict::Passed;
-  for (const Arrays &arguments : makeCalls(program, random))
+  std::vector<Arrays> calls = makeCalls(program, random);
+  calls.push_back(withNaN(calls.front(), random));
+  for (const Arrays &arguments : calls)
     verdict = std::max(
         verdict, compare(program, tested(arguments), reference, arguments));
   return verdict;

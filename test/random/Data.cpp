@@ -36,6 +36,17 @@ std::vector<Arrays> makeCalls(const RandomProgram &program, Random &random) {
   return calls;
 }
 
+Arrays withNaN(Arrays arrays, Random &random) {
+  for (Array &array : arrays) {
+    if (!isFloat(array.dtype()) || array.size() == 0 || random.chance(0.7))
+      continue;
+    std::vector<double> elements = toDoubles(array);
+    elements[random.next() % elements.size()] = NAN;
+    array = Array::of(elements, array.shape()).astype(array.dtype());
+  }
+  return arrays;
+}
+
 Array moved(const Array &array, const Array &direction, double step) {
   std::vector<double> elements = toDoubles(array);
   std::ranges::transform(elements, toDoubles(direction), elements.begin(),

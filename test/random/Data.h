@@ -16,6 +16,9 @@ using Evaluate = std::function<Arrays(const Arrays &)>;
 Array makeArray(const Type &type, Random &random);
 /// The arguments of each of the program's calls.
 std::vector<Arrays> makeCalls(const RandomProgram &program, Random &random);
+/// A copy with one NaN in about every third float array. Unlike an infinity, a
+/// NaN reaches the same results in whatever order terms are added.
+Arrays withNaN(Arrays arrays, Random &random);
 
 /// `array + step * direction`.
 Array moved(const Array &array, const Array &direction, double step);

@@ -7,19 +7,39 @@
 
 namespace hop::test {
 
+static std::string spellNumber(DType dtype, double number) {
+  if (dtype == DType::Bool)
+    return number > 0 ? "true" : "false";
+  return isFloat(dtype) ? std::to_string(number)
+                        : std::to_string(static_cast<int64_t>(number));
+}
+
 Value Generator::constant(const Type &type, double number) {
   Type scalar{type.dtype, {}};
   bool isDynamic = std::ranges::any_of(
       type.shape, [](int64_t extent) { return extent < 0; });
-  std::string literal = isFloat(type.dtype) ? std::to_string(number)
-                        : type.dtype == DType::Bool
-                            ? cat(std::boolalpha, number != 0)
-                            : cat(static_cast<int64_t>(number));
+  std::string literal = spellNumber(type.dtype, number);
   // Without endOp, it stays out of the values that later ops reuse.
   Value value = writer.declare(isDynamic ? scalar : type, std::abs(number));
   writer.beginOp({value}, cat("arith.constant dense<", literal,
                               "> : ", spell(value.type)));
   return isDynamic ? broadcast(value, type, {}) : value;
+}
+
+Generator::Attempt Generator::makeTable(const Type &type) {
+  int64_t count = 1;
+  for (int64_t extent : type.shape)
+    count *= std::max<int64_t>(extent, 0);
+  if (count < 2 || count > 40)
+    return std::nullopt;
+  std::function<std::string(int64_t)> spellFrom = [&](int64_t dim) {
+    if (dim == type.rank())
+      return spellNumber(type.dtype, random.between(-8, 16) / 4.0);
+    Shape parts(type.shape[dim], dim + 1);
+    return cat('[', join(parts, spellFrom), ']');
+  };
+  return writer.define(
+      cat("arith.constant dense<", spellFrom(0), "> : ", spell(type)), type, 2);
 }
 
 Value Generator::elementwise(const std::string &op, const Values &operands,

@@ -73,6 +73,11 @@ void Generator::chooseSizes() {
   batch = choose(batches, 0.15);
   widths = {choose(sizes, 0.04), choose(sizes, 0)};
   lengths = {choose(steps, 0.5), choose({0, 1, 2, 2, 3, 3, 5}, 0.3)};
+  if (lengths[0] < 0 && lengths[1] < 0 && random.chance(0.5)) {
+    for (std::map<int64_t, int64_t> &call : program.calls)
+      call[lengths[1]] = (call[lengths[0]] + 1) / 2;
+    writer.defineAsHalf(lengths[1], lengths[0]);
+  }
 }
 
 Type Generator::chooseType() {
@@ -221,6 +226,8 @@ Value Generator::makeLeaf(const Type &type) {
   };
   if (random.chance(0.06))
     return constant(type, random.oneOf({0, 0, 1, -2}));
+  if (Attempt table = random.chance(0.05) ? makeTable(type) : std::nullopt)
+    return *table;
   if (Attempt same = random.chance(0.75) ? reuse(isSame) : std::nullopt)
     return tame(*same);
   if (Attempt other = random.chance(0.45) ? reuse(adapts) : std::nullopt)

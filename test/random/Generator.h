@@ -54,6 +54,8 @@ private:
 
   // Elementwise.cpp
   Value constant(const Type &type, double number);
+  /// A constant whose elements differ, if `type` is small and static.
+  Attempt makeTable(const Type &type);
   Value elementwise(const std::string &op, const Values &operands,
                     double scale = 1);
   Value withConstant(const std::string &op, const Value &value, double number);

@@ -81,6 +81,13 @@ std::string Writer::extentOf(int64_t symbol) {
   return name;
 }
 
+void Writer::defineAsHalf(int64_t symbol, int64_t whole) {
+  std::string dividend = extentOf(whole);
+  symbols.insert(symbol);
+  prologue += cat("\n  %two = arith.constant 2 : index\n  ", extentOf(symbol),
+                  " = arith.ceildivsi ", dividend, ", %two : index");
+}
+
 void Writer::startLine(const std::string &text) {
   body += cat('\n', std::string(2 * scopes.size(), ' '), text);
 }

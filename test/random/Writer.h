@@ -58,6 +58,8 @@ public:
 
   /// The name of the index that `symbol` stands for.
   std::string extentOf(int64_t symbol);
+  /// Has `symbol` computed, as half of `whole`, rounded up.
+  void defineAsHalf(int64_t symbol, int64_t whole);
 
   /// Writes `%new = <text>`.
   Value define(const std::string &text, const Type &type, double scale = 1);
