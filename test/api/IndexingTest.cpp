@@ -147,11 +147,13 @@ TEST_P(IndexingOps, UpdatesAtRepeatedPositions) {
 TEST_P(IndexingOps, DynamicWindowsMoveUntilTheyFit) {
   auto windows = [](In x, In i) {
     Tensor window = dynamicSlice(x, {-1, i}, {1, 2});
-    return Tensors{window, dynamicUpdateSlice(x, window, {i - 2, 0})};
+    return Tensors{
+        window, dynamicUpdateSlice(x, window, {i - 2, 0}),
+        dynamicUpdateSlice(-x, dynamicSlice(x, {i, i}, {2, 3}), {i, i})};
   };
-  EXPECT_THAT(
-      evaluate(windows, counting({2, 3}), integer(2)),
-      areClose({reals({4, 5}, {1, 2}), reals({4, 5, 2, 3, 4, 5}, {2, 3})}));
+  EXPECT_THAT(evaluate(windows, counting({2, 3}), integer(2)),
+              areClose({reals({4, 5}, {1, 2}),
+                        reals({4, 5, 2, 3, 4, 5}, {2, 3}), counting({2, 3})}));
   checkGradients(windows, counting({2, 3}), integer(2));
 }
 

@@ -135,6 +135,29 @@ TEST(TraceTest, TakesALocationInAnotherLanguage) {
       failsWith("model.py:12"));
 }
 
+TEST(TraceTest, ACallChecksEveryExtentThatWasTakenToBeEqual) {
+  const std::function<Tensor(In, In)> bodies[] = {
+      [](In x, In y) { return broadcastTo(x, {y.extent(0)}); },
+      [](In x, In y) { return reshape(x, {y.extent(0), 1}); },
+      [](In x, In y) { return x.at(Slice{1}).set(y[Slice{1}]); },
+      [](In x, In y) { return x.at(Slice{}).set(y); },
+      [](In x, In y) { return einsum("i,i", {x, y}); },
+      [](In x, In y) {
+        auto copy = [](None, In row) { return std::pair{none, row}; };
+        return scan(none, x, copy, {.length = y.extent(0)}).second;
+      }};
+  Array x = Array::zeros(f64({7})), y = Array::zeros(f64({5}));
+  for (const auto &body : bodies) {
+    Function plain = trace(body, f64({dynamic}), f64({dynamic}));
+    SCOPED_TRACE(plain);
+    for (const Function &function : {plain, valueAndGradOfSum(plain)}) {
+      Executable executable = compile(function, Target::cpu());
+      EXPECT_NO_THROW(executable.call({x, x}));
+      EXPECT_THAT([&] { executable.call({x, y}); }, failsWith("TraceTest.cpp"));
+    }
+  }
+}
+
 TEST(TraceTest, RefusesATensorThatHasEscaped) {
   Tensor kept;
   EXPECT_THAT(tracing([&](In x) { return x + kept; }, f32()),

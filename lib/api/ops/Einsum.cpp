@@ -137,8 +137,8 @@ static Tensor arrange(const Term &term, const Labels &labels,
       order.push_back(term.axisOf(label));
     shape.push_back(term.has(label) ? term.tensor.shape()[order.back()] : 1);
   }
-  return broadcastTo(reshape(transpose(term.tensor, order), shape),
-                     shapeFor(labels, extents));
+  return stretch(reshape(transpose(term.tensor, order), shape),
+                 shapeFor(labels, extents));
 }
 
 /// Where a label is repeated, keeps the elements on the diagonal.
@@ -213,8 +213,9 @@ static Term contract(Term lhs, Term rhs, const Labels &needed,
   Tensor product = matmul(asMatrices(lhs, batch, rows, inner, extents),
                           asMatrices(rhs, batch, inner, columns, extents));
   Labels labels = batch + rows + columns;
-  return sumAllBut({reshape(product, shapeFor(labels, extents)), labels},
-                   needed);
+  return sumAllBut(
+      {reshape(product, staticShape(shapeFor(labels, extents))), labels},
+      needed);
 }
 
 Tensor einsum(std::string_view formula, const Tensors &operands,

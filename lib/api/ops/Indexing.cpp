@@ -269,9 +269,9 @@ Tensor takeAlongAxis(const Operand &x, const Tensor &positions, int64_t axis) {
   if (!shape)
     fail("cannot broadcast ", input.type(), " with ", positions.type(),
          " outside axis ", axis);
-  picks = broadcastTo(picks, *shape);
+  picks = stretch(picks, *shape);
   shape->back() = table.extent(-1);
-  Value taken = builder().gather(valueOf(broadcastTo(table, *shape)),
+  Value taken = builder().gather(valueOf(stretch(table, *shape)),
                                  valueOf(picks), input.rank() - 1);
   return moveAxis(wrap(taken, input.isWeak()), -1, axis);
 }

@@ -93,9 +93,9 @@ static Tensor augment(const Tensor &a, const Tensor &b) {
   if (b.rank() < 2 || !shape || b.extent(-2).size != a.shape().back() ||
       b.shape().back() == dynamic)
     return {};
-  Tensor right = broadcastTo(b, *shape);
+  Tensor right = stretch(b, *shape);
   shape->back() = a.shape().back();
-  return concatenate({broadcastTo(a, *shape), right}, -1);
+  return concatenate({stretch(a, *shape), right}, -1);
 }
 
 Tensor solve(const Operand &a, const Operand &b) {

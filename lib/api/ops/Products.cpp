@@ -18,7 +18,7 @@ static Extents batchOf(const Tensor &matrices) {
 
 static Value withBatch(const Tensor &matrices, Extents batch) {
   batch.insert(batch.end(), {matrices.extent(-2), matrices.extent(-1)});
-  return valueOf(broadcastTo(matrices, batch));
+  return valueOf(stretch(matrices, batch));
 }
 
 Tensor matmul(const Operand &lhs, const Operand &rhs) {

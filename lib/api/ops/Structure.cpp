@@ -54,33 +54,13 @@ Tensor reshape(const Operand &x, const Extents &shape) {
          llvm::is_contained(input.shape(), dynamic)
              ? ": a ? can be neither split nor merged"
              : ": the numbers of elements differ");
-  return wrap(builder().reshape(valueOf(input), wanted), input.isWeak());
+  Value reshaped = builder().reshape(valueOf(input), wanted);
+  return requireExtents(wrap(reshaped, input.isWeak()), shape);
 }
 
 Tensor broadcastTo(const Operand &x, const Extents &shape) {
   OpScope op("broadcastTo", x);
-  Tensor input = asTensor(x);
-  Shape wanted = staticShape(shape);
-  if (wanted == input.shape())
-    return input;
-  std::optional<Extents> common = commonShape(shape, extentsOf(input));
-  if (!common || staticShape(*common) != wanted)
-    fail("cannot broadcast ", input.type(), " to the shape ", listed(wanted));
-
-  // The dialect repeats only along new axes, so those that stretch are dropped.
-  Shape kept;
-  Dims dims;
-  for (auto [axis, extent] : llvm::enumerate(input.shape())) {
-    int64_t dim = std::ssize(wanted) - input.rank() + axis;
-    if (extent == wanted[dim]) {
-      kept.push_back(extent);
-      dims.push_back(dim);
-    }
-  }
-  MixedShape extents = resolveExtents(shape);
-  return wrap(builder().broadcast(builder().reshape(valueOf(input), kept),
-                                  extents, dims),
-              input.isWeak());
+  return requireExtents(stretch(asTensor(x), shape), shape);
 }
 
 Tensor transpose(const Operand &x, const Axes &order) {

@@ -106,6 +106,8 @@ static Tensors checkInputs(const Tensors &xs, const ScanOptions &options) {
     if (options.length && options.length->size != steps)
       fail("expected inputs of the length ", listed({&options.length->size, 1}),
            " along axis ", options.axis, ", but got ", x.type());
+    if (options.length)
+      inputs.back() = requireExtents(inputs.back(), {*options.length});
   }
   return inputs;
 }

@@ -1,7 +1,7 @@
 //===- Shapes.cpp - Axes, extents and broadcasting ------------------------===//
 
 #include "lib/api/tracer/Shapes.h"
-#include "hop/ops.h"
+#include "dialects/hop/Extents.h"
 #include "lib/api/Types.h"
 #include "lib/api/tracer/Promotion.h"
 #include "lib/prepare/Support.h"
@@ -96,6 +96,52 @@ std::optional<Extents> commonShape(const Extents &lhs, const Extents &rhs) {
   return common;
 }
 
+Tensor stretch(const Tensor &input, const Extents &shape) {
+  Shape wanted = staticShape(shape);
+  if (wanted == input.shape())
+    return input;
+  std::optional<Extents> common = commonShape(shape, extentsOf(input));
+  if (!common || staticShape(*common) != wanted)
+    fail("cannot broadcast ", input.type(), " to the shape ", listed(wanted));
+
+  // The dialect repeats only along new axes, so those that stretch are dropped.
+  Shape kept;
+  Dims dims;
+  for (auto [axis, extent] : llvm::enumerate(input.shape())) {
+    int64_t dim = std::ssize(wanted) - input.rank() + axis;
+    if (extent == wanted[dim]) {
+      kept.push_back(extent);
+      dims.push_back(dim);
+    }
+  }
+  MixedShape extents = resolveExtents(shape);
+  return wrap(builder().broadcast(builder().reshape(valueOf(input), kept),
+                                  extents, dims),
+              input.isWeak());
+}
+
+Tensor requireExtents(const Tensor &x, const Extents &extents) {
+  using mlir::hop::traceExtent;
+  Value value = valueOf(x);
+  Extents wanted = extentsOf(x);
+  bool isProved = true;
+  for (auto [own, other] : llvm::zip(wanted, extents)) {
+    if (!other.source.impl())
+      continue;
+    isProved &= traceExtent({value, own.axis}) ==
+                traceExtent({valueOf(other.source), other.axis});
+    own = other;
+  }
+  if (isProved)
+    return x;
+  // This select changes nothing, but a call's checks are derived from it. The
+  // stop_gradient keeps it from folding away until a back end has the program.
+  TensorBuilder &b = builder();
+  Value always = mlir::hop::StopGradientOp::create(
+      b, b.full(resolveExtents(wanted), b.getI1Type(), 1));
+  return wrap(b.select(always, value, b.zerosLike(value)), x.isWeak());
+}
+
 Tensors broadcastAll(const Tensors &tensors) {
   Extents common;
   for (const Tensor &tensor : tensors) {
@@ -112,7 +158,7 @@ Tensors broadcastAll(const Tensors &tensors) {
   }
   Tensors results;
   for (const Tensor &tensor : tensors)
-    results.push_back(broadcastTo(tensor, common));
+    results.push_back(stretch(tensor, common));
   return results;
 }
 

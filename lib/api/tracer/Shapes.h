@@ -33,7 +33,13 @@ Shape staticShape(const Extents &extents);
 
 /// The shape that NumPy broadcasts to, or nothing if there is none.
 std::optional<Extents> commonShape(const Extents &lhs, const Extents &rhs);
-/// Broadcasts all to one shape.
+/// Broadcasts for an op that itself needs the `?`s of `input` and `shape` to be
+/// equal, so that a call checks them.
+Tensor stretch(const Tensor &input, const Extents &shape);
+/// `x`, which makes a call check its `?`s against those of `extents`, which
+/// may describe its leading axes alone.
+Tensor requireExtents(const Tensor &x, const Extents &extents);
+/// Stretches all to one shape.
 Tensors broadcastAll(const Tensors &tensors);
 /// Promotes and broadcasts all to one type.
 Tensors unify(const Tensors &tensors);
