@@ -5,34 +5,37 @@ not the reporters' code, and the right answer is what a plain loop over immutabl
 Inputs arrive at run time, so constant folding cannot solve a case.
 """
 
+import functools
+from typing import Any
+
 import numpy as np
 
 import hop
 
 
-def f64(value):
+def f64(value: Any) -> Any:
     return np.array(value, np.float64)
 
 
-def i64(value):
+def i64(value: Any) -> Any:
     return np.array(value, np.int64)
 
 
-def run(program, *args):
+def run(program: Any, *args: Any) -> Any:
     """Compiles and calls `program`. No call may change its inputs."""
     before = [arg.copy() for arg in args]
     result = hop.jit(program)(*args)
-    for arg, old in zip(args, before):
+    for arg, old in zip(args, before, strict=True):
         np.testing.assert_array_equal(arg, old, "the call changed an input")
     return result
 
 
-def run_grad(loss, *args, wrt=0):
+def run_grad(loss: Any, *args: Any, wrt: Any = 0) -> Any:
     """Returns (value, gradient), or (value, gradients) when `wrt` is a tuple."""
     return run(hop.value_and_grad(loss, argnums=wrt), *args)
 
 
-def expect(got, want):
+def expect(got: Any, want: Any) -> None:
     """A tuple is several results, anything else one tensor. Shape and dtype must match too."""
     if isinstance(want, tuple):
         for one, wanted in zip(got, want, strict=True):
@@ -44,12 +47,12 @@ def expect(got, want):
         raise AssertionError(f"got {got.dtype} {got.tolist()}, want {want.dtype} {want.tolist()}")
 
 
-def repeat_scan(trips, body, init):
+def repeat_scan(trips: Any, body: Any, init: Any) -> Any:
     """Applies `body` a fixed number of times, as a scan."""
     return hop.scan(lambda carry, _: (body(carry), None), init, None, length=trips)[0]
 
 
-def repeat_while(trips, body, init):
+def repeat_while(trips: Any, body: Any, init: Any) -> Any:
     """Applies `body` a run-time number of times, as a while loop."""
     return hop.while_loop(lambda s: s[0] > 0, lambda s: (s[0] - 1, body(s[1])), (trips, init))[1]
 
@@ -60,9 +63,9 @@ def repeat_while(trips, body, init):
 def test_saved_value_is_also_the_carry() -> None:
     """Backward may save a value that is the carry too. https://github.com/pytorch/pytorch/issues/195977"""
 
-    def check(activation, want_ys, want_dw):
-        def rnn(w, h0, xs):
-            def step(h, x):
+    def check(activation: Any, want_ys: Any, want_dw: Any) -> None:
+        def rnn(w: Any, h0: Any, xs: Any) -> Any:
+            def step(h: Any, x: Any) -> Any:
                 new = activation(w * h + x)
                 return new, new
 
@@ -80,7 +83,7 @@ def test_saved_value_is_also_the_carry() -> None:
 def test_branch_returns_its_operand() -> None:
     """A branch may return its operand as it is. https://github.com/pytorch/pytorch/issues/153832"""
 
-    def program(x, p):
+    def program(x: Any, p: Any) -> Any:
         return hop.cond(p, lambda v: v, lambda v: 3 * v, x) + x
 
     for p, z, total, dx in [(True, [2.0, 4.0], 6.0, [2.0, 2.0]), (False, [4.0, 8.0], 12.0, [4.0, 4.0])]:
@@ -92,8 +95,8 @@ def test_branch_returns_its_operand() -> None:
 def test_one_value_is_carry_and_output() -> None:
     """A step may yield one value as carry and as output. https://github.com/pytorch/pytorch/issues/153437"""
 
-    def program(init, xs):
-        def step(c, x):
+    def program(init: Any, xs: Any) -> Any:
+        def step(c: Any, x: Any) -> Any:
             total = c + x
             return total, total
 
@@ -107,9 +110,9 @@ def test_one_value_is_carry_and_output() -> None:
 def test_equal_zero_gradients_share_a_buffer() -> None:
     """Accumulators that all start at zero stay apart. https://github.com/pytorch/pytorch/issues/153679"""
 
-    def two_layers(times):
-        def loss(u, v, zero, xs):
-            def step(carry, x):
+    def two_layers(times: Any) -> Any:
+        def loss(u: Any, v: Any, zero: Any, xs: Any) -> Any:
+            def step(carry: Any, x: Any) -> Any:
                 a = times(u, carry[0]) + x
                 return (a, times(v, carry[1]) + a), None
 
@@ -129,7 +132,7 @@ def test_equal_zero_gradients_share_a_buffer() -> None:
 def test_zero_trip_result_aliases_init() -> None:
     """Init and result stay two values after zero trips. https://github.com/pytorch/pytorch/issues/146213"""
 
-    def program(x, trips):
+    def program(x: Any, trips: Any) -> Any:
         t = x + 1
         r = repeat_while(trips, lambda v: v + 1, t)
         return r * 2, t * 3
@@ -141,7 +144,7 @@ def test_zero_trip_result_aliases_init() -> None:
 def test_loop_overwrites_its_init() -> None:
     """An argument used as init keeps its value. https://github.com/EnzymeAD/Reactant.jl/issues/3070"""
 
-    def program(x, trips):
+    def program(x: Any, trips: Any) -> Any:
         return repeat_while(trips, lambda y: y + 2, x) - x
 
     expect(run(program, f64([5, 6]), i64(4)), [8.0, 8.0])
@@ -153,7 +156,7 @@ def test_loop_overwrites_its_init() -> None:
 def test_swapped_carries_lose_a_value() -> None:
     """All carries are replaced at once. https://github.com/hw-native-sys/pypto/pull/2494"""
 
-    def check(body, init, trips, want):
+    def check(body: Any, init: Any, trips: Any, want: Any) -> None:
         init = tuple(f64(v) for v in init)
         expect(run(lambda *carry: repeat_scan(trips, lambda c: body(*c), carry), *init), want)
         expect(run(lambda n, *carry: repeat_while(n, lambda c: body(*c), carry), i64(trips), *init), want)
@@ -170,10 +173,10 @@ def test_swapped_carries_lose_a_value() -> None:
 def test_yielded_counter_keeps_changing() -> None:
     """A yielded counter keeps the value of its step. https://github.com/microsoft/onnxruntime/pull/4210"""
 
-    def emit(start):
+    def emit(start: Any) -> Any:
         return hop.scan(lambda c, _: ((c[0] + 1, c[0]), c[0]), (start, start), None, length=4)
 
-    def last(start, stop):
+    def last(start: Any, stop: Any) -> Any:
         return hop.fori_loop(start, stop, lambda i, _: i, start)
 
     expect(run(emit, i64(0)), ((4, 3), [0, 1, 2, 3]))
@@ -183,8 +186,8 @@ def test_yielded_counter_keeps_changing() -> None:
 def test_old_carry_is_read_after_the_new_exists() -> None:
     """A body may read a carry after making the next. https://github.com/iree-org/iree/issues/16956"""
 
-    def program(m, v, s):
-        def body(carry):
+    def program(m: Any, v: Any, s: Any) -> Any:
+        def body(carry: Any) -> Any:
             old, s = carry
             new = m @ old
             return new, s + (new - old).sum()
@@ -203,21 +206,21 @@ def test_old_carry_is_read_after_the_new_exists() -> None:
 def test_backward_loop_starts_from_a_broadcast() -> None:
     """A sum's stride-0 gradient can start a backward loop. https://github.com/pytorch/pytorch/issues/182381"""
 
-    def body(v):
+    def body(v: Any) -> Any:
         return 0.5 * v + 1
 
     x = f64([[0, 1, 2], [3, 4, 5]])
     for trips, total, slope in [(3, 12.375, 0.125), (1, 13.5, 0.5)]:
         want = total, np.full((2, 3), slope)
-        expect(run_grad(lambda x: repeat_scan(trips, body, x).sum(), x), want)
+        expect(run_grad(lambda x, n=trips: repeat_scan(n, body, x).sum(), x), want)
         expect(run_grad(lambda x, n: repeat_while(n, body, x).sum(), x, i64(trips)), want)
 
 
 def test_strided_view_as_init() -> None:
     """An init may be a view with any strides. https://github.com/pytorch/pytorch/issues/145451"""
 
-    def check(view, base, want):
-        def loop(v, trips):
+    def check(view: Any, base: Any, want: Any) -> None:
+        def loop(v: Any, trips: Any) -> Any:
             return repeat_while(trips, lambda v: v + 10, v)
 
         expect(run(loop, view(base), i64(2)), want)  # the caller makes the view
@@ -230,7 +233,7 @@ def test_strided_view_as_init() -> None:
 def test_branches_yield_strided_views() -> None:
     """A branch may update or return a stepped slice. https://github.com/pytorch/pytorch/issues/185482"""
 
-    def program(t, p):
+    def program(t: Any, p: Any) -> Any:
         return hop.cond(p, lambda t: t[::2].at[0].add(5.0), lambda t: t[1::2], t), t
 
     t = [0.0, 1.0, 2.0, 3.0]
@@ -245,7 +248,7 @@ def test_branches_yield_strided_views() -> None:
 def test_reversed_associative_scan_on_an_inner_axis() -> None:
     """Reverse works for every axis and length. https://github.com/pytorch/pytorch/issues/137943"""
 
-    def suffix_sums(x):
+    def suffix_sums(x: Any) -> Any:
         return hop.associative_scan(lambda a, b: a + b, x, reverse=True, axis=1)
 
     want = [[15.0, 14.0, 12.0, 9.0, 5.0], [5.0, 4.0, 3.0, 2.0, 1.0]]
@@ -254,13 +257,13 @@ def test_reversed_associative_scan_on_an_inner_axis() -> None:
         x = np.arange(1.0, 2 * length + 1).reshape(2, length)
         expect(run(suffix_sums, x), x[:, ::-1].cumsum(1)[:, ::-1])
 
-    def recurrence(a, b):  # y[t] = a[t] * y[t + 1] + b[t], whose combiner does not commute
+    def recurrence(a: Any, b: Any) -> Any:  # y[t] = a[t] * y[t + 1] + b[t], whose combiner does not commute
         return hop.associative_scan(compose_affine, (a, b), reverse=True, axis=1)[1]
 
     expect(run(recurrence, f64([[2, 3, 4, 5, 6]]), f64([[1, 2, 3, 4, 5]])), [[719.0, 359.0, 119.0, 29.0, 5.0]])
 
 
-def compose_affine(first, then):
+def compose_affine(first: Any, then: Any) -> Any:
     """Composes two maps y -> a * y + b, each given as (a, b)."""
     return then[0] * first[0], then[0] * first[1] + then[1]
 
@@ -271,7 +274,7 @@ def compose_affine(first, then):
 def test_scan_over_an_empty_sequence() -> None:
     """An empty scan returns its init and empty outputs. https://github.com/jax-ml/jax/issues/994"""
 
-    def program(w, init, xs):
+    def program(w: Any, init: Any, xs: Any) -> Any:
         return hop.scan(lambda c, x: (w * c + x, c), init, xs)
 
     empty = np.zeros((0, 2))
@@ -283,15 +286,15 @@ def test_scan_over_an_empty_sequence() -> None:
 def test_trip_count_is_rounded_down() -> None:
     """A step need not divide the range. https://github.com/tensorflow/tensorflow/issues/123067"""
 
-    def below(start, stop, step):
+    def below(start: Any, stop: Any, step: Any) -> Any:
         return hop.while_loop(lambda i: i < stop, lambda i: i + step, start)
 
-    def up_to(start, stop, step):
+    def up_to(start: Any, stop: Any, step: Any) -> Any:
         return hop.while_loop(lambda i: i <= stop, lambda i: i + step, start)
 
     for loop, start, stop, step, want in [(below, 0, 2, 5, 5), (below, 0, 7, 3, 9), (up_to, 4, 3, 2, 4)]:
         expect(run(loop, i64(start), i64(stop), i64(step)), want)
-        expect(run(lambda i: loop(i, stop, step), i64(start)), want)  # constants invite a closed form
+        expect(run(functools.partial(loop, stop=stop, step=step), i64(start)), want)  # constants invite a closed form
 
 
 def test_zero_sized_carry_hangs() -> None:
@@ -314,7 +317,7 @@ def test_sequence_length_is_frozen() -> None:
 def test_python_int_as_carry() -> None:
     """A plain integer may start a carry. https://github.com/pytorch/pytorch/issues/166525"""
 
-    def program(v, d, n):
+    def program(v: Any, d: Any, n: Any) -> Any:
         return hop.while_loop(lambda s: s[0] < n, lambda s: (s[0] + 1, s[1] + d), (0, v))
 
     k, v = run(program, f64([0, 0]), f64([1, 2]), i64(4))
@@ -324,8 +327,8 @@ def test_python_int_as_carry() -> None:
 def test_integer_carry_under_autodiff() -> None:
     """An integer carry takes no gradient and blocks none. https://github.com/jax-ml/jax/issues/22045"""
 
-    def loss(v, k):
-        def step(carry, _):
+    def loss(v: Any, k: Any) -> Any:
+        def step(carry: Any, _: Any) -> Any:
             k, v = carry
             return (k + 1, v), k * v
 
@@ -337,7 +340,7 @@ def test_integer_carry_under_autodiff() -> None:
 def test_floor_division_truncates_in_a_loop() -> None:
     """Integer `//` rounds down, in a loop too. https://github.com/jax-ml/jax/issues/9604"""
 
-    def program(xs):
+    def program(xs: Any) -> Any:
         return hop.scan(lambda c, x: (c // x, c // x), xs[0], xs[1:])
 
     expect(run(program, i64([9, 4, -5])), (-1, [2, -1]))
@@ -349,7 +352,7 @@ def test_floor_division_truncates_in_a_loop() -> None:
 def test_gradient_misses_the_path_through_the_carry() -> None:
     """A carry with a constant init can become active. https://github.com/pytorch/pytorch/issues/184528"""
 
-    def loss(w, xs):
+    def loss(w: Any, xs: Any) -> Any:
         return hop.scan(lambda c, x: (w * c + x, None), hop.zeros((), np.float64), xs)[0]
 
     expect(run_grad(loss, f64(2), f64([1, 1, 1])), (7.0, 5.0))
@@ -358,7 +361,7 @@ def test_gradient_misses_the_path_through_the_carry() -> None:
 def test_associative_scan_with_an_unused_result() -> None:
     """An input whose own result is dropped still counts. https://github.com/pytorch/pytorch/issues/172568"""
 
-    def recurrence(a, b):  # y[t] = a[t] * y[t - 1] + b[t]
+    def recurrence(a: Any, b: Any) -> Any:  # y[t] = a[t] * y[t - 1] + b[t]
         return hop.associative_scan(compose_affine, (a, b))[1]
 
     args = f64([2, 3, 4]), f64([1, 1, 1])
@@ -370,9 +373,9 @@ def test_associative_scan_with_an_unused_result() -> None:
 def test_checkpoint_replays_the_wrong_index() -> None:
     """Recomputed steps see their own index and carry. https://github.com/EnzymeAD/Reactant.jl/issues/3119"""
 
-    def polynomial(every):
-        def loss(w, d, *init):
-            def step(carry, _):
+    def polynomial(every: Any) -> Any:
+        def loss(w: Any, d: Any, *init: Any) -> Any:
+            def step(carry: Any, _: Any) -> Any:
                 t, power, total = carry
                 return (t + 1, power * w, total + d[t] * power * w), None
 
@@ -389,10 +392,10 @@ def test_checkpoint_replays_the_wrong_index() -> None:
 def test_operand_used_by_one_branch_only() -> None:
     """What the taken branch ignores has gradient zero. https://github.com/pytorch/pytorch/issues/141301"""
 
-    def pick(x, a, b, p):
+    def pick(x: Any, a: Any, b: Any, p: Any) -> Any:
         return hop.cond(p, lambda x, a, b: a * x, lambda x, a, b: b * x, x, a, b)
 
-    def relu(x):
+    def relu(x: Any) -> Any:
         return hop.cond(x > 0, lambda x: x, lambda x: hop.zeros((), np.float64), x)
 
     args = f64(2), f64(3), f64(5)
@@ -405,8 +408,8 @@ def test_operand_used_by_one_branch_only() -> None:
 def test_nan_leaks_from_the_branch_not_taken() -> None:
     """A branch not taken adds nothing, not 0 * NaN. https://github.com/tensorflow/tensorflow/issues/6209"""
 
-    def loss(w, init, xs, valid):
-        def step(s, item):
+    def loss(w: Any, init: Any, xs: Any, valid: Any) -> Any:
+        def step(s: Any, item: Any) -> Any:
             x, counts = item
             return hop.cond(counts, lambda s: s + w * x, lambda s: s, s), None
 
@@ -419,7 +422,7 @@ def test_nan_leaks_from_the_branch_not_taken() -> None:
 def test_reverse_mode_through_while_loop() -> None:
     """A while loop has a gradient, with no bound on trips. https://github.com/jax-ml/jax/issues/2469"""
 
-    def power(x, start):
+    def power(x: Any, start: Any) -> Any:
         return hop.while_loop(lambda v: v < 20, lambda v: v * x, start)
 
     expect(run_grad(power, f64(3), f64(1), wrt=(0, 1)), (27.0, (27.0, 27.0)))  # 3 trips
@@ -430,8 +433,8 @@ def test_reverse_mode_through_while_loop() -> None:
 def test_row_update_of_a_large_carry() -> None:
     """A step may read one row of a carry and write another. https://github.com/jax-ml/jax/issues/10197"""
 
-    def fill(x, steps):
-        def step(rows, t):
+    def fill(x: Any, steps: Any) -> Any:
+        def step(rows: Any, t: Any) -> Any:
             return rows.at[t].set(rows[t - 1] + x), None
 
         return hop.scan(step, hop.zeros((1000,), np.float64).at[0].set(x), steps)[0]
