@@ -96,6 +96,8 @@ TEST(TraceTest, KeepsNumbersFromWideningAProgram) {
   EXPECT_THAT(trace(scaled, f32({3})).str(), testing::Not(HasSubstr("f64")));
   EXPECT_THAT(tracing([](In i) { return i + (1L << 40); }, i32()),
               failsWith("1099511627776 does not fit in i32"));
+  EXPECT_THAT(tracing([](In i) { return i < (1L << 40); }, i32({3})),
+              failsWith("1099511627776 does not fit in i32"));
 }
 
 TEST(TraceTest, BroadcastsAsNumPyDoes) {

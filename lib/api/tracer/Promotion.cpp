@@ -82,12 +82,19 @@ Value convert(Value value, DType dtype) {
   return convertElements(value, from, dtype, type);
 }
 
+/// Refuses a number that would wrap, even once it has been broadcast.
+static void checkFitsInI32(Value value) {
+  while (auto repeated = value.getDefiningOp<mlir::hop::BroadcastOp>())
+    value = repeated.getInput();
+  if (llvm::APInt number; matchPattern(value, mlir::m_ConstantInt(&number)) &&
+                          !number.isSignedIntN(32))
+    fail(number.getSExtValue(), " does not fit in i32; convert the other "
+                                "operand with astype(x, DType::I64)");
+}
+
 Tensor convert(const Tensor &tensor, Precision precision) {
-  if (std::optional<int64_t> number = constantInteger(tensor);
-      number && precision.dtype == DType::I32 &&
-      !std::in_range<int32_t>(*number))
-    fail(*number, " does not fit in i32; convert the other operand with "
-                  "astype(x, DType::I64)");
+  if (precision.dtype == DType::I32)
+    checkFitsInI32(valueOf(tensor));
   return wrap(convert(valueOf(tensor), precision.dtype), precision.isWeak);
 }
 
