@@ -3,6 +3,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
+python=
 
 build_packages=(
   ccache clang-22 cmake g++ lld-22 ninja-build python3
@@ -38,6 +39,43 @@ install_packages() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
+# use_python: sets `python` to an interpreter that has python/requirements.txt, so that
+# build_targets builds the Python package too. HOP_PYTHON may name one of your own.
+use_python() {
+  python=${HOP_PYTHON:-}
+  [[ -z $python ]] || return 0
+  local requirements=$root/python/requirements.txt digest
+  digest=$(sha256sum < "$requirements")
+  local environment=${XDG_CACHE_HOME:-$HOME/.cache}/hop/python-${digest:0:8}
+  python=$environment/bin/python
+  [[ ! -f $environment/complete ]] || return 0
+
+  echo "Making a Python environment, with PyTorch, in $environment"
+  rm -rf "$environment"
+  create_python "$environment" "$(sed -n 's/^torch==//p' "$requirements")"
+  "$python" -m pip install --quiet --disable-pip-version-check -r "$requirements"
+  touch "$environment/complete"
+}
+
+# create_python DIRECTORY TORCH_VERSION: conda-forge comes first, since pip's PyTorch
+# brings gigabytes of CUDA libraries.
+create_python() {
+  local packages=(python=3.13 pip numpy "pytorch-cpu=$2")
+  if command -v micromamba > /dev/null; then
+    micromamba create --yes --quiet --override-channels -c conda-forge -p "$1" "${packages[@]}"
+    return
+  fi
+  install_packages ca-certificates python3-dev python3-venv
+  if python3 -c 'import sys; sys.exit(sys.version_info < (3, 12))'; then
+    python3 -m venv "$1"
+    return
+  fi
+  # Debian 12 has only Python 3.11, which is enough to fetch a later one.
+  python3 -m venv "$1/installer"
+  "$1/installer/bin/pip" install --quiet --disable-pip-version-check py-rattler==0.30.0
+  "$1/installer/bin/python" "$root/scripts/conda_create.py" "$1" "${packages[@]}"
+}
+
 # build_targets [TARGET...]: builds these, or everything, in build/. All scripts
 # use the same settings, so none makes another rebuild.
 build_targets() {
@@ -49,9 +87,11 @@ build_targets() {
     grep -qsxF "CMAKE_HOME_DIRECTORY:INTERNAL=$root" "$cache"; then
     fresh=()
   fi
+  local package=(-DHOP_BUILD_PYTHON=OFF)
+  [[ -z $python ]] || package=(-DHOP_BUILD_PYTHON=ON "-DPython_EXECUTABLE=$python")
   cmake "${fresh[@]}" -S "$root" -B "$build" -G Ninja --log-level=WARNING \
     -DCMAKE_BUILD_TYPE=Release -DCMAKE_C_COMPILER=clang-22 \
     -DCMAKE_CXX_COMPILER=clang++-22 -DHOP_WERROR=ON -DHOP_BUILD_TESTS=ON \
-    -DHOP_BUILD_EXAMPLES=ON -DHOP_BUILD_BENCHMARKS=ON
+    -DHOP_BUILD_EXAMPLES=ON -DHOP_BUILD_BENCHMARKS=ON "${package[@]}"
   ninja -C "$build" -j "$(nproc)" "$@"
 }

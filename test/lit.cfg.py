@@ -24,6 +24,4 @@ def has_gpu() -> bool:
 
 
 simulator = os.path.join(config.hop_binary_dir, "lib", "libhop-cuda-simulator.so")
-config.environment["HOP_CUDA_DRIVER"] = os.environ.get(
-    "HOP_CUDA_DRIVER", "libcuda.so.1" if has_gpu() else simulator
-)
+config.environment["HOP_CUDA_DRIVER"] = os.environ.get("HOP_CUDA_DRIVER", "libcuda.so.1" if has_gpu() else simulator)

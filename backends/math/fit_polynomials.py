@@ -15,9 +15,7 @@ def fit(target: Function, weight: Function, low: mpf, high: mpf, terms: int) -> 
     samples = [(x, target(x), abs(weight(x))) for x in grid]
     nodes = [samples[(2 * i + 1) * 999 // (terms + 1)] for i in range(terms + 1)]
     for _ in range(12):
-        rows = [
-            [x**k for k in range(terms)] + [(-1) ** i / w] for i, (x, _, w) in enumerate(nodes)
-        ]
+        rows = [[x**k for k in range(terms)] + [(-1) ** i / w] for i, (x, _, w) in enumerate(nodes)]
         coefficients = list(mp.lu_solve(rows, [y for _, y, _ in nodes]))[:terms]
         # The next nodes are the worst points of each run of one sign.
         peaks: list[tuple[mpf, tuple[mpf, mpf, mpf]]] = []

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,12 @@ import numpy as np
 import pytest
 
 import hop
+
+
+def import_torch() -> Any:
+    """Skips the test without PyTorch. A bare `import torch` would then find the folder beside this file."""
+    pytest.importorskip("torch.nn", reason="PyTorch is not installed")
+    return sys.modules["torch"]
 
 
 def normal(*shape: int, dtype: Any = np.float64, seed: int = 0) -> Any:

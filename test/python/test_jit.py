@@ -4,7 +4,9 @@ import collections
 import copy
 import gc
 import pickle
+import sys
 import threading
+import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -13,7 +15,7 @@ import numpy as np
 import pytest
 
 import hop
-from checks import assert_same, normal
+from checks import assert_same, import_torch, normal
 
 X = normal(4, 6)
 identity = hop.jit(lambda x: x)
@@ -119,7 +121,7 @@ def test_anything_with_dlpack() -> None:
 
 
 def test_torch_tensors_in_and_out() -> None:
-    torch = pytest.importorskip("torch")
+    torch = import_torch()
     x = torch.tensor(X)
     negated = torch.complex(x, x).conj().imag  # Its sign is a flag, which DLPack does not carry.
     got = identity([x.T[1:], torch.nn.Parameter(x), x > 0, negated, x[:0]])
@@ -130,9 +132,7 @@ def test_torch_tensors_in_and_out() -> None:
 @pytest.mark.parametrize("kind", ["numpy", "dlpack", "torch"])
 def test_dense_data_is_not_copied(kind: str) -> None:
     data = np.zeros(3)
-    wrap = (
-        pytest.importorskip("torch").from_numpy if kind == "torch" else OnlyDLPack if kind == "dlpack" else np.asarray
-    )
+    wrap = import_torch().from_numpy if kind == "torch" else OnlyDLPack if kind == "dlpack" else np.asarray
 
     @hop.jit
     def read(x: Any) -> Any:
@@ -196,14 +196,23 @@ def test_threads_trace_and_call_at_once() -> None:
 
 
 def test_python_runs_during_a_call() -> None:
-    """The compiled loop ends only when this thread changes the argument, which it reads in place."""
-    flag = np.zeros(1)
-    spin = hop.jit(lambda x: hop.while_loop(lambda i: (x[i % 1] == 0) & (i < 10**5), lambda i: i + 1, 0), "interp")
-    spin(np.ones(1))
-    trips = []
-    caller = threading.Thread(target=lambda: trips.append(int(spin(flag))))
-    caller.start()
-    caller.join(0.05)
-    flag[0] = 1
-    caller.join()
-    assert trips[0] < 10**5
+    compiled = hop.jit(hop.sin)
+    compiled(X)
+    others_ran, outcome = threading.Event(), []
+
+    def keep_calling() -> None:
+        deadline = time.monotonic() + 10
+        while not others_ran.is_set() and time.monotonic() < deadline:
+            compiled(X)
+        outcome.append(others_ran.is_set())
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(100)  # Now a thread loses the GIL only where it lets go of it.
+    try:
+        caller = threading.Thread(target=keep_calling)
+        caller.start()
+        others_ran.set()
+        caller.join()
+    finally:
+        sys.setswitchinterval(interval)
+    assert outcome == [True]

@@ -35,7 +35,8 @@ def test_it_imports_no_framework() -> None:
     ids=["torch", "jax", "triton"],
 )
 def test_it_runs_beside_a_framework(peer: str, use: str, first: str) -> None:
-    if not importlib.util.find_spec(peer):
+    spec = importlib.util.find_spec(peer)
+    if not (spec and spec.origin):
         pytest.skip(f"{peer} is not installed")
     run_python(*((USE_HOP, use) if first == "hop" else (use, USE_HOP)), "assert float(hop.cos(0.0)) == 1")
 

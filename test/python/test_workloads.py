@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 import hop
+from checks import import_torch
 from workloads import WORKLOADS, Math, Workload
 
-torch = pytest.importorskip("torch", reason="PyTorch differentiates the plain loops")
+torch = import_torch()
 
 
 def hop_while(cond: Any, body: Any, init: Any) -> Any:

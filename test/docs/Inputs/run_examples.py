@@ -69,9 +69,7 @@ def main(compiler: str, page: str, scratch: str) -> None:
     if not blocks:
         sys.exit(f"{page} has no examples")
     Path(scratch).mkdir(parents=True, exist_ok=True)
-    check_cpp(
-        [(code, output) for kind, code, output in blocks if kind == "cpp"], Path(scratch), compiler.split()
-    )
+    check_cpp([(code, output) for kind, code, output in blocks if kind == "cpp"], Path(scratch), compiler.split())
     for kind, code, _ in blocks:
         if kind == "console":
             check_console(code)

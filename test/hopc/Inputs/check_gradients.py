@@ -61,8 +61,7 @@ def main() -> None:
     call = Call(*sys.argv[1:])
     rng = random.Random(0)
     inputs: dict[int, Values] = {
-        position: [rng.uniform(-0.5, 0.5) for _ in range(math.prod(shape))]
-        for position, shape in call.shapes.items()
+        position: [rng.uniform(-0.5, 0.5) for _ in range(math.prod(shape))] for position, shape in call.shapes.items()
     }
     grad = "--grad", ",".join(map(str, inputs))
     want = call.run(inputs, *grad, "--target", "interp")
