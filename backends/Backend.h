@@ -23,6 +23,8 @@ public:
   virtual void release(void *block) = 0;
   virtual llvm::Error upload(void *to, const void *host, size_t bytes) = 0;
   virtual llvm::Error download(void *host, const void *from, size_t bytes) = 0;
+  /// Lets work that others have queued on a device's default stream end.
+  virtual llvm::Error waitForDefaultStream() { return llvm::Error::success(); }
 };
 
 /// A compiled function. Several threads may call it at once, each with its own

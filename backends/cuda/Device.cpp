@@ -158,4 +158,12 @@ llvm::Error Device::download(void *host, const void *from, size_t bytes) {
   });
 }
 
+llvm::Error Device::waitForDefaultStream() {
+  return withContext([&] {
+    return driver.check(
+        driver.cuStreamSynchronize(std::bit_cast<StreamHandle>(kDefaultStream)),
+        "wait for the default stream");
+  });
+}
+
 } // namespace mlir::hop::cuda

@@ -44,6 +44,7 @@ public:
   void release(void *block) override;
   llvm::Error upload(void *to, const void *host, size_t bytes) override;
   llvm::Error download(void *host, const void *from, size_t bytes) override;
+  llvm::Error waitForDefaultStream() override;
 
 private:
   explicit Device(const Driver &driver) : driver(driver) {}

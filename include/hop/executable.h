@@ -4,6 +4,7 @@
 #define HOP_EXECUTABLE_H
 
 #include "hop/argument.h"
+#include "hop/device_array.h"
 #include "hop/function.h"
 #include "hop/target.h"
 
@@ -67,7 +68,11 @@ public:
   /// Replaces each of `results` with a new array.
   void call(std::span<const Argument> arguments,
             std::span<Array> results) const;
+  /// Takes and gives data in the target's memory.
+  std::vector<DeviceArray>
+  callOnDevice(const std::vector<DeviceArray> &arguments) const;
 
+  const Target &target() const;
   const std::vector<Type> &argumentTypes() const;
   const std::vector<Type> &resultTypes() const;
   /// The generated assembly or PTX, for people to read.

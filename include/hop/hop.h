@@ -6,6 +6,7 @@
 // IWYU pragma: begin_exports
 #include "hop/array.h"
 #include "hop/control_flow.h"
+#include "hop/device_array.h"
 #include "hop/error.h"
 #include "hop/executable.h"
 #include "hop/function.h"

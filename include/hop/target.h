@@ -6,6 +6,7 @@
 #include "hop/error.h"
 
 #include <memory>
+#include <optional>
 #include <string>
 
 namespace hop {
@@ -27,6 +28,9 @@ public:
   static Target named(std::string_view name);
 
   const std::string &name() const;
+  /// The number of the GPU, or nothing if the target works in the host's
+  /// memory.
+  std::optional<int> device() const;
 
   struct Impl;
   Impl &impl() const { return *state; }

@@ -52,7 +52,14 @@ Array Array::borrow(const void *data, Type type,
   return array;
 }
 
-static bool isDense(const Shape &shape, std::span<const int64_t> strides) {
+bool hasDenseStrides(const Array &view, std::span<const int64_t> strides) {
+  const Shape &shape = view.shape();
+  if (strides.size() != shape.size())
+    throw Error(text("a ", view.type(), " needs ",
+                     counted(view.rank(), "stride"), ", but got ",
+                     strides.size()));
+  if (view.size() == 0)
+    return true;
   int64_t expected = 1;
   for (size_t dim = shape.size(); dim-- > 0; expected *= shape[dim]) {
     if (shape[dim] != 1 && strides[dim] != expected)
@@ -78,11 +85,7 @@ Array Array::fromStrided(const void *data, Type type,
                          std::span<const int64_t> strides,
                          std::shared_ptr<const void> owner) {
   Array view = borrow(data, std::move(type), std::move(owner));
-  if (strides.size() != view.shape().size())
-    throw Error(text("a ", view.type(), " needs ",
-                     counted(view.rank(), "stride"), ", but got ",
-                     strides.size()));
-  if (view.size() == 0 || isDense(view.shape(), strides))
+  if (hasDenseStrides(view, strides))
     return view;
   Array dense = uninitialized(view.type());
   visitDType(view.dtype(), [&]<typename T>(T) {

@@ -2,6 +2,7 @@ add_library(hop SHARED
   Array.cpp
   BoundArguments.cpp
   CompilerContext.cpp
+  DeviceArray.cpp
   Error.cpp
   Executable.cpp
   Function.cpp

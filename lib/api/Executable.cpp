@@ -45,6 +45,7 @@ public:
                 void *workspace, const int64_t *extents, int64_t capacity,
                 std::optional<void *> stream = {}) const;
   void call(const BoundArguments &arguments, std::span<Array> results);
+  std::vector<DeviceArray> callOnDevice(const BoundArguments &arguments);
 
   const std::vector<Type> argumentTypes, resultTypes;
   /// Comes before the members that need its back end alive.
@@ -58,6 +59,9 @@ private:
                       Scratch &scratch);
   RunStatus runOnDevice(const BoundArguments &arguments,
                         std::span<Array> results, Scratch &scratch);
+  /// Repeats `attempt`, for which it works out the sizes, until the tapes fit.
+  void runToTheEnd(const BoundArguments &arguments,
+                   llvm::function_ref<RunStatus(Scratch &)> attempt);
   void rememberTapeCapacity(int64_t capacity);
 
   mlir::hop::Memory &memory;
@@ -174,8 +178,9 @@ void Executable::Impl::rememberTapeCapacity(int64_t capacity) {
     ;
 }
 
-void Executable::Impl::call(const BoundArguments &arguments,
-                            std::span<Array> results) {
+void Executable::Impl::runToTheEnd(
+    const BoundArguments &arguments,
+    llvm::function_ref<RunStatus(Scratch &)> attempt) {
   ScratchPool::Lease scratch = scratches.lease();
   CallSizes &sizes = scratch->sizes;
   // Only a call that succeeds raises the capacity for later ones, so a runaway
@@ -185,12 +190,7 @@ void Executable::Impl::call(const BoundArguments &arguments,
     if (sizes.tapeCapacity != capacity ||
         llvm::ArrayRef(sizes.extents) != arguments.getExtents())
       sizes = computeSizes(arguments.getExtents(), capacity);
-    for (auto [result, type] : llvm::zip(results, sizes.resultTypes))
-      result = Array::uninitialized(type);
-
-    RunStatus status = memory.isHost()
-                           ? runOnHost(arguments, results, *scratch)
-                           : runOnDevice(arguments, results, *scratch);
+    RunStatus status = attempt(*scratch);
     if (status.code == RunStatus::Ok)
       return rememberTapeCapacity(capacity);
     if (status.code == RunStatus::TripLimit)
@@ -202,6 +202,34 @@ void Executable::Impl::call(const BoundArguments &arguments,
     // Doubling bounds the reruns when the trip counts creep up.
     capacity = std::max(status.tapeNeeded, 2 * capacity);
   }
+}
+
+void Executable::Impl::call(const BoundArguments &arguments,
+                            std::span<Array> results) {
+  runToTheEnd(arguments, [&](Scratch &scratch) {
+    for (auto [result, type] : llvm::zip(results, scratch.sizes.resultTypes))
+      result = Array::uninitialized(type);
+    return memory.isHost() ? runOnHost(arguments, results, scratch)
+                           : runOnDevice(arguments, results, scratch);
+  });
+}
+
+std::vector<DeviceArray>
+Executable::Impl::callOnDevice(const BoundArguments &arguments) {
+  std::vector<DeviceArray> results;
+  runToTheEnd(arguments, [&](Scratch &scratch) {
+    const CallSizes &sizes = scratch.sizes;
+    llvm::SmallVector<void *, 16> outputs;
+    results.clear();
+    for (const Type &type : sizes.resultTypes) {
+      results.push_back(DeviceArray::uninitialized(target, type));
+      outputs.push_back(const_cast<void *>(results.back().data()));
+    }
+    return run(arguments.getPointers().data(), outputs.data(),
+               scratch.reserve(sizes.workspaceBytes), sizes.extents.data(),
+               sizes.tapeCapacity);
+  });
+  return results;
 }
 
 void Executable::call(std::span<const Argument> arguments,
@@ -222,6 +250,27 @@ std::vector<Array> Executable::call(const std::vector<Array> &arguments) const {
   state->call(BoundArguments(argumentTypes(), views), results);
   return results;
 }
+
+static std::string placeOf(const Target &target) {
+  return target.device() ? text("GPU ", *target.device()) : "the host";
+}
+
+std::vector<DeviceArray>
+Executable::callOnDevice(const std::vector<DeviceArray> &arguments) const {
+  // Binding checks an array's type, and never follows its address.
+  std::vector<Array> addresses;
+  for (const DeviceArray &argument : arguments) {
+    if (argument.target().device() != target().device())
+      throw Error(text("argument ", addresses.size(), " is on ",
+                       placeOf(argument.target()), ", but the program runs on ",
+                       placeOf(target())));
+    addresses.push_back(Array::borrow(argument.data(), argument.type()));
+  }
+  std::vector<Argument> views(addresses.begin(), addresses.end());
+  return state->callOnDevice(BoundArguments(argumentTypes(), views));
+}
+
+const Target &Executable::target() const { return state->target; }
 
 const std::vector<Type> &Executable::argumentTypes() const {
   return state->argumentTypes;

@@ -15,7 +15,7 @@ Target Target::cpu(unsigned threads) {
 
 Target Target::cuda(int device) {
   return Target(std::make_shared<Impl>(
-      "cuda", valueOrThrow(mlir::hop::createCudaBackend(device))));
+      "cuda", valueOrThrow(mlir::hop::createCudaBackend(device)), device));
 }
 
 Target Target::interpreter() {
@@ -35,5 +35,7 @@ Target Target::named(std::string_view name) {
 }
 
 const std::string &Target::name() const { return state->name; }
+
+std::optional<int> Target::device() const { return state->device; }
 
 } // namespace hop

@@ -11,11 +11,13 @@
 namespace hop {
 
 struct Target::Impl {
-  Impl(std::string name, std::unique_ptr<mlir::hop::Backend> backend)
-      : name(std::move(name)), backend(std::move(backend)) {}
+  Impl(std::string name, std::unique_ptr<mlir::hop::Backend> backend,
+       std::optional<int> device = {})
+      : name(std::move(name)), backend(std::move(backend)), device(device) {}
 
   std::string name;
   std::unique_ptr<mlir::hop::Backend> backend;
+  std::optional<int> device;
   /// A back end compiles one program at a time.
   std::mutex compiling;
 };

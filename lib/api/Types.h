@@ -3,7 +3,7 @@
 #ifndef HOP_LIB_API_TYPES_H
 #define HOP_LIB_API_TYPES_H
 
-#include "hop/type.h"
+#include "hop/array.h"
 #include "mlir/IR/BuiltinTypes.h"
 
 #include <optional>
@@ -21,6 +21,10 @@ Type fromMlir(mlir::Type type);
 /// The number of elements, taking a `?` as 1. Gives nothing if an extent is
 /// negative, or there are too many to address.
 std::optional<int64_t> countElements(llvm::ArrayRef<int64_t> shape);
+
+/// Whether `strides` are row-major for `view`. Throws Error unless there is one
+/// for each axis.
+bool hasDenseStrides(const Array &view, std::span<const int64_t> strides);
 
 } // namespace hop
 

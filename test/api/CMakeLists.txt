@@ -4,6 +4,7 @@ target_link_libraries(hop-tests PRIVATE Eigen3::Eigen)
 hop_add_tests(
   ArrayTest.cpp
   ControlFlowTest.cpp
+  DeviceArrayTest.cpp
   ElementwiseTest.cpp
   ExecutableTest.cpp
   IndexingTest.cpp
