@@ -60,7 +60,7 @@ def _reduction(name: str) -> Callable[..., "Array"]:
 class Array:
     """An immutable array. While a function is being traced its arrays have types, but no data.
 
-    `np.asarray` and any library's `from_dlpack` share the data of one that has some.
+    `np.asarray` and any library's `from_dlpack` share its data. From a GPU, `np.asarray` copies it.
     """
 
     __module__ = "hop"
@@ -113,27 +113,33 @@ class Array:
 
     # Reading the data
 
-    def _numpy(self, use: str, advice: str) -> NDArray[Any]:
+    def _buffer(self, use: str, advice: str = "return it from the function") -> _core.Buffer:
         if isinstance(self._value, _core.Tensor):
             raise error(f"a traced {self._value.type} has no data, so it cannot {use}; {advice}")
-        return self._value.numpy()
+        return self._value
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
-        view = self._numpy("become a NumPy array", "use hop's functions, and hop.asarray(a)[i] for a[i]")
+        buffer = self._buffer("become a NumPy array", "use hop's functions, and hop.asarray(a)[i] for a[i]")
+        if copy is False and buffer.device is not None:
+            raise ValueError("NumPy needs a copy of an array that is on a GPU")
+        view = buffer.numpy()
         view.flags.writeable = False
         return np.array(view, dtype, copy=copy)
 
-    def __dlpack__(self, **options: Any) -> Any:
-        return self._numpy("be exported", "return it from the function").__dlpack__(**options)
+    def __dlpack__(self, *, stream: Any = None, **options: Any) -> Any:
+        """The data is ready, so no stream need wait for it."""
+        buffer = self._buffer("be exported")
+        return (buffer.numpy() if buffer.device is None else buffer.dlpack()).__dlpack__(**options)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return 1, 0
+        device = self._buffer("be exported").device
+        return (_data.DLPACK_HOST, 0) if device is None else (_data.DLPACK_CUDA, device)
 
     def __bool__(self) -> bool:
-        return bool(self._numpy("be a bool", "use hop.cond, hop.while_loop or hop.where"))
+        return bool(self._buffer("be a bool", "use hop.cond, hop.while_loop or hop.where").numpy())
 
     def _number(self) -> NDArray[Any]:
-        return self._numpy("be a Python number", "compute with it as it is, or make it static")
+        return self._buffer("be a Python number", "compute with it as it is, or make it static").numpy()
 
     def __int__(self) -> int:
         return int(self._number())
@@ -155,7 +161,7 @@ class Array:
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (self._numpy("be pickled", "return it from the function"), self.weak_type)
+        return _restore, (self._buffer("be pickled").numpy(), self.weak_type)
 
     def __copy__(self) -> "Array":
         return self
@@ -293,7 +299,7 @@ def to_buffer(value: object, name: str = "an operand") -> _core.Buffer:
 
 
 def copy_of(value: object, *, weak: bool, dtype: _core.DType | None = None) -> Array:
-    """An array with data of its own, which nobody else can change."""
+    """An array on the host with data of its own, which nobody else can change."""
     buffer = to_buffer(value)
     return Array(buffer.copy(buffer.type.dtype if dtype is None else dtype, weak))
 

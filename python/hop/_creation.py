@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _core, _data
-from ._array import Array, ArrayLike, Extent, Shape, copy_of, to_buffer
+from ._array import Array, ArrayLike, Extent, Shape, copy_of, is_traced, to_buffer
 from ._data import core_dtype, optional_dtype
 from ._eager import eager
 from ._errors import error, here
 from ._operands import extent, extents, integer, operand, tensor
 from ._structure import stack
-from ._tree import tree_leaves
+from ._targets import TargetLike, resolve_target
+from ._tree import Tree, flatten, paths, tree_leaves, unflatten
 
 
 def asarray(a: Any, dtype: DTypeLike | None = None) -> Array:
@@ -31,6 +32,16 @@ def asarray(a: Any, dtype: DTypeLike | None = None) -> Array:
 
 
 array = asarray
+
+
+def device_put(x: Tree, device: TargetLike = "cpu") -> Tree:
+    """Copies a tree's arrays to a target's memory. A call that gets data on a GPU leaves its results there."""
+    target = resolve_target(device)
+    leaves, structure = flatten(x)
+    if any(map(is_traced, leaves)):
+        raise error("device_put: a traced array is already where its function runs")
+    buffers = map(to_buffer, leaves, paths(structure, "x"))
+    return unflatten(structure, [Array(buffer.copy_to(target)) for buffer in buffers])
 
 
 def _from_sequence(items: Any, dtype: DTypeLike | None) -> Array:

@@ -8,12 +8,15 @@ from numpy.typing import DTypeLike
 
 from . import _core
 from ._errors import error
+from ._targets import resolve_target
 
 _FROM_NUMPY = {np.dtype(dtype.name): dtype for dtype in _core.DType}
 TO_NUMPY = {dtype: numpy for numpy, dtype in _FROM_NUMPY.items()}
 _SUPPORTED = "float32, float64, int32, int64 or bool"
 
-_DLPACK_HOST_DEVICES = (1, 3)  # Ordinary memory, and memory pinned for CUDA.
+# DLPack's kinds of memory, and its name for CUDA's default stream.
+DLPACK_HOST, DLPACK_CUDA, _DLPACK_PINNED = 1, 2, 3
+_DEFAULT_STREAM = 1
 
 
 def core_dtype(dtype: DTypeLike) -> _core.DType:
@@ -36,26 +39,40 @@ def is_array(value: object) -> bool:
     return isinstance(value, np.generic) or (hasattr(value, "__dlpack__") and not isinstance(value, type))
 
 
-def _export(value: Any) -> object:
-    """Something that `_core.borrow` can read, if `value` is an array on the host."""
-    if isinstance(value, np.ndarray | np.generic):
-        # It is misaligned, or its bytes are in the other order.
-        return np.array(value, value.dtype.newbyteorder("="), order="C")
-    torch = sys.modules.get("torch")
-    if torch and isinstance(value, torch.Tensor):
-        # Several times as fast as __dlpack__, which also refuses parameters.
-        return torch.utils.dlpack.to_dlpack(value.resolve_neg()) if value.is_cpu else None
-    if not is_array(value) or value.__dlpack_device__()[0] not in _DLPACK_HOST_DEVICES:
-        return None
+def _export(value: Any, **options: int) -> object:
     try:
-        return value.__dlpack__(max_version=(1, 0))
-    except TypeError:
-        return value.__dlpack__()
+        return value.__dlpack__(max_version=(1, 0), **options)
+    except TypeError:  # It predates DLPack 1.0.
+        return value.__dlpack__(**options)
+
+
+def _borrow_with_dlpack(value: Any) -> _core.Buffer | None:
+    kind, number = value.__dlpack_device__()
+    if kind == DLPACK_CUDA:
+        # The producer makes this stream follow its own work, and Hop waits for this stream.
+        return _core.borrow_from_gpu(_export(value, stream=_DEFAULT_STREAM), resolve_target(f"cuda:{number}"))
+    return _core.borrow(_export(value)) if kind in (DLPACK_HOST, _DLPACK_PINNED) else None
+
+
+def _borrow_from_torch(torch: Any, value: Any) -> _core.Buffer | None:
+    if value.layout != torch.strided:
+        return None
+    if value.is_cpu:  # Several times as fast as __dlpack__.
+        return _core.borrow(torch.utils.dlpack.to_dlpack(value.resolve_neg()))
+    return _borrow_with_dlpack(value.detach().resolve_neg().contiguous()) if value.is_cuda else None
 
 
 def borrow(value: object) -> _core.Buffer | None:
     """The data of a number or an array, which is copied only if it is not dense."""
-    return _core.borrow(value) or _core.borrow(_export(value))
+    torch = sys.modules.get("torch")
+    if torch and isinstance(value, torch.Tensor):
+        return _borrow_from_torch(torch, value)
+    if buffer := _core.borrow(value):
+        return buffer
+    if isinstance(value, np.ndarray | np.generic):
+        # It may be misaligned, or have its bytes in the other order.
+        return _core.borrow(np.array(value, value.dtype.newbyteorder("="), order="C"))
+    return _borrow_with_dlpack(value) if is_array(value) else None
 
 
 def explain_refusal(value: Any) -> str:
@@ -64,6 +81,5 @@ def explain_refusal(value: Any) -> str:
         return f"is {value}, which does not fit in int64"
     if not is_array(value):
         return f"is a {type(value).__name__}, but must be an array or a number"
-    if _export(value) is None:
-        return f"is on the device {getattr(value, 'device', '')}, but must be in the host's memory"
-    return f"has elements of {getattr(value, 'dtype', 'another type')}, but Hop takes {_SUPPORTED}"
+    facts = [str(getattr(value, fact)) for fact in ("dtype", "layout", "device") if hasattr(value, fact)]
+    return f"is an array of {', '.join(facts)}, but Hop takes strided {_SUPPORTED}, on the host or a CUDA device"

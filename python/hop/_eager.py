@@ -12,7 +12,8 @@ from . import _core, _data
 from ._array import Array, to_buffer
 from ._errors import error
 from ._jit import Dispatcher, remember
-from ._tracing import parameter_for, resolve_target, trace_leaves
+from ._targets import resolve_target
+from ._tracing import parameter_for, trace_leaves
 from ._tree import Tree, flatten, paths, unflatten
 
 _executables: dict[bytes, _core.Executable] = {}

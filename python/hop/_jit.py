@@ -1,16 +1,16 @@
 """`jit`, and the cache of compiled functions behind it."""
 
-import contextlib
 import functools
 import inspect
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, overload
 
 from . import _core, _data
-from ._array import to_buffer
+from ._array import Array, to_buffer
 from ._errors import error
 from ._operands import integers, tensor, unflatten_tensors
-from ._tracing import TargetLike, parameter_for, resolve_target, trace_leaves
+from ._targets import TargetLike, resolve_target
+from ._tracing import parameter_for, trace_leaves
 from ._tree import Structure, Tree, flatten, paths, unflatten
 
 _MOST_ENTRIES = 1024
@@ -56,10 +56,8 @@ class Dispatcher:
 
     def convert(self, leaf: object, structure: Structure, position: int) -> _core.Buffer:
         """Reads a leaf that the extension cannot read by itself."""
-        with contextlib.suppress(Exception):
-            if buffer := _data.borrow(leaf):
-                return buffer
-        return to_buffer(leaf, self.leaf_names(structure)[position])
+        buffer = None if isinstance(leaf, Array) else _data.borrow(leaf)
+        return buffer or to_buffer(leaf, self.leaf_names(structure)[position])
 
     def specialize(
         self, key: Hashable, statics: Hashable, structure: Structure, buffers: list[_core.Buffer]

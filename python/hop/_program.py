@@ -11,7 +11,8 @@ from . import _core, _data
 from ._array import Array, ArrayLike, to_buffer
 from ._errors import error
 from ._operands import integer
-from ._tracing import Parameter, TargetLike, resolve_target, trace_leaves
+from ._targets import TargetLike, resolve_target
+from ._tracing import Parameter, trace_leaves
 from ._tree import flatten
 
 
@@ -46,7 +47,7 @@ class Executable:
         self._call = _core.Specialization(executable, structure, [False] * result_count)
 
     def __call__(self, *arguments: ArrayLike) -> list[Array]:
-        """Takes and gives arrays in the host's memory, whatever the target."""
+        """Takes and gives arrays as a function from `jit` does."""
         results: list[Array] = self._call([to_buffer(x, f"argument {i}") for i, x in enumerate(arguments)])
         return results
 
@@ -69,13 +70,15 @@ class Executable:
         workspace_bytes: int,
         extents: Sequence[int] = (),
         tape_capacity: int = 1,
+        stream: int | None = None,
     ) -> int:
         """Runs on addresses in the target's memory, which Hop cannot check.
 
         Arguments and results are dense and do not overlap, and the workspace is aligned to 64 bytes.
+        On a GPU the run follows the earlier work of `stream`, a CUstream, where 0 is the default stream.
         Returns 0, or else the tape capacity to run again with.
         """
-        return self._executable.run(arguments, results, workspace, workspace_bytes, extents, tape_capacity)
+        return self._executable.run(arguments, results, workspace, workspace_bytes, extents, tape_capacity, stream)
 
 
 class Function:

@@ -1,16 +1,13 @@
 """Turning a Python function of trees into a C++ function of tensors."""
 
-import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from . import _core, _data
 from ._array import Array
-from ._errors import error, here
+from ._errors import here
 from ._operands import flatten_tensors, operand, tensor, unflatten_tensors
 from ._tree import Structure, Tree, flatten, unflatten
-
-type TargetLike = str | _core.Target
 
 
 @dataclass(frozen=True)
@@ -66,18 +63,3 @@ def stage_arrays(tree: Tree) -> Tree:
     """Makes each array in `tree` a traced one, and leaves all else, Python's numbers too, as it is."""
     leaves, structure = flatten(tree)
     return unflatten(structure, [Array(tensor(leaf)) if _data.is_array(leaf) else leaf for leaf in leaves])
-
-
-def resolve_target(target: TargetLike) -> _core.Target:
-    if isinstance(target, _core.Target):
-        return target
-    if not isinstance(target, str):
-        raise error(f"expected a target's name or a hop.Target, but got {target!r}")
-    return _named_target(target)
-
-
-@functools.cache
-def _named_target(name: str) -> _core.Target:
-    """One for each name, so that all functions share its threads or its device."""
-    device = name.removeprefix("cuda:")
-    return _core.Target.cuda(int(device)) if device != name and device.isdecimal() else _core.Target.named(name)

@@ -8,7 +8,7 @@
 #ifndef HOP_PYTHON_SRC_BINDINGS_H
 #define HOP_PYTHON_SRC_BINDINGS_H
 
-#include "hop/array.h"
+#include "hop/device_array.h"
 
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/function.h>
@@ -25,13 +25,22 @@ namespace nb = nanobind;
 
 /// The data behind a hop.Array that is not traced.
 struct Buffer {
-  Array array;
+  std::variant<Array, DeviceArray> data;
   bool isWeak = false;
+
+  const Type &type() const;
+  /// Null unless the data is on a GPU.
+  const DeviceArray *onDevice() const {
+    return std::get_if<DeviceArray>(&data);
+  }
+  /// These copy the data only if it is elsewhere.
+  Array toHost() const;
+  DeviceArray toDevice(const Target &target) const;
 };
 
 /// Reads a Buffer, a Python number, a DLPack capsule or an object with the
 /// buffer protocol, and copies it only if it is not dense. Gives nothing for
-/// any other object, element type or device.
+/// any other object or element type, and for a GPU's data.
 std::optional<Buffer> borrow(nb::handle object);
 
 /// Appends the leaves of `tree`, and returns its structure (see _tree.py).

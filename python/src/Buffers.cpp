@@ -8,6 +8,20 @@ namespace hop::python {
 
 namespace dlpack = nb::dlpack;
 
+const Type &Buffer::type() const {
+  return onDevice() ? onDevice()->type() : std::get<Array>(data).type();
+}
+
+Array Buffer::toHost() const {
+  return onDevice() ? onDevice()->download() : std::get<Array>(data);
+}
+
+DeviceArray Buffer::toDevice(const Target &target) const {
+  if (onDevice() && onDevice()->target().device() == target.device())
+    return *onDevice();
+  return DeviceArray::upload(target, toHost());
+}
+
 static bool isAligned(const void *data, DType dtype) {
   return reinterpret_cast<uintptr_t>(data) % bytesOf(dtype) == 0;
 }
@@ -102,11 +116,30 @@ static const dlpack::dltensor *openCapsule(PyObject *capsule) {
   return managed->major == dlpack::major_version ? &managed->tensor : nullptr;
 }
 
-/// Holds the capsule instead of consuming it, so its own destructor frees it.
-static std::optional<Buffer> fromCapsule(nb::handle capsule) {
+/// Before DLPack 1.2, no strides meant dense ones.
+static std::vector<int64_t> stridesOf(const dlpack::dltensor &tensor) {
+  if (tensor.strides)
+    return {tensor.strides, tensor.strides + tensor.ndim};
+  std::vector<int64_t> strides(tensor.ndim, 1);
+  for (int32_t axis = tensor.ndim - 1; axis > 0; --axis)
+    strides[axis - 1] = strides[axis] * tensor.shape[axis];
+  return strides;
+}
+
+static bool isOn(dlpack::device device, const Target *gpu) {
+  if (gpu)
+    return device.device_type == nb::device::cuda::value &&
+           device.device_id == gpu->device();
+  return device.device_type == nb::device::cpu::value ||
+         device.device_type == nb::device::cuda_host::value;
+}
+
+/// Reads a tensor on `gpu`, or on the host if that is null. It holds the
+/// capsule instead of consuming it, so the capsule's own destructor frees it.
+static std::optional<Buffer> fromCapsule(nb::handle capsule,
+                                         const Target *gpu) {
   const dlpack::dltensor *tensor = openCapsule(capsule.ptr());
-  if (!tensor || (tensor->device.device_type != nb::device::cpu::value &&
-                  tensor->device.device_type != nb::device::cuda_host::value))
+  if (!tensor || !isOn(tensor->device, gpu))
     return std::nullopt;
   std::optional<DType> dtype = fromDLPack(tensor->dtype);
   const char *data = static_cast<char *>(tensor->data) + tensor->byte_offset;
@@ -114,10 +147,11 @@ static std::optional<Buffer> fromCapsule(nb::handle capsule) {
     return std::nullopt;
   Type type{*dtype, Shape(tensor->shape, tensor->shape + tensor->ndim)};
   auto owner = std::make_shared<nb::object>(nb::borrow(capsule));
-  if (!tensor->strides)
-    return Buffer{Array::borrow(data, std::move(type), owner)};
-  std::span<const int64_t> strides(tensor->strides, tensor->ndim);
-  return Buffer{Array::fromStrided(data, std::move(type), strides, owner)};
+  if (gpu)
+    return Buffer{DeviceArray::fromStrided(*gpu, data, std::move(type),
+                                           stridesOf(*tensor), owner)};
+  return Buffer{
+      Array::fromStrided(data, std::move(type), stridesOf(*tensor), owner)};
 }
 
 std::optional<Buffer> borrow(nb::handle object) {
@@ -126,35 +160,59 @@ std::optional<Buffer> borrow(nb::handle object) {
   if (PyObject_CheckBuffer(object.ptr()))
     return fromBufferProtocol(object.ptr());
   if (PyCapsule_CheckExact(object.ptr()))
-    return fromCapsule(object);
+    return fromCapsule(object, /*gpu=*/nullptr);
   if (nb::isinstance<Buffer>(object))
     return nb::cast<Buffer>(object);
   return std::nullopt;
 }
 
-static nb::ndarray<nb::numpy> viewWithNumPy(nb::handle_t<Buffer> self) {
-  const Array &array = nb::cast<const Buffer &>(self).array;
-  std::vector<size_t> shape(array.shape().begin(), array.shape().end());
-  return {const_cast<void *>(array.data()),
+/// Shares the data, and keeps it alive.
+template <typename Framework>
+static nb::ndarray<Framework> share(const Buffer &buffer) {
+  const DeviceArray *remote = buffer.onDevice();
+  const Type &type = buffer.type();
+  const void *data = remote ? remote->data() : buffer.toHost().data();
+  std::vector<size_t> shape(type.shape.begin(), type.shape.end());
+  return {const_cast<void *>(data),
           shape.size(),
           shape.data(),
-          self,
+          nb::cast(buffer, nb::rv_policy::copy),
           /*strides=*/nullptr,
-          toDLPack(array.dtype())};
+          toDLPack(type.dtype),
+          remote ? nb::device::cuda::value : nb::device::cpu::value,
+          remote ? *remote->target().device() : 0};
+}
+
+static Buffer copyOnHost(const Buffer &buffer, DType dtype, bool isWeak) {
+  Array array = buffer.toHost();
+  return {dtype == array.dtype() ? array.clone() : array.astype(dtype),
+          isWeak && dtype != DType::Bool};
+}
+
+static Buffer copyTo(const Buffer &buffer, const Target &target) {
+  if (!target.device())
+    return copyOnHost(buffer, buffer.type().dtype, buffer.isWeak);
+  return {DeviceArray::upload(target, buffer.toHost()), buffer.isWeak};
 }
 
 void bindBuffers(nb::module_ &module) {
   nb::class_<Buffer>(module, "Buffer")
-      .def_prop_ro("type", [](const Buffer &self) { return self.array.type(); })
+      .def_prop_ro("type", &Buffer::type, nb::rv_policy::copy)
       .def_ro("is_weak", &Buffer::isWeak)
-      .def("numpy", viewWithNumPy, nb::rv_policy::reference)
-      .def("copy", [](const Buffer &self, DType dtype, bool isWeak) {
-        const Array &array = self.array;
-        return Buffer{dtype == array.dtype() ? array.clone()
-                                             : array.astype(dtype),
-                      isWeak && dtype != DType::Bool};
-      });
+      .def_prop_ro("device",
+                   [](const Buffer &self) {
+                     return self.onDevice() ? self.onDevice()->target().device()
+                                            : std::nullopt;
+                   })
+      .def(
+          "numpy",
+          [](const Buffer &self) { return share<nb::numpy>({self.toHost()}); },
+          nb::rv_policy::reference)
+      .def("dlpack", share<nb::array_api>, nb::rv_policy::reference)
+      .def("copy", copyOnHost)
+      .def("copy_to", copyTo);
   module.def("borrow", borrow, nb::arg().none());
+  module.def("borrow_from_gpu", fromCapsule);
 }
 
 } // namespace hop::python

@@ -38,31 +38,54 @@ static std::optional<Buffer> borrowLeaf(nb::handle leaf) {
 static nb::bytes describe(const std::vector<Buffer> &buffers) {
   std::vector<int64_t> words;
   words.reserve(6 * buffers.size());
-  for (const auto &[array, isWeak] : buffers) {
-    words.insert(words.end(),
-                 {static_cast<int64_t>(array.dtype()), isWeak, array.rank()});
-    words.insert(words.end(), array.shape().begin(), array.shape().end());
+  for (const Buffer &buffer : buffers) {
+    const Type &type = buffer.type();
+    words.insert(words.end(), {static_cast<int64_t>(type.dtype), buffer.isWeak,
+                               type.rank()});
+    words.insert(words.end(), type.shape.begin(), type.shape.end());
   }
   return nb::bytes(words.data(), words.size() * sizeof(int64_t));
 }
 
-static nb::object run(const Specialization &compiled,
-                      const std::vector<Buffer> &buffers) {
-  std::vector<Argument> arguments;
+// These two run without the GIL. `buffers` holds a reference to each argument,
+// so they never drop the last one, which could call into Python.
+
+static std::vector<Array> callOnHost(const Executable &executable,
+                                     const std::vector<Buffer> &buffers) {
+  nb::gil_scoped_release release;
+  std::vector<Array> arguments;
   arguments.reserve(buffers.size());
   for (const Buffer &buffer : buffers)
-    arguments.emplace_back(buffer.array);
-  std::vector<Array> results(compiled.weakResults.size());
-  {
-    nb::gil_scoped_release release;
-    compiled.executable.call(arguments, results);
-  }
-  std::vector<nb::object> leaves;
-  leaves.reserve(results.size());
-  for (size_t i = 0; i != results.size(); ++i)
-    leaves.push_back(
-        arrayClass()(Buffer{std::move(results[i]), compiled.weakResults[i]}));
-  return unflatten(compiled.resultStructure, leaves);
+    arguments.push_back(buffer.toHost());
+  return executable.call(arguments);
+}
+
+static std::vector<DeviceArray>
+callOnDevice(const Executable &executable, const std::vector<Buffer> &buffers) {
+  nb::gil_scoped_release release;
+  std::vector<DeviceArray> arguments;
+  arguments.reserve(buffers.size());
+  for (const Buffer &buffer : buffers)
+    arguments.push_back(buffer.toDevice(executable.target()));
+  return executable.callOnDevice(arguments);
+}
+
+/// The results stay on a GPU if any argument is on one.
+static nb::object run(const Specialization &compiled,
+                      const std::vector<Buffer> &buffers) {
+  auto wrap = [&](auto results) {
+    std::vector<nb::object> leaves;
+    leaves.reserve(results.size());
+    for (size_t i = 0; i != results.size(); ++i)
+      leaves.push_back(
+          arrayClass()(Buffer{std::move(results[i]), compiled.weakResults[i]}));
+    return unflatten(compiled.resultStructure, leaves);
+  };
+  const Executable &executable = compiled.executable;
+  if (std::ranges::any_of(buffers, &Buffer::onDevice) &&
+      executable.target().device())
+    return wrap(callOnDevice(executable, buffers));
+  return wrap(callOnHost(executable, buffers));
 }
 
 /// See `Dispatcher` in _jit.py for the methods of `owner`.

@@ -36,7 +36,7 @@ static void bindCreation(nb::module_ &module) {
   using OptionalDType = std::optional<DType>;
   module.def("as_tensor", asTensor);
   module.def("constant", [](const Buffer &values, Location where) {
-    Tensor tensor = constant(values.array, where);
+    Tensor tensor = constant(values.toHost(), where);
     return values.isWeak ? weak({tensor, where}) : tensor;
   });
   module.def("full", full);

@@ -98,13 +98,15 @@ static int64_t runAt(const Executable &executable,
                      const std::vector<uintptr_t> &arguments,
                      const std::vector<uintptr_t> &results, uintptr_t workspace,
                      size_t workspaceBytes, const std::vector<int64_t> &extents,
-                     int64_t tapeCapacity) {
+                     int64_t tapeCapacity, std::optional<uintptr_t> stream) {
   RunStatus status = executable.run(
       {.arguments = toPointers<const void *>(arguments),
        .results = toPointers<void *>(results),
        .workspace = {toPointer<std::byte *>(workspace), workspaceBytes},
        .extents = extents,
-       .tapeCapacity = tapeCapacity});
+       .tapeCapacity = tapeCapacity,
+       .stream =
+           stream ? std::optional(toPointer<void *>(*stream)) : std::nullopt});
   if (status.code == RunStatus::TripLimit)
     throw Error("a while loop still had work to do after its max_trips");
   if (status.code == RunStatus::Cancelled)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import hop
-from checks import assert_refused
+from checks import assert_refused, import_torch
 
 V, M = np.ones(3), np.ones((2, 3))
 F32 = V.astype(np.float32)
@@ -21,7 +21,7 @@ def bad_rule(bwd: Any) -> Any:
 MISTAKES = {
     # Arguments
     r"argument p\['w'\]\[1\] is a str, but must be an array": lambda: hop.jit(lambda p: p)({"w": [V, "x"]}),
-    r"argument x has elements of float16, but Hop takes": lambda: hop.jit(lambda *, x: x)(x=V.astype("f2")),
+    r"argument x is an array of float16, cpu, but Hop takes": lambda: hop.jit(lambda *, x: x)(x=V.astype("f2")),
     r"argument 0 is 18446744073709551616, which does not fit": lambda: hop.jit(lambda *a: a)(2**64),
     r"result\['name'\] is a str": lambda: hop.jit(lambda: {"name": "x"})(),
     r"argument n is static, so it must be hashable": lambda: hop.jit(lambda n: 1, static_argnums=0)([1]),
@@ -127,12 +127,8 @@ def test_a_container_that_holds_itself() -> None:
         hop.tree_leaves(cycle)
 
 
-def test_an_array_on_a_device() -> None:
-    class OnGpu:
-        device = "cuda:0"
-        __dlpack__ = None
-
-        def __dlpack_device__(self) -> tuple[int, int]:
-            return 2, 0
-
-    assert_refused(lambda: hop.jit(hop.sin)(OnGpu()), "argument x is on the device cuda:0")
+def test_arrays_that_hop_cannot_read() -> None:
+    torch, sine = import_torch(), hop.jit(hop.sin)
+    assert_refused(lambda: sine(torch.ones(2, device="meta")), "argument x is an array of .*meta")
+    assert_refused(lambda: sine(torch.ones(2).to_sparse()), "argument x is an array of .*sparse")
+    assert_refused(lambda: sine(torch.ones(2).bfloat16()), "argument x is an array of torch.bfloat16")
