@@ -162,10 +162,10 @@ static void fuse(Operation *first, Operation *second) {
 }
 
 static bool tryToFuse(Operation *first, Operation *second) {
-  if (!areAlike(first, second))
+  if (!areAlike(first, second) || !repeatsWork(first, second))
     return false;
   auto between = findOpsToMoveUp(first, second);
-  if (!between || !isMemoryEffectFree(first) || !repeatsWork(first, second))
+  if (!between || !isMemoryEffectFree(first))
     return false;
   for (Operation *op : *between)
     op->moveBefore(first);
