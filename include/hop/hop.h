@@ -9,6 +9,7 @@
 #include "hop/device_array.h"
 #include "hop/error.h"
 #include "hop/executable.h"
+#include "hop/explain.h"
 #include "hop/function.h"
 #include "hop/indexing.h"
 #include "hop/ops.h"

@@ -1,10 +1,12 @@
 //===- Executable.cpp - Compiling programs, and calling them --------------===//
 
 #include "hop/executable.h"
+#include "hop/explain.h"
 #include "lib/api/BoundArguments.h"
 #include "lib/api/CompilerContext.h"
 #include "lib/api/Messages.h"
 #include "lib/api/ScratchPool.h"
+#include "lib/explain/Explanation.h"
 #include "lib/prepare/Signature.h"
 
 #include <atomic>
@@ -326,13 +328,13 @@ RunStatus Executable::run(const Buffers &buffers) const {
                     buffers.stream);
 }
 
-Executable compile(const Function &function, const Target &target) {
+static Executable compileIn(CompilerContext &context, const Function &function,
+                            const Target &target) {
   if (!function.impl().captures.empty())
     throw Error(text("cannot compile a function that uses a ",
                      function.impl().captures.front().type(),
                      " of an enclosing trace; make that an argument, or apply "
                      "the function inside that trace with hop::call"));
-  CompilerContext context;
   mlir::OwningOpRef<mlir::ModuleOp> module = context.load(function);
   auto signature = mlir::hop::Signature::get(onlyFunction(*module));
   if (failed(signature))
@@ -347,6 +349,25 @@ Executable compile(const Function &function, const Target &target) {
     reportBug(context.takeErrors());
   return Executable(std::make_shared<Executable::Impl>(
       function, target, std::move(*signature), std::move(*program)));
+}
+
+Executable compile(const Function &function, const Target &target) {
+  CompilerContext context;
+  return compileIn(context, function, target);
+}
+
+std::string explain(const Function &function, const Target &target) {
+  CompilerContext context;
+  mlir::hop::Explanation explanation(context);
+  compileIn(context, function, target);
+  if (target.name() == "interp")
+    return "The interpreter runs the program as it is written.\n";
+  std::string loops = explanation.str();
+  if (loops.empty())
+    return "The compiled program has no loop.\n";
+  return text("An instance of a loop runs on one ",
+              target.name() == "cuda" ? "CUDA block" : "thread", ".\n\n",
+              loops);
 }
 
 } // namespace hop

@@ -21,6 +21,7 @@
 
 #include "dialects/hop/Extents.h"
 #include "lib/batching/Batcher.h"
+#include "lib/explain/Explanation.h"
 #include "lib/fission/FissionPlan.h"
 #include "lib/fission/Passes.h"
 #include "lib/simplify/Simplify.h"
@@ -225,18 +226,42 @@ static Values buildChunkLoop(TensorBuilder &b, ScanOp scan,
   return b.countedLoop(trips, inits, buildChunk).getResults().drop_front();
 }
 
+static void explainPlan(ScanOp scan, const FissionPlan &plan,
+                        std::optional<int64_t> chunk) {
+  if (!isExplaining(scan))
+    return;
+  SmallVector<Operation *> before, inside, after;
+  scan.getBody()->walk([&](Operation *op) {
+    if (plan.before.contains(op))
+      before.push_back(op);
+    else if (plan.after.contains(op))
+      after.push_back(op);
+    else if (isa<MatmulOp>(op))
+      inside.push_back(op);
+  });
+  explainOps(scan, Topic::Before, before);
+  explainOps(scan, Topic::Inside, inside);
+  explainOps(scan, Topic::After, after);
+  if (!plan.isEmpty())
+    explainDecision(scan, Topic::Chunks,
+                    (chunk ? "up to " + std::to_string(*chunk) : "all") +
+                        " steps at a time, with about " +
+                        Twine(plan.bytesPerStep) + " bytes a step");
+}
+
 /// Returns whether anything left the scan.
 static bool split(ScanOp scan, int64_t chunkBytes) {
-  if (scan.getNumSteps() == 1)
-    return false;
   FissionPlan plan = planFission(scan);
+  std::optional<int64_t> chunk;
+  if (!plan.isEmpty())
+    chunk = chooseChunk(scan, plan, chunkBytes);
+  // A step that fills a chunk by itself has products that are large enough.
+  if (chunk == 1 || scan.getNumSteps() == 1)
+    plan = {};
+  explainPlan(scan, plan, chunk);
   if (plan.isEmpty())
     return false;
   TensorBuilder builder(scan);
-  std::optional<int64_t> chunk = chooseChunk(scan, plan, chunkBytes);
-  // A step that fills a chunk by itself has products that are large enough.
-  if (chunk == 1)
-    return false;
   scan->replaceAllUsesWith(
       chunk ? buildChunkLoop(builder, scan, plan, *chunk)
             : RunBuilder(builder, scan, plan, builder.length(scan))

@@ -19,6 +19,7 @@ static bool partitionPair(CondOp forward, CondOp backward,
   Lifter lifter(forward->getBlock());
   auto isResult = [&](Value twin) { return !lifter.findLifted(twin).empty(); };
   Cut cut = CutFinder(forward, backward, twins, shared.options).find(isResult);
+  explainRecomputation(backward, twins, cut);
 
   Block *branch = forward.getThenBlock();
   for (auto [value, twin] : cut.saved) {

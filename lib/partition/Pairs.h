@@ -3,6 +3,7 @@
 #ifndef HOP_LIB_PARTITION_PAIRS_H
 #define HOP_LIB_PARTITION_PAIRS_H
 
+#include "lib/partition/Cut.h"
 #include "lib/partition/Partition.h"
 
 namespace mlir::hop {
@@ -14,13 +15,14 @@ struct Partitioning {
 
   /// `origin` is the nested value that `value` was lifted from, if any.
   void record(Residual::Kind kind, Value value, Operation *owner,
-              Value origin = nullptr) {
-    residuals.push_back({kind, value.getType(),
-                         (origin ? origin : value).getLoc(), owner->getLoc()});
-  }
+              Value origin = nullptr);
   /// Records the outer values that both loops read.
   void recordInvariants(Operation *forward, Operation *backward);
 };
+
+/// Says what `backward` will compute again, once it reads what `cut` saves.
+void explainRecomputation(Operation *backward, const Twins &twins,
+                          const Cut &cut);
 
 // Each looks earlier in the block for the op whose work `backward` repeats, and
 // moves the cut between them. It may replace either op, but their blocks live

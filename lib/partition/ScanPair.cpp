@@ -72,6 +72,7 @@ public:
     for (Value slice : backward().getSlices())
       finder.markSavedAlready(slice);
     Cut cut = chooseCut(finder);
+    explainRecomputation(backward(), twins, cut);
     shared.recordInvariants(forward(), backward());
     for (auto [value, twin] : cut.saved)
       value.replaceAllUsesWith(read(twin));

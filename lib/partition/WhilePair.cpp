@@ -120,6 +120,7 @@ public:
         finder.markSavedAlready(tape.read);
     }
     Cut cut = chooseCut(finder);
+    explainRecomputation(backward(), twins, cut);
     shared.recordInvariants(forward(), backward());
     for (unsigned carry : undone.keys())
       undo(carry);

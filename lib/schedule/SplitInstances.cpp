@@ -18,8 +18,10 @@
 #include "dialects/hop/KernelOps.h"
 #include "dialects/hop/Splats.h"
 #include "dialects/hop/TensorBuilder.h"
+#include "lib/explain/Explanation.h"
 #include "lib/schedule/LoopAxes.h"
 #include "lib/schedule/Passes.h"
+#include "llvm/Support/FormatVariadic.h"
 
 namespace mlir::hop {
 
@@ -198,6 +200,41 @@ static void describeAxes(Operation *loop, const LoopAxes &analysis) {
   }
 }
 
+static std::string describeSplit(Operation *loop, const Split &split) {
+  const LoopAxis &axis = *split.axis;
+  std::string text = llvm::formatv(
+      "{0}, each with {1} of the {2} positions of {3} axis", split.count,
+      axis.extent / split.count, axis.extent,
+      axis.kind == AxisKind::Reducing ? "a reducing" : "an independent");
+  for (Value result : loop->getResults()) {
+    // The types have not shrunk yet.
+    if (axis.innerDims.contains(result))
+      return text + llvm::formatv(" (dimension {0} of a {1})",
+                                  axis.innerDims.lookup(result),
+                                  result.getType())
+                        .str();
+  }
+  return text;
+}
+
+static StringRef describeWhyWhole(const LoopAxes &analysis, int64_t workers,
+                                  bool isSmall) {
+  auto loose = llvm::filter_to_vector(analysis.axes, [](const LoopAxis &axis) {
+    return axis.kind != AxisKind::Coupled && axis.extent != 1;
+  });
+  if (workers == 1)
+    return "there is one worker";
+  if (loose.empty())
+    return "the loop has no independent or reducing axis";
+  if (isSmall)
+    return "the loop is too little work to share";
+  if (llvm::all_of(loose, [](const LoopAxis &axis) {
+        return ShapedType::isDynamic(axis.extent);
+      }))
+    return "an axis of extent '?' does not split";
+  return "no split into equal parts would save a tenth of the time";
+}
+
 namespace {
 
 struct SplitInstancesPass : impl::SplitInstancesPassBase<SplitInstancesPass> {
@@ -213,8 +250,16 @@ struct SplitInstancesPass : impl::SplitInstancesPassBase<SplitInstancesPass> {
       if (remarks)
         describeAxes(op, analysis);
       Split split;
-      if (analysis.work >= static_cast<double>(minWork))
+      bool isSmall = analysis.work < static_cast<double>(minWork);
+      if (!isSmall)
         split = chooseSplit(analysis, workers);
+      if (isExplaining(op))
+        explainDecision(
+            op, Topic::Instances,
+            split.axis
+                ? describeSplit(op, split)
+                : "1, since " +
+                      describeWhyWhole(analysis, workers, isSmall).str());
       if (!split.axis && !wrapAll)
         return WalkResult::advance();
       LoopAxis none;

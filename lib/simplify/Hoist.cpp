@@ -10,6 +10,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "dialects/hop/Loops.h"
+#include "lib/explain/Explanation.h"
 #include "lib/simplify/Steps.h"
 
 namespace mlir::hop {
@@ -67,11 +68,11 @@ public:
       for (Value input : getOperandsAndCaptures(op))
         waiting.erase(input.getDefiningOp());
     }
-    for (Operation *op : invariants) {
-      if (!waiting.contains(op))
-        op->moveBefore(loop);
-    }
-    return invariants.size() > waiting.size();
+    invariants.remove_if([&](Operation *op) { return waiting.contains(op); });
+    for (Operation *op : invariants)
+      op->moveBefore(loop);
+    explainOps(loop, Topic::Hoisted, invariants.getArrayRef());
+    return !invariants.empty();
   }
 
 private:

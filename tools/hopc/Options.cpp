@@ -12,6 +12,7 @@ using hop::Error;
 
 const char *const kUsage = R"(usage: hopc run FILE [ARG...] [options] [-o DIR]
        hopc bench FILE [ARG...] [options] [--extent N] [--seconds S]
+       hopc explain FILE [options]
 
 FILE is a Hop program in MLIR, or - for standard input. Each ARG is a .npy file,
 or for a parameter of rank 0 a number, true or false.
@@ -28,6 +29,8 @@ run prints the results:
 bench times the program, on random arguments if there is no ARG:
   --extent N       the value of each ? in random arguments (default: 100)
   --seconds S      how long to measure for (default: 1)
+
+explain says what the compiler hoists, saves, recomputes and shares in each loop.
 )";
 
 template <typename T>
@@ -53,7 +56,8 @@ static std::vector<int64_t> parsePositions(const std::string &list) {
   return positions;
 }
 
-static void setOption(Options &options, const std::string &name,
+static void setOption(Options &options, const std::string &command,
+                      const std::string &name,
                       const std::optional<std::string> &given) {
   auto value = [&]() -> const std::string & {
     if (!given || given->empty())
@@ -69,15 +73,14 @@ static void setOption(Options &options, const std::string &name,
     options.threads = parseAmount<int>(name, value());
   else if (name == "--grad")
     options.grad = parsePositions(value());
-  else if (name == "-o" && !isBench)
+  else if (name == "-o" && options.command == Command::Run)
     options.outputDirectory = value();
   else if (name == "--extent" && isBench)
     options.extent = parseAmount<int64_t>(name, value());
   else if (name == "--seconds" && isBench)
     options.seconds = parseAmount<double>(name, value());
   else
-    throw Error(std::string(isBench ? "bench" : "run") + " has no option " +
-                name + "; see hopc --help");
+    throw Error(command + " has no option " + name + "; see hopc --help");
 }
 
 static Command parseCommand(const std::string &word) {
@@ -85,7 +88,9 @@ static Command parseCommand(const std::string &word) {
     return Command::Run;
   if (word == "bench")
     return Command::Bench;
-  throw Error("unknown command '" + word + "': expected run or bench");
+  if (word == "explain")
+    return Command::Explain;
+  throw Error("unknown command '" + word + "': expected run, bench or explain");
 }
 
 static bool isOption(const std::string &word) {
@@ -105,11 +110,12 @@ Options parseOptions(std::span<const std::string> words) {
     if (!isOption(word))
       options.arguments.push_back(word);
     else if (size_t equals = word.find('='); equals != std::string::npos)
-      setOption(options, word.substr(0, equals), word.substr(equals + 1));
+      setOption(options, words.front(), word.substr(0, equals),
+                word.substr(equals + 1));
     else if (++i < words.size())
-      setOption(options, word, words[i]);
+      setOption(options, words.front(), word, words[i]);
     else
-      setOption(options, word, std::nullopt);
+      setOption(options, words.front(), word, std::nullopt);
   }
   if (options.arguments.empty())
     throw Error(words.front() + " needs a program file; see hopc --help");

@@ -12,7 +12,7 @@
 
 namespace hopc {
 
-enum class Command : uint8_t { Help, Run, Bench };
+enum class Command : uint8_t { Help, Run, Bench, Explain };
 
 struct Options {
   Command command = Command::Help;

@@ -1,0 +1,1 @@
+hop_add_library(HopExplain Explanation.cpp)
