@@ -14,9 +14,9 @@ using Table = std::vector<std::vector<Number>>;
 /// Repeats the rows, so that each goes through a vector loop and its tail.
 template <typename Number>
 static Array column(const Table<Number> &rows, size_t number, DType dtype) {
-  std::vector<Number> values;
-  for (size_t i = 0; i < 32 + rows.size(); ++i)
-    values.push_back(rows[i % rows.size()][number]);
+  std::vector<Number> values(32 + rows.size());
+  for (size_t i = 0; i < values.size(); ++i)
+    values[i] = rows[i % rows.size()][number];
   return Array::of(values).astype(dtype);
 }
 

@@ -31,7 +31,7 @@ std::string cat(const Parts &...parts) {
 
 /// Prints what `spell` gives for each item, with commas between.
 template <typename Range, typename Spell>
-std::string join(const Range &items, Spell spell) {
+std::string join(const Range &items, const Spell &spell) {
   std::string text;
   for (const auto &item : items)
     text += cat(text.empty() ? "" : ", ", std::invoke(spell, item));
