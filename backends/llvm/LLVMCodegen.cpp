@@ -4,6 +4,7 @@
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Verifier.h"
@@ -38,8 +39,38 @@ struct ErrorCollector : llvm::DiagnosticHandler {
   std::string errors;
 };
 
+/// LLVM 22's SROA joins the vectors that fill a buffer where the one at the
+/// highest offset was stored, even if others are computed later. This moves
+/// such a join down to its last operand.
+struct PutOperandsFirst : llvm::PassInfoMixin<PutOperandsFirst> {
+  llvm::PreservedAnalyses run(llvm::Function &function,
+                              llvm::FunctionAnalysisManager &) {
+    bool changed = false;
+    for (llvm::BasicBlock &block : function) {
+      for (llvm::Instruction &user : llvm::make_early_inc_range(block))
+        changed |= !llvm::isa<llvm::PHINode>(user) && sinkBelowOperands(user);
+    }
+    return changed ? llvm::PreservedAnalyses::none()
+                   : llvm::PreservedAnalyses::all();
+  }
+
+  static bool sinkBelowOperands(llvm::Instruction &user) {
+    llvm::Instruction *last = &user;
+    for (llvm::Value *operand : user.operands()) {
+      auto *source = llvm::dyn_cast<llvm::Instruction>(operand);
+      if (source && source->getParent() == user.getParent() &&
+          last->comesBefore(source))
+        last = source;
+    }
+    if (last != &user)
+      user.moveAfter(last);
+    return last != &user;
+  }
+};
+
 void addCleanUp(llvm::FunctionPassManager &passes) {
   passes.addPass(llvm::SROAPass(llvm::SROAOptions::ModifyCFG));
+  passes.addPass(PutOperandsFirst());
   passes.addPass(llvm::EarlyCSEPass(/*UseMemorySSA=*/true));
   passes.addPass(llvm::InstCombinePass());
   passes.addPass(llvm::SimplifyCFGPass());
@@ -73,12 +104,19 @@ void setTarget(llvm::Module &module, llvm::TargetMachine &machine) {
   module.setDataLayout(machine.createDataLayout());
 }
 
-llvm::Error optimize(llvm::Module &module, llvm::TargetMachine &machine) {
+/// The code generator would crash on invalid code, or miscompile it.
+static llvm::Error verify(llvm::Module &module, const std::string &phase) {
   std::string problems;
   llvm::raw_string_ostream os(problems);
   if (llvm::verifyModule(module, &os))
-    return llvm::createStringError("the generated code is invalid: " +
-                                   problems);
+    return llvm::createStringError("the " + phase +
+                                   " code is invalid: " + problems);
+  return llvm::Error::success();
+}
+
+llvm::Error optimize(llvm::Module &module, llvm::TargetMachine &machine) {
+  if (llvm::Error error = verify(module, "generated"))
+    return error;
 
   if (machine.getOptLevel() == llvm::CodeGenOptLevel::None)
     return llvm::Error::success();
@@ -100,7 +138,7 @@ llvm::Error optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   passes.addPass(
       llvm::createModuleToFunctionPassAdaptor(buildFunctionPasses()));
   passes.run(module, modules);
-  return llvm::Error::success();
+  return verify(module, "optimised");
 }
 
 llvm::Expected<std::string> emitCode(llvm::Module &module,
