@@ -71,9 +71,8 @@ Layout LayoutAlgebra::transpose(Layout input, ArrayRef<int64_t> dims) {
 Layout LayoutAlgebra::flip(Layout input, ArrayRef<int64_t> dims) {
   for (int64_t dim : dims) {
     OpFoldResult size = input.sizes[dim];
-    if (!isZeroInteger(size))
-      input = narrow(input, dim, indices.add(size, indices.constant(-1)), size,
-                     /*step=*/-1);
+    input = narrow(input, dim, indices.add(size, indices.constant(-1)), size,
+                   /*step=*/-1);
   }
   return input;
 }
@@ -81,7 +80,9 @@ Layout LayoutAlgebra::flip(Layout input, ArrayRef<int64_t> dims) {
 Layout LayoutAlgebra::narrow(Layout input, int64_t dim, OpFoldResult start,
                              OpFoldResult size, int64_t step) {
   OpFoldResult &stride = input.strides[dim];
-  input.offset = indices.add(input.offset, indices.mul(start, stride));
+  // An empty window may start past the end, which in a flip is below offset 0.
+  if (!isZeroInteger(size))
+    input.offset = indices.add(input.offset, indices.mul(start, stride));
   input.sizes[dim] = size;
   if (!isOneInteger(size))
     stride = indices.mul(stride, indices.constant(step));

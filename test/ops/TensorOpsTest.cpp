@@ -44,6 +44,17 @@ TEST_P(TensorOps, Views) {
                 reals({6, 5, 4, 3, 2, 1}, {2, 3}));
 }
 
+TEST_P(TensorOps, AnEmptyWindowMayStartPastTheEndOfAFlip) {
+  Function function = parse(R"(
+    func.func @main(%x: tensor<3xf64>) -> tensor<0xf64> {
+      %flipped = hop.flip %x dims [0] : (tensor<3xf64>) -> tensor<3xf64>
+      %none = hop.slice %flipped offsets [3] steps [1] : (tensor<3xf64>) -> tensor<0xf64>
+      %r = arith.addf %none, %none : tensor<0xf64>
+      return %r : tensor<0xf64>
+    })");
+  EXPECT_THAT(run(function, {reals({1, 2, 3})}), areClose({zeros({0})}));
+}
+
 TEST_P(TensorOps, Concatenate) {
   checkTensorOp("hop.concatenate %0, %1, %2 dim 1",
                 {reals({7, 8}, {2, 1}), zeros({2, 0}), matrix()},
