@@ -4,9 +4,10 @@
 #define HOP_BACKENDS_HOSTMEMORY_H
 
 #include "backends/Backend.h"
+#include "lib/runtime/HugePages.h"
 
 #include <algorithm>
-#include <new>
+#include <cstdlib>
 
 namespace mlir::hop {
 
@@ -15,13 +16,21 @@ public:
   bool isHost() const override { return true; }
 
   llvm::Expected<void *> allocate(size_t bytes) override {
-    if (void *block = operator new(bytes, kAlignment, std::nothrow))
+    // A workspace that rivals the L2 cache is worth a whole huge page.
+    size_t alignment =
+        bytes >= kHugePageBytes / 8 ? kHugePageBytes : kBufferAlignment;
+    size_t rounded = llvm::alignTo(std::max<size_t>(bytes, 1), alignment);
+    if (void *block = rounded < bytes
+                          ? nullptr
+                          : std::aligned_alloc(alignment, rounded)) {
+      preferHugePages(block, rounded);
       return block;
+    }
     return llvm::createStringError("out of memory: cannot allocate " +
                                    Twine(bytes) + " bytes");
   }
 
-  void release(void *block) override { operator delete(block, kAlignment); }
+  void release(void *block) override { std::free(block); }
 
   llvm::Error upload(void *to, const void *host, size_t bytes) override {
     std::copy_n(static_cast<const char *>(host), bytes,
@@ -32,9 +41,6 @@ public:
   llvm::Error download(void *host, const void *from, size_t bytes) override {
     return upload(host, from, bytes);
   }
-
-private:
-  static constexpr std::align_val_t kAlignment{kBufferAlignment};
 };
 
 } // namespace mlir::hop

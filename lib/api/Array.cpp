@@ -4,6 +4,7 @@
 #include "lib/api/Messages.h"
 #include "lib/api/Types.h"
 #include "lib/runtime/CallContext.h"
+#include "lib/runtime/HugePages.h"
 
 #include <charconv>
 #include <cmath>
@@ -29,6 +30,7 @@ Array Array::uninitialized(Type type) {
   if (!block)
     throw Error(text("out of memory for a ", array.type(), ", which takes ",
                      array.bytes(), " bytes"));
+  mlir::hop::preferHugePages(block, room);
   array.owner = std::shared_ptr<void>(block, std::free);
   array.elements =
       std::align(mlir::hop::kBufferAlignment, array.bytes(), block, room);

@@ -39,8 +39,13 @@ static void convert(ScanOp scan) {
     for (Value input : scan.getXs())
       arguments.push_back(b.readRow(input, row, /*inBounds=*/true));
     TensorBuilder::Values next = b.inlineCopy(scan.getBody(), arguments);
-    for (size_t i : llvm::seq<size_t>(numCarries, next.size()))
+    for (size_t i : llvm::seq<size_t>(numCarries, next.size())) {
+      // Stacking an incoming carry first leaves it free to be overwritten.
+      OpBuilder::InsertionGuard guard(b);
+      if (llvm::is_contained(carries, next[i]))
+        b.setInsertionPointAfterValue(row);
       next[i] = b.writeRow(carries[i], row, next[i], /*inBounds=*/true);
+    }
     return next;
   };
   WhileLoopOp loop = b.countedLoop(length, inits, body);
