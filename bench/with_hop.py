@@ -1,0 +1,90 @@
+"""Hop: each program as written, checked against the plain loop before it is timed."""
+
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import hop
+from suites import Case
+from variants import Options, Variant
+from workloads import Math
+
+ALIGNMENT = 64
+
+
+def while_loop(condition: Any, body: Any, init: Any) -> Any:
+    return hop.while_loop(lambda c: condition(*c), lambda c: body(*c), init)
+
+
+class OwnMemory:
+    """A program that runs in memory which stays on its device, as a peer's arrays do."""
+
+    def __init__(self, program: Callable[..., Any], arguments: list[Any], device: str) -> None:
+        import torch
+
+        self.empty = lambda shape, dtype: torch.empty(shape, dtype=getattr(torch, str(dtype)), device=device)
+        self.arguments = [torch.tensor(a, device=device) for a in arguments]
+        start = time.perf_counter()
+        self.executable = hop.trace(program, *(hop.ArrayType(a.shape, a.dtype) for a in arguments)).compile(device)
+        self.compile_seconds = time.perf_counter() - start
+        self.types = self.executable.result_types()
+        self.reserve(1)
+
+    def reserve(self, capacity: int) -> None:
+        self.capacity = capacity
+        self.bytes = self.executable.workspace_bytes((), capacity)
+        self.workspace = self.empty(self.bytes + ALIGNMENT, "uint8")
+
+    def __call__(self) -> list[Any]:
+        results = [self.empty(t.shape, t.dtype) for t in self.types]
+        while needed := self.executable.run(
+            [a.data_ptr() for a in self.arguments],
+            [r.data_ptr() for r in results],
+            -(-self.workspace.data_ptr() // ALIGNMENT) * ALIGNMENT,
+            self.bytes,
+            tape_capacity=self.capacity,
+        ):
+            self.reserve(needed)
+        return results
+
+
+def check(results: list[Any], expected: list[Any], case: Case) -> None:
+    tolerance = 1e-3 if case.dtype == "float32" else 1e-9
+    for number, (got, want) in enumerate(zip(results, expected, strict=True)):
+        error = np.linalg.norm(np.asarray(got) - want) / np.linalg.norm(want)
+        if not error < tolerance:
+            raise ValueError(f"result {number} differs from the plain loop's by {error:.1e} of its norm")
+
+
+def variants(case: Case, options: Options) -> Iterator[Variant]:
+    rollout = case.rollout(Math(hop, hop.sigmoid, hop.logsumexp, hop.cond, while_loop), hop.scan)
+    params, init, xs = case.inputs()
+    names = sorted(params)
+    leaves = [*(params[name] for name in names), *init, xs]
+
+    def forward(*leaves: Any) -> list[Any]:
+        return [rollout(dict(zip(names, leaves, strict=False)), leaves[len(names) : -1], leaves[-1])]
+
+    def training(dys: Any, *leaves: Any) -> list[Any]:
+        value, gradients = hop.value_and_grad(lambda leaves: (forward(*leaves)[0] * dys).sum())(leaves)
+        return [value, *gradients]
+
+    with np.load(Path(options.reference)) as saved:
+        ys, *gradients = saved.values()
+    dys = case.cotangent(ys.shape)
+
+    def prepare(mode: str, program: Callable[..., Any], arguments: list[Any], expected: list[Any]) -> Variant:
+        placed = OwnMemory(program, arguments, options.device)
+        check([result.cpu() for result in placed()], expected, case)
+        facts = {"compile_seconds": placed.compile_seconds, "workspace_bytes": placed.bytes}
+        if options.device != "cpu":
+            return Variant("hop", mode, placed, facts)
+        compiled = hop.jit(program)
+        check(compiled(*arguments), expected, case)
+        return Variant("hop", mode, lambda: compiled(*arguments), facts)
+
+    yield prepare("forward", forward, leaves, [ys])
+    yield prepare("training", training, [dys, *leaves], [(ys * dys).sum(), *gradients])
