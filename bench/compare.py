@@ -119,7 +119,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--turn", type=float, default=0.1, metavar="SECONDS", help="the length of a turn")
     parser.add_argument("--no-inductor", action="store_true", help="leave out torch.compile, which takes minutes")
     parser.add_argument("--hop-only", action="store_true", help="check and time Hop, but no peer")
-    parser.add_argument("--chart", type=Path, default=Path("benchmark.svg"), help="where to write the chart")
+    parser.add_argument("--chart", type=Path, default=Path("build", "benchmark.svg"), help="where to write the chart")
     parser.add_argument("--verbose", action="store_true", help="show every variant's time or refusal")
     args = parser.parse_args()
     args.names = args.only.split(",") if args.only else list(SUITES[args.suite])
@@ -151,6 +151,7 @@ def main() -> None:
     place = f"{len(os.sched_getaffinity(0))} CPU cores" if args.device == "cpu" else "one GPU"
     print(f"{table(rows)}\n\nOn {place}, with a measured peak of {peak / 1e9:.0f} GFLOP/s in f32.")
     if not args.hop_only:
+        args.chart.parent.mkdir(parents=True, exist_ok=True)
         args.chart.write_text(chart(rows, f"How many times as fast Hop is as the fastest peer, on {place}"))
         print(f"The chart is {args.chart}.")
 

@@ -107,7 +107,13 @@ void LayoutAssigner::emit(WhileLoopOp op) {
 
   b.setInsertionPointAfter(loop);
   forEachStorage(&Storage::giveBack);
-  enter(op.getResults(), loop.getResults());
+  for (auto [old, result, view] :
+       llvm::zip(op.getResults(), loop.getResults(), places)) {
+    if (view)
+      bind(old, view);
+    else
+      scalars[old] = result;
+  }
 }
 
 //===----------------------------------------------------------------------===//
