@@ -147,6 +147,10 @@ static Split chooseCount(const LoopAxis &axis, double loopWork,
   constexpr int64_t kMostRounds = 4;
   double share = axis.work / std::max(loopWork, 1.0);
   Split best{&axis};
+  // Every instance repeats the work that lacks the axis.
+  constexpr double kLeastShare = 0.75;
+  if (share < kLeastShare)
+    return best;
   for (int64_t count = 2; count <= std::min(axis.extent, workers * kMostRounds);
        ++count) {
     if (axis.extent % count != 0)

@@ -1,7 +1,7 @@
 // RUN: hop-opt %s --split-input-file --verify-diagnostics --hop-split-instances='workers=2 remarks' | FileCheck %s
 // RUN: hop-opt %s --split-input-file --hop-split-instances=min-work=1000000000 | not grep hop.parallel
 // RUN: hop-opt %s --split-input-file --hop-split-instances='workers=1 wrap-all' | FileCheck %s --check-prefix=WRAP
-// WRAP-COUNT-4: hop.parallel 1
+// WRAP-COUNT-5: hop.parallel 1
 
 // CHECK-LABEL: @batch_is_independent
 // CHECK:       hop.parallel 2 join [1] -> tensor<?x16x8xf32>
@@ -68,4 +68,25 @@ func.func @transposed_carry(%h0: !state) -> !state {
     hop.yield %next : !state
   }
   return %last : !state
+}
+
+// -----
+
+// The rows of %dw are independent, but most of the work has no such axis.
+// CHECK-LABEL: @axis_of_little_work
+// CHECK-NOT:   hop.parallel
+!row = tensor<1x64xf32>
+!w = tensor<64x64xf32>
+func.func @axis_of_little_work(%w: !w, %h0: !row, %dw0: !w, %xs: tensor<9x64x1xf32>) -> !w {
+  // expected-remark @below {{dimension 0 of carry 0 is reducing}}
+  // expected-remark @below {{dimension 1 of carry 0 is coupled}}
+  // expected-remark @below {{dimension 0 of carry 1 is independent}}
+  // expected-remark @below {{dimension 1 of carry 1 is coupled}}
+  %r:2 = hop.scan carry(%h = %h0, %dw = %dw0) over(%x = %xs) : (!row, !w, tensor<9x64x1xf32>) -> (!row, !w) {
+    %next = hop.matmul %h, %w : (!row, !w) -> !row
+    %term = hop.matmul %x, %next : (tensor<64x1xf32>, !row) -> !w
+    %more = arith.addf %dw, %term : !w
+    hop.yield %next, %more : !row, !w
+  }
+  return %r#1 : !w
 }
