@@ -29,11 +29,12 @@ RegisterTile chooseRegisterTile(int64_t rows, int64_t vectors,
       // With one row, a weight is used once and needs no register.
       if (m * n + (m > 1 ? n : 0) + 1 > registers)
         break;
+      int64_t down = rows / m, across = vectors / n;
       auto row = [&](int64_t height) {
-        return static_cast<double>(vectors / n) * getTileCycles(height, n) +
+        return static_cast<double>(across) * getTileCycles(height, n) +
                getTileCycles(height, vectors % n);
       };
-      double cycles = static_cast<double>(rows / m) * row(m) + row(rows % m);
+      double cycles = static_cast<double>(down) * row(m) + row(rows % m);
       // An even split can be packed, and needs less code.
       constexpr double kRaggedPenalty = 1.04;
       cycles *= (vectors % n != 0 ? kRaggedPenalty : 1) *

@@ -155,7 +155,8 @@ static Split chooseCount(const LoopAxis &axis, double loopWork,
        ++count) {
     if (axis.extent % count != 0)
       continue;
-    double part = static_cast<double>(axis.extent / count + kOverheadRows) /
+    int64_t rows = axis.extent / count;
+    double part = static_cast<double>(rows + kOverheadRows) /
                   static_cast<double>(axis.extent + kOverheadRows);
     double time = static_cast<double>(llvm::divideCeil(count, workers)) *
                   (share * part + 1 - share);
