@@ -12,7 +12,8 @@ using Update = std::function<Tensor(T state)>;
 using Model = std::function<Tensors(T w, T h0, T xs)>;
 
 /// Gives the last state and all the states.
-static Tensors unroll(T h0, T xs, const Step &step, ScanOptions options = {}) {
+static Tensors unroll(T h0, T xs, const Step &step,
+                      const ScanOptions &options = {}) {
   auto body = [&](T h, T x) {
     Tensor next = step(h, x);
     return std::pair{next, next};

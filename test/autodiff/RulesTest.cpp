@@ -3,6 +3,7 @@
 #include "test/support/TargetTest.h"
 
 #include <cmath>
+#include <numeric>
 
 namespace hop::test {
 namespace {
@@ -36,12 +37,12 @@ Function inRolledLoop(const std::vector<Snippet> &snippets) {
                       "\n%sum = arith.addf %r, PREVIOUS : !t\n";
     std::string prefix = "%s" + std::to_string(i) + "_";
     ops = replaceAll(ops, "%", prefix);
-    for (std::string shared : {"nudge", "w"})
-      ops = replaceAll(ops, prefix + shared + " ", "%" + shared + " ");
+    ops = replaceAll(ops, prefix + "nudge ", "%nudge ");
+    ops = replaceAll(ops, prefix + "w ", "%w ");
     body += replaceAll(ops, "PREVIOUS", sum);
     sum = prefix + "sum";
     arguments += prefix + "xs: !ts, ";
-    slices += (i ? ", " : "") + prefix + "slice = " + prefix + "xs";
+    slices += replaceAll(i ? ", %slice = %xs" : "%slice = %xs", "%", prefix);
     types += ", !ts";
   }
   return parse(R"(
@@ -89,16 +90,17 @@ protected:
   static void checkOps(const std::vector<std::string> &names,
                        const std::string &operands) {
     std::vector<Snippet> snippets;
+    snippets.reserve(names.size());
+    std::string pattern = "%r = OP " + operands + " : !t";
     for (const std::string &name : names)
-      snippets.push_back({"%r = " + name + " " + operands + " : !t"});
+      snippets.push_back({replaceAll(pattern, "OP", name)});
     check(snippets);
   }
 
   /// The gradients of the sum of `body`, in all its arguments.
   static Arrays slopes(const flat::Body &body, const Arrays &arguments) {
-    std::vector<int64_t> wrt;
-    for (int64_t i = 0; i < std::ssize(arguments); ++i)
-      wrt.push_back(i);
+    std::vector<int64_t> wrt(arguments.size());
+    std::iota(wrt.begin(), wrt.end(), 0);
     Function loss = flat::trace(
         [&](const Tensors &x) { return Tensors{sum(body(x).front())}; },
         typesOf(arguments));
