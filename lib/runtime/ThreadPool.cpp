@@ -59,8 +59,11 @@ public:
       if (spins % 64 == 0 && std::chrono::steady_clock::now() > deadline) {
         std::unique_lock lock(mutex);
         asleep = true;
-        wakeUp.wait(lock, holds);
+        if (!holds())
+          wakeUp.wait(lock);
         asleep = false;
+        // A worker that woke too late for one call is in time for the next.
+        deadline = std::chrono::steady_clock::now() + kSpinTime;
       }
     }
   }
