@@ -93,11 +93,12 @@ struct Driver {
   /// Turns a failure into "cannot <action>: <the driver's words>".
   llvm::Error check(Result result, const llvm::Twine &action) const;
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): these are parts of a declarator
+// NOLINTBEGIN(bugprone-macro-parentheses): these are parts of a declarator
 #define HOP_DECLARE(name, suffix, parameters)                                  \
   Result(*name) parameters = nullptr;
   HOP_CUDA_DRIVER_FUNCTIONS(HOP_DECLARE)
 #undef HOP_DECLARE
+  // NOLINTEND(bugprone-macro-parentheses)
 
   /// Only the simulator has this. It cannot run PTX, so it takes the LLVM
   /// bitcode behind the PTX that this thread loads next.

@@ -84,6 +84,7 @@ std::vector<T> hardArguments() {
       above = std::nextafter(above, 2 * edge);
     }
   }
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): a failure must repeat
   std::mt19937_64 random(sizeof(T));
   std::uniform_real_distribution<T> unit(-1, 1);
   for (int i = 0; i < 60000; ++i)
