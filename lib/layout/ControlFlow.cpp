@@ -10,7 +10,7 @@ static bool isTensor(Value value) { return isa<TensorType>(value.getType()); }
 /// Whether copying `view` costs more than working on it where it is, in
 /// whatever layout and however far from the cache.
 static bool isLarge(const View &view) {
-  constexpr int64_t kLargeBytes = 32 * 1024;
+  constexpr int64_t kLargeBytes = 32768;
   int64_t bytes = elementBytes(view.base.getType());
   for (OpFoldResult size : view.layout.sizes) {
     std::optional<int64_t> extent = getConstantIntValue(size);
