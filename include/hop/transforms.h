@@ -35,6 +35,23 @@ HOP_API Function vjp(const Function &function,
                      const std::vector<int64_t> &wrt = {0},
                      Location where = {});
 
+/// What `vjp` computes, as two functions, for a caller that has the cotangents
+/// only after the forward pass: another framework's autograd, say.
+struct SplitVjp {
+  /// Takes the arguments. Gives the results and then the residuals.
+  Function forward;
+  /// Takes what `saved` lists and then a cotangent for each float result. Gives
+  /// the cotangent of each argument in `wrt`.
+  Function backward;
+  /// Positions in one list of `forward`'s arguments and then its results. The
+  /// caller may free or change the others before it calls `backward`.
+  std::vector<int64_t> saved;
+};
+
+HOP_API SplitVjp splitVjp(const Function &function,
+                          const std::vector<int64_t> &wrt = {0},
+                          Location where = {});
+
 struct VmapOptions {
   /// For each argument, where its new type has the batch axis, or `nullopt` if
   /// all rows share it. By default every argument has it first.

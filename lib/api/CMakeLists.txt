@@ -6,6 +6,7 @@ add_library(hop SHARED
   Error.cpp
   Executable.cpp
   Function.cpp
+  SplitVjp.cpp
   Target.cpp
   Transforms.cpp
   Type.cpp

@@ -9,8 +9,8 @@ from numpy.typing import DTypeLike
 
 from . import _core, _data
 from ._array import Array, ArrayLike, to_buffer
-from ._errors import error
-from ._operands import integer
+from ._errors import error, here
+from ._operands import integer, integers
 from ._targets import TargetLike, resolve_target
 from ._tracing import Parameter, trace_leaves
 from ._tree import flatten
@@ -97,6 +97,16 @@ class Function:
     @property
     def result_types(self) -> list[ArrayType]:
         return _from_core(self._function.result_types)
+
+    def split_vjp(self, wrt: Sequence[int]) -> tuple["Function", "Function", list[int]]:
+        """Gives `forward, backward, saved`, for the gradient in the arguments at `wrt`.
+
+        `forward` takes the arguments, and gives the results and then the residuals. `saved` holds
+        positions in one list of the arguments, the results and the residuals. `backward` takes those
+        values and then a cotangent for each float result, and gives the gradients.
+        """
+        forward, backward, saved = _core.split_vjp(self._function, integers(wrt, "a position"), here())
+        return Function(forward), Function(backward), saved
 
     def compile(self, target: TargetLike = "cpu") -> Executable:
         executable = _core.compile(self._function, resolve_target(target))

@@ -34,6 +34,11 @@ static void bindFunctions(nb::module_ &module) {
                 Location where) { return call(function, arguments, where); });
   module.def("value_and_grad", valueAndGrad);
   module.def("vjp", vjp);
+  module.def("split_vjp", [](const Function &function,
+                             const std::vector<int64_t> &wrt, Location where) {
+    SplitVjp halves = splitVjp(function, wrt, where);
+    return nb::make_tuple(halves.forward, halves.backward, halves.saved);
+  });
   module.def("vmap", [](const Function &function,
                         std::vector<std::optional<int64_t>> inAxes,
                         std::vector<int64_t> outAxes, int64_t size,

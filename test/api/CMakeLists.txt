@@ -12,5 +12,6 @@ hop_add_tests(
   ProductsTest.cpp
   ProgramsTest.cpp
   ReductionsTest.cpp
+  SplitVjpTest.cpp
   StructureTest.cpp
   TraceTest.cpp)
