@@ -1,0 +1,133 @@
+"""Traces a run of Dynamo's nodes, with no loop or branch among them, to functional core ATen.
+
+Each run is traced alone. Tracing whole graphs would take the loops through PyTorch's own rules,
+which trace each body several times and refuse one that returns an alias.
+"""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import fx
+from torch._decomp import core_aten_decompositions, get_decompositions
+from torch._dispatch.python import enable_python_dispatcher
+from torch._guards import detect_fake_mode
+from torch._subclasses.functional_tensor import FunctionalTensor, FunctionalTensorMode
+from torch.fx.experimental.proxy_tensor import make_fx
+
+from ._errors import CannotLower
+from ._nodes import NUMBERS, example, inputs_of, is_float_tensor, line_of, name_of, outputs_of
+from ._rules import RULES
+from ._substitutes import substitute
+
+aten = torch.ops.aten
+
+# Their results take no gradient from the tensors that they are given.
+_CONSTANT_OPS = (aten.detach, aten.full_like)
+
+
+@dataclass
+class Code:
+    """Straight-line code. `module` takes `inputs`, and gives `outputs` and then `mutated`."""
+
+    inputs: list[fx.Node]
+    outputs: list[fx.Node]
+    mutated: dict[fx.Node, fx.Node]  # each input that is changed in place, and the op that does it
+    writers: list[fx.Node]  # the ops that change their first operand, whether it is an input or not
+    module: fx.GraphModule
+    stops_gradient: bool = False
+
+    def gradient_sources(self) -> dict[fx.Node, set[fx.Node]]:
+        """For each output, the inputs that its gradient reaches."""
+        graph = self.module.graph
+        parameters = graph.find_nodes(op="placeholder")
+        reached = {p: {node} for p, node in zip(parameters, self.inputs, strict=True)}
+        for node in graph.nodes:
+            if not is_float_tensor(node) or getattr(node.target, "overloadpacket", None) in _CONSTANT_OPS:
+                reached[node] = set()
+            elif node.op != "placeholder":
+                reached[node] = set().union(*(reached[operand] for operand in node.all_input_nodes))
+        results: Any = graph.output_node().args[0]
+        return {node: reached.get(result, set()) for node, result in zip(self.outputs, results, strict=False)}
+
+
+@functools.cache
+def _decompositions() -> dict[Any, Callable[..., Any]]:
+    """A rule of our own wins: it keeps the structure, or PyTorch's slope at a kink."""
+    table = dict(core_aten_decompositions())
+    norms = [aten.native_group_norm, aten._native_batch_norm_legit, aten._native_batch_norm_legit_no_training]
+    table |= get_decompositions(norms)
+    return {op: f for op, f in table.items() if op not in RULES and op.overloadpacket not in RULES}
+
+
+def _stand_in(node: fx.Node) -> Any:
+    """A value like the node's that aliases no other, and takes no part in autograd."""
+    value = example(node)
+    if isinstance(value, NUMBERS):
+        return value
+    if not isinstance(value, torch.Tensor):
+        raise CannotLower(f"Hop takes tensors and numbers, but {node.name} is neither")
+    return torch.empty_strided(value.shape, value.stride(), dtype=value.dtype, device=value.device)
+
+
+def _run_node(node: fx.Node, values: dict[fx.Node, Any]) -> Any:
+    args, kwargs = fx.map_arg((node.args, node.kwargs), values.__getitem__)
+    # The ATen nodes take their source line, and the name that the user knows, from here.
+    fx.traceback.set_stack_trace([node.stack_trace or ""])
+    with fx.traceback.annotate({"hop_op": name_of(node)}):
+        if replacement := substitute(node):
+            return replacement(*args, **kwargs)
+        if node.op == "call_method":
+            return getattr(args[0], str(node.target))(*args[1:], **kwargs)
+        assert callable(node.target)
+        return node.target(*args, **kwargs)
+
+
+def _wrap(value: Any) -> Any:
+    return FunctionalTensor.to_functional(value) if isinstance(value, torch.Tensor) else value
+
+
+def _unwrap(value: Any) -> Any:
+    return value.from_functional() if isinstance(value, FunctionalTensor) else value
+
+
+def _mutations(value: Any) -> int:
+    if not isinstance(value, FunctionalTensor):
+        return 0
+    return int(torch._functionalize_mutation_counter(value.elem))
+
+
+def trace_code(nodes: list[fx.Node]) -> Code:
+    inputs, outputs = inputs_of(nodes), outputs_of(nodes)
+    mutated: dict[fx.Node, fx.Node] = {}
+    writers: list[fx.Node] = []
+
+    def functional(*arguments: Any) -> list[Any]:
+        with FunctionalTensorMode():
+            values = {node: _wrap(a) for node, a in zip(inputs, arguments, strict=True)}
+            for node in nodes:
+                first = next((values[operand] for operand in node.all_input_nodes), None)
+                changes = _mutations(first)
+                try:
+                    values[node] = _run_node(node, values)
+                except Exception as error:
+                    reason = f"{name_of(node)} cannot be traced: {str(error).strip().splitlines()[:1]}"
+                    raise CannotLower(reason, line_of(node)) from error
+                if _mutations(first) > changes:
+                    writers.append(node)
+                mutated.update((i, node) for i in inputs if i not in mutated and _mutations(values[i]))
+        return [_unwrap(values[node]) for node in [*outputs, *mutated]]
+
+    fake_mode = detect_fake_mode()
+    assert fake_mode is not None and fake_mode.shape_env is not None, "only Dynamo calls the backend"
+    with (
+        fake_mode,
+        fake_mode.shape_env.ignore_fresh_unbacked_symbols(),
+        enable_python_dispatcher(),
+        fx.traceback.preserve_node_meta(),
+    ):
+        module = make_fx(functional, _decompositions())(*map(_stand_in, inputs))
+    module.graph.eliminate_dead_code()
+    return Code(inputs, outputs, mutated, writers, module)

@@ -1,0 +1,131 @@
+"""Facts about the nodes of Dynamo's graphs and of ATen graphs."""
+
+import operator
+import os
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from torch import fx
+from torch._ops import HigherOrderOperator
+from torch._subclasses import FakeTensor
+from torch.utils._pytree import tree_leaves
+
+from ._errors import CannotLower, Line
+
+DTYPES: dict[torch.dtype, np.dtype[Any]] = {
+    torch.bool: np.dtype(np.bool_),
+    torch.int32: np.dtype(np.int32),
+    torch.int64: np.dtype(np.int64),
+    torch.float32: np.dtype(np.float32),
+    torch.float64: np.dtype(np.float64),
+}
+NUMBERS = (bool, int, float, torch.SymBool, torch.SymInt, torch.SymFloat)
+
+_FRAME = re.compile(r'^\s*File "(.+)", line (\d+)', re.MULTILINE)
+_TORCH_SOURCES = os.path.dirname(torch.__file__) + os.sep
+
+
+def example(node: fx.Node) -> Any:
+    """The fake tensor, symbolic number or tuple of those that stands for the node's value."""
+    return node.meta.get("example_value", node.meta.get("val"))
+
+
+def example_tensors(node: fx.Node) -> list[torch.Tensor]:
+    return [leaf for leaf in tree_leaves(example(node)) if isinstance(leaf, torch.Tensor)]
+
+
+def dtype_of(value: Any) -> torch.dtype:
+    """The dtype of a tensor, or the one that holds a Python number."""
+    if isinstance(value, torch.Tensor):
+        return value.dtype
+    if isinstance(value, bool | torch.SymBool):
+        return torch.bool
+    return torch.int64 if isinstance(value, int | torch.SymInt) else torch.float64
+
+
+def is_float_tensor(node: fx.Node) -> bool:
+    return any(tensor.is_floating_point() for tensor in example_tensors(node))
+
+
+def storage_of(node: fx.Node) -> int | None:
+    """A number that two nodes share if their tensors share memory."""
+    value = example(node)
+    if not isinstance(value, torch.Tensor) or value.layout != torch.strided:
+        return None
+    if torch._C._functorch.is_functorch_wrapped_tensor(value):
+        return None
+    return int(value.untyped_storage()._cdata)
+
+
+def name_of(node: fx.Node) -> str:
+    """The op as the user would search for it."""
+    if isinstance(node.target, str | torch._ops.OpOverload):
+        return str(node.target)
+    return str(getattr(node.target, "__name__", node.target))
+
+
+def line_of(node: fx.Node) -> Line:
+    """The innermost line outside PyTorch's own sources that led to the node."""
+    frames = [Line(file, int(number)) for file, number in _FRAME.findall(node.stack_trace or "")]
+    own = [frame for frame in frames if not frame.file.startswith(_TORCH_SOURCES)]
+    return (own or frames or [Line("<unknown>", 0)])[-1]
+
+
+def is_higher_order(node: fx.Node) -> bool:
+    return isinstance(node.target, HigherOrderOperator)
+
+
+def is_tuple_item(node: fx.Node) -> bool:
+    """Whether the node picks one of the results of an op that has several."""
+    if node.target is not operator.getitem or not isinstance(node.args[0], fx.Node):
+        return False
+    return not isinstance(example(node.args[0]), torch.Tensor) and isinstance(node.args[1], int | slice)
+
+
+def subgraph(node: fx.Node) -> fx.GraphModule | None:
+    """The body or branch that the node names, if it does."""
+    if node.op != "get_attr":
+        return None
+    attribute = operator.attrgetter(str(node.target))(node.graph.owning_module)
+    return attribute if isinstance(attribute, fx.GraphModule) else None
+
+
+def walk(nodes: Iterable[fx.Node]) -> Iterator[fx.Node]:
+    """The nodes, and those of the bodies that they take, at any depth."""
+    for node in nodes:
+        yield node
+        for operand in node.all_input_nodes:
+            if body := subgraph(operand):
+                yield from walk(body.graph.nodes)
+
+
+def inputs_of(nodes: list[fx.Node]) -> list[fx.Node]:
+    """The values that `nodes` take from elsewhere."""
+    inside = set(nodes)
+    operands = (operand for node in nodes for operand in node.all_input_nodes)
+    return [o for o in dict.fromkeys(operands) if o not in inside and not subgraph(o)]
+
+
+def outputs_of(nodes: list[fx.Node]) -> list[fx.Node]:
+    """Those of `nodes` that are used elsewhere."""
+    inside = set(nodes)
+    return [node for node in nodes if not inside.issuperset(node.users)]
+
+
+def check_tensors(node: fx.Node) -> None:
+    """Refuses a node whose tensors Hop has no type for."""
+    for tensor in example_tensors(node):
+        if tensor.dtype not in DTYPES:
+            reason = f"Hop has no {tensor.dtype}, only {', '.join(map(str, DTYPES))}"
+        elif tensor.device.type not in ("cpu", "cuda"):
+            reason = f"Hop does not run on the device {tensor.device}"
+        elif tensor.layout != torch.strided or tensor.is_nested:
+            reason = "Hop takes only dense tensors"
+        elif type(tensor) not in (FakeTensor, torch.Tensor, torch.nn.Parameter):
+            reason = f"Hop does not take the tensor subclass {type(tensor).__name__}"
+        else:
+            continue
+        raise CannotLower(reason)

@@ -1,0 +1,120 @@
+"""Ops that work along axes."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+import hop
+
+from .._errors import CannotLower
+from .registry import Array, Op, as_array, aten, axes_of, constant, rule
+
+type Dims = int | Sequence[int] | None
+
+
+def _reduction(function: Callable[..., Array], *targets: Any) -> None:
+    @rule(*targets)
+    def lower(op: Op, x: Array, dim: Dims = None, keepdim: bool = False, dtype: Any = None) -> Array:
+        return function(op.cast(x), axis=axes_of(x, dim), keepdims=keepdim)
+
+
+_reduction(hop.sum, aten.sum)
+_reduction(hop.mean, aten.mean)
+_reduction(hop.prod, aten.prod)
+_reduction(hop.max, aten.amax, aten.max.default)
+_reduction(hop.min, aten.amin, aten.min.default)
+_reduction(hop.logsumexp, aten.logsumexp)
+
+
+@rule(aten.any)
+def _any(op: Op, x: Array, dim: Dims = None, keepdim: bool = False) -> Array:
+    """Unlike the others, it reduces nothing for an empty list of dims."""
+    return hop.any(op.cast(x), axis=() if dim == [] else axes_of(x, dim), keepdims=keepdim)
+
+
+def _extreme(find: Callable[..., Array], position_op: Any, both_op: Any) -> None:
+    @rule(position_op)
+    def position(op: Op, x: Array, dim: int | None = None, keepdim: bool = False) -> Array:
+        return find(x, axis=dim if x.ndim else None, keepdims=keepdim)
+
+    @rule(both_op)
+    def value_and_position(op: Op, x: Array, dim: int, keepdim: bool = False) -> tuple[Array, Array]:
+        """Of several equal extremes, only the first takes a gradient."""
+        if x.ndim == 0:
+            return x, find(x)
+        positions = find(x, axis=dim, keepdims=True)
+        values = hop.take_along_axis(x, positions, dim)
+        return (values, positions) if keepdim else (hop.squeeze(values, dim), hop.squeeze(positions, dim))
+
+
+_extreme(hop.argmax, aten.argmax, aten.max.dim)
+_extreme(hop.argmin, aten.argmin, aten.min.dim)
+
+
+@rule(aten.cumsum)
+def _cumsum(op: Op, x: Array, dim: int, dtype: Any = None) -> Array:
+    return hop.cumsum(op.cast(x), axis=dim) if x.ndim else x
+
+
+@rule(aten.cumprod)
+def _cumprod(op: Op, x: Array, dim: int, dtype: Any = None) -> Array:
+    return hop.associative_scan(lambda a, b: a * b, op.cast(x), axis=dim) if x.ndim else x
+
+
+# Hop's own softmax gives 0 for a row that is all -inf, where PyTorch's gives NaN.
+def _below_maximum(x: Array, axes: tuple[int, ...]) -> Array:
+    return x - hop.stop_gradient(hop.max(x, axis=axes, keepdims=True))
+
+
+@rule(aten._softmax)
+def _softmax(op: Op, x: Array, dim: int, half_to_float: bool) -> Array:
+    weights = hop.exp(_below_maximum(x, axes_of(x, dim)))
+    return weights / hop.sum(weights, axis=axes_of(x, dim), keepdims=True)
+
+
+@rule(aten._log_softmax)
+def _log_softmax(op: Op, x: Array, dim: int, half_to_float: bool) -> Array:
+    shifted = _below_maximum(x, axes_of(x, dim))
+    return shifted - hop.log(hop.sum(hop.exp(shifted), axis=axes_of(x, dim), keepdims=True))
+
+
+@rule(aten.var.correction)
+def _variance(op: Op, x: Array, dim: Dims = None, correction: Any = None, keepdim: bool = False) -> Array:
+    axes = axes_of(x, dim)
+    centred = x - hop.mean(x, axis=axes, keepdims=True)
+    count = math.prod((op.cast(x.shape[axis]) for axis in axes), start=op.cast(1))
+    freedom = hop.maximum(count - op.cast(1 if correction is None else correction), 0)
+    return hop.sum(centred * centred, axis=axes, keepdims=keepdim) / freedom
+
+
+@rule(aten.var_mean.correction)
+def _variance_and_mean(op: Op, x: Array, dim: Dims = None, correction: Any = None, keepdim: bool = False) -> Any:
+    return _variance(op, x, dim, correction, keepdim), hop.mean(x, axis=axes_of(x, dim), keepdims=keepdim)
+
+
+def _root(x: Array, order: float) -> Array:
+    """A norm's slope at 0 is 0 in PyTorch, not infinite."""
+    safe = hop.where(x == 0, 1, x)
+    return hop.where(x == 0, 0, hop.sqrt(safe) if order == 2 else safe ** (1 / order))
+
+
+@rule(aten.std.correction)
+def _deviation(op: Op, *args: Any, **kwargs: Any) -> Array:
+    return _root(_variance(op, *args, **kwargs), 2)
+
+
+@rule(aten.linalg_vector_norm)
+def _norm(op: Op, x: Array, order: Any = 2, dim: Dims = None, keepdim: bool = False, dtype: Any = None) -> Array:
+    x = op.cast(x)
+    over: dict[str, Any] = {"axis": axes_of(x, dim), "keepdims": keepdim}
+    if constant(order) == 2:
+        return _root(hop.sum(x * x, **over), 2)
+    if order == 0:
+        return hop.sum(as_array(x != 0, np.dtype(np.int64)), **over)
+    if math.isinf(order):
+        return (hop.max if order > 0 else hop.min)(abs(x), **over)
+    if order < 1:
+        raise CannotLower(f"Hop has no norm of order {order}")
+    return hop.sum(abs(x), **over) if order == 1 else _root(hop.sum(abs(x) ** order, **over), order)

@@ -1,0 +1,99 @@
+"""Runs a Hop function in memory that PyTorch allocates, and on PyTorch's current stream."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, fx
+
+import hop
+
+from ._nodes import DTYPES, example_tensors
+
+_TORCH_DTYPES = {numpy: dtype for dtype, numpy in DTYPES.items()}
+
+# Small, since each trip of a while loop may record a large carry. Too small costs one rerun.
+_FIRST_TAPE_CAPACITY = 16
+
+
+@functools.cache
+def _cpu_target(threads: int) -> hop.Target:
+    return hop.Target.cpu(threads)
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where all of a graph's segments run."""
+
+    device: torch.device
+    target: hop.Target | str
+
+    @staticmethod
+    def of(graph: fx.Graph, options: dict[str, Any]) -> "Place":
+        if unknown := options.keys() - {"target"}:
+            raise hop.Error(f"the hop backend has only the option 'target', but got {sorted(unknown)}")
+        devices = (tensor.device for node in graph.nodes for tensor in example_tensors(node))
+        gpu = next((device for device in devices if device.type == "cuda"), None)
+        target = options.get("target", f"cuda:{gpu.index}" if gpu else _cpu_target(torch.get_num_threads()))
+        name = target.name if isinstance(target, hop.Target) else str(target)
+        # The program is given the tensors' own addresses.
+        if name.startswith("cuda") != bool(gpu) or (gpu and name not in ("cuda", f"cuda:{gpu.index}")):
+            raise hop.Error(f"the target {name!r} cannot run on tensors that are on {gpu or 'cpu'}")
+        return Place(gpu or torch.device("cpu"), f"cuda:{gpu.index}" if gpu and isinstance(target, str) else target)
+
+
+class Kernel:
+    """A compiled function of dense tensors on one device. Several threads may call it at once."""
+
+    def __init__(self, function: hop.Function, place: Place) -> None:
+        self._executable = function.compile(place.target)
+        self._device = place.device
+        self._open_axes = [
+            (position, axis)
+            for position, argument in enumerate(function.argument_types)
+            for axis, size in enumerate(argument.shape)
+            if size is None
+        ]
+        self._tape_capacity = _FIRST_TAPE_CAPACITY
+        self._sizes = functools.lru_cache(maxsize=256)(self._compute_sizes)
+        self._idle_workspaces: list[Tensor] = []
+
+    def __call__(self, *arguments: Tensor) -> list[Tensor]:
+        extents = tuple(arguments[position].shape[axis] for position, axis in self._open_axes)
+        addresses = [argument.data_ptr() for argument in arguments]
+        on_gpu = self._device.type == "cuda"
+        stream = torch.cuda.current_stream(self._device).cuda_stream if on_gpu else None
+        capacity = self._tape_capacity
+        while True:
+            types, workspace_bytes = self._sizes(extents, capacity)
+            results = [torch.empty(shape, dtype=dtype, device=self._device) for shape, dtype in types]
+            workspace = self._take_workspace(workspace_bytes)
+            needed = self._executable.run(
+                addresses,
+                [result.data_ptr() for result in results],
+                workspace.data_ptr(),
+                workspace_bytes,
+                extents,
+                capacity,
+                stream,
+            )
+            # The CUDA allocator keeps blocks itself, and knows which stream may reuse them.
+            if not on_gpu:
+                self._idle_workspaces.append(workspace)
+            if not needed:
+                self._tape_capacity = capacity
+                return results
+            capacity = max(needed, 2 * capacity)
+
+    def _compute_sizes(self, extents: tuple[int, ...], capacity: int) -> tuple[list[Any], int]:
+        types = [(t.shape, _TORCH_DTYPES[t.dtype]) for t in self._executable.result_types(extents, capacity)]
+        return types, self._executable.workspace_bytes(extents, capacity)
+
+    def _take_workspace(self, size: int) -> Tensor:
+        try:
+            if (workspace := self._idle_workspaces.pop()).numel() >= size:
+                return workspace
+        except IndexError:
+            pass
+        return torch.empty(size, dtype=torch.uint8, device=self._device)

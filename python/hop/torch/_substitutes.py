@@ -1,0 +1,40 @@
+"""Stand-ins for the few functions that lose something when they are traced to ATen."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, fx
+
+# PyTorch folds the leading axes of a product into one. Hop wants them apart: it schedules a loop
+# by its axes, and cannot merge a varying length with another.
+_library = torch.library.Library("hop", "DEF")  # type: ignore[no-untyped-call]
+_library.define("matmul(Tensor lhs, Tensor rhs) -> Tensor")  # type: ignore[no-untyped-call]
+torch.library.register_fake("hop::matmul", lambda lhs, rhs: torch.matmul(lhs, rhs), lib=_library)
+
+
+def _matmul(input: Tensor, other: Tensor) -> Any:
+    return torch.ops.hop.matmul(input, other)
+
+
+def _linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Any:
+    product = _matmul(input, weight.t())
+    return product if bias is None else product + bias
+
+
+_SUBSTITUTES: dict[Any, Callable[..., Any]] = {
+    "matmul": _matmul,
+    operator.matmul: _matmul,
+    torch.matmul: _matmul,
+    torch.nn.functional.linear: _linear,
+    # `x.data` is traced as `x` itself, which would let a gradient through.
+    torch._C._autograd._get_data_attr: Tensor.detach,  # type: ignore[attr-defined]
+}
+
+
+def substitute(node: fx.Node) -> Callable[..., Any] | None:
+    under_vmap = torch._C._functorch.maybe_current_level() is not None
+    if under_vmap or "out" in node.kwargs:
+        return None
+    return _SUBSTITUTES.get(node.target)

@@ -1,0 +1,205 @@
+"""What eager PyTorch promises beyond values: autograd's rules, aliases, mutation and errors."""
+
+import inspect
+from typing import Any
+
+import pytest
+import torch
+from torch import Tensor
+from torch._higher_order_ops import scan, while_loop
+from torch.autograd import forward_ad
+from torch_checks import assert_same, check, compile_hop, leaf
+
+import hop
+from hop.torch import FallbackWarning
+
+
+def states(h: Tensor, xs: Tensor) -> Tensor:
+    return scan(lambda h, x: (torch.tanh(h + x), torch.tanh(h + x)), h, xs)[1]
+
+
+def line_of(function: Any, offset: int) -> str:
+    return f"test_torch_semantics.py:{inspect.getsourcelines(function)[1] + offset}: "
+
+
+def test_changing_a_saved_output_is_caught_and_an_unsaved_one_is_not() -> None:
+    def f(h: Tensor, xs: Tensor) -> Any:
+        ys = states(h, xs)
+        return ys, ys.sum()
+
+    compiled, h, xs = compile_hop(f), leaf(3), leaf(4, 3)
+    _, loss = compiled(h, xs)
+    loss /= 2
+    loss.backward()
+    ys, loss = compiled(h, xs)
+    ys += 1
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+def test_unused_inputs_constant_results_and_modes() -> None:
+    def f(a: Tensor, b: Tensor, c: Tensor) -> Any:
+        return a.sin() * c.detach(), b.cos(), c.detach() + 1, a.argmax()
+
+    compiled, (a, b, c) = compile_hop(f), (leaf(3) for _ in range(3))
+    results = compiled(a, b, c)
+    assert [result.requires_grad for result in results] == [True, True, False, False]
+    results[0].sum().backward()
+    assert a.grad is not None and b.grad is None and c.grad is None
+    with pytest.raises(RuntimeError, match="a second time"):
+        results[0].sum().backward()
+    for mode in (torch.no_grad, torch.inference_mode):
+        with mode():
+            assert_same(compiled(a, b, c), f(a, b, c), ())
+            assert not compiled(a, b, c)[0].requires_grad
+
+
+def test_no_grad_block_in_the_graph() -> None:
+    def f(flow: Any, x: Tensor) -> Tensor:
+        y = x.sin()
+        with torch.no_grad():
+            scale = y.exp()
+        return y * scale
+
+    check(f, leaf(3))
+
+
+def test_double_backward_is_refused() -> None:
+    x = leaf(3)
+    with pytest.raises(hop.Error, match="no double backward"):
+        torch.autograd.grad(compile_hop(lambda x: x.sin().sum())(x), x, create_graph=True)
+
+
+def test_strides_and_aliases_are_as_in_eager_mode() -> None:
+    def f(x: Tensor, row: Tensor) -> Any:
+        y = x * 2 + row
+        return y, y[1], x.t(), x
+
+    x, row = leaf(4, 3).t(), leaf(1).expand(4)
+    got, want = compile_hop(f)(x, row), f(x, row)
+    assert_same(got, want, (x, row))
+    assert [y.stride() for y in got] == [y.stride() for y in want]
+    assert got[1].data_ptr() == got[0][1].data_ptr() and got[2].data_ptr() == x.data_ptr() and got[3] is x
+
+
+def test_mutation_outside_a_loop_runs_in_pytorch() -> None:
+    def f(x: Tensor, state: Tensor) -> Tensor:
+        y = (x + state).exp()
+        z = y * 1
+        z[0].mul_(2)
+        state.add_(1)
+        return z * state
+
+    x, got_state, want_state = leaf(3), torch.ones(3), torch.ones(3)
+    with pytest.warns(FallbackWarning, match="in place"):
+        got = compile_hop(f)(x, got_state)
+    assert_same((got, got_state), (f(x, want_state), want_state), x)
+
+
+def test_unsupported_ops_outside_a_loop_run_in_pytorch_with_a_warning() -> None:
+    def f(x: Tensor) -> Tensor:
+        ordered = x.sin().sort().values
+        return torch.nn.functional.dropout(ordered * 2).half().double() + x
+
+    x = leaf(8)
+    with pytest.warns(FallbackWarning) as caught, torch.random.fork_rng():
+        got = compile_hop(f)(x)
+    assert_same(got, f(x), x)
+    messages = [f"{w.filename}:{w.lineno}: {w.message}" for w in caught if w.category is FallbackWarning]
+    assert line_of(f, 1) + "sort" in messages[0]
+    assert "dropout" in messages[1] and "torch.float16" in messages[2]
+
+
+def test_unsupported_op_inside_a_loop_names_the_op_and_the_line() -> None:
+    def step(h: Tensor, x: Tensor) -> Any:
+        h = h + x
+        return h.sort().values, h
+
+    with pytest.raises(Exception, match=line_of(step, 2) + r"in scan: sort \(aten.sort"):
+        compile_hop(lambda h, xs: scan(step, h, xs))(torch.ones(3), torch.ones(2, 3))
+
+
+def test_autocast_inside_a_loop_is_refused() -> None:
+    def step(h: Tensor, x: Tensor) -> Any:
+        return (h @ x).float(), h.sum()
+
+    h, xs = torch.ones(3, 3).float(), torch.ones(2, 3, 3).float()
+    with torch.autocast("cpu"), pytest.raises(Exception, match=r"Hop has no torch\.bfloat16"):
+        compile_hop(lambda h, xs: scan(step, h, xs))(h, xs)
+
+
+def test_a_branch_that_mutates_its_input_is_refused() -> None:
+    def branch(x: Tensor) -> Tensor:
+        x[0].add_(1)
+        return x + 1
+
+    with torch.no_grad(), pytest.raises(Exception, match=line_of(branch, 1) + "in cond: add_ mutates an input"):
+        compile_hop(lambda x: torch.cond(x.sum() > 0, branch, lambda x: x - 1, (x,)))(torch.ones(2, 3))
+
+
+def test_an_index_out_of_range_raises_only_where_it_is_used() -> None:
+    def look_up(ids: Tensor, table: Tensor) -> Tensor:
+        return torch.nn.functional.embedding(ids, table)
+
+    def f(table: Tensor, ids: Tensor) -> Tensor:
+        def step(h: Tensor, ids: Tensor) -> Any:
+            return h + torch.cond(ids[0] != 99, look_up, lambda _, table: table[:2] * 0, (ids, table)), h.sum()
+
+        return scan(step, torch.zeros(2, 2), ids)[0]
+
+    compiled, table = compile_hop(f), torch.ones(3, 2)
+    assert compiled(table, torch.tensor([[0, 2], [99, 99]])).sum() == 4
+    for bad in (3, -1):
+        with pytest.raises(IndexError, match=line_of(look_up, 1) + "embedding: an index is out of range"):
+            compiled(table, torch.tensor([[0, bad], [1, 1]]))
+
+
+def test_a_fault_ends_a_while_loop_that_clamping_would_keep_going() -> None:
+    def first_zero(x: Tensor) -> Tensor:
+        return while_loop(lambda i: x[i].sum() != 0, lambda i: (i + 1,), (torch.zeros(1, dtype=torch.int64),))[0]
+
+    compiled = compile_hop(first_zero)
+    assert compiled(torch.tensor([1, 1, 0])) == 2
+    with pytest.raises(IndexError):
+        compiled(torch.tensor([1, 1, 1]))
+
+
+def test_other_checks_that_pytorch_makes() -> None:
+    def f(i: Tensor, p: Tensor) -> Any:
+        return 6 // i, torch.nn.functional.one_hot(i, 3), torch.nn.functional.binary_cross_entropy(p, p * 0)
+
+    compiled = compile_hop(f)
+    for i, p, message in ((0, 0.5, "ZeroDivisionError"), (3, 0.5, "Class values"), (1, 2.0, "outside")):
+        with pytest.raises(RuntimeError, match=message):
+            compiled(torch.tensor([i]), torch.tensor([p]))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"), [({"taget": "cpu"}, "only the option"), ({"target": "cuda"}, "tensors that are on cpu")]
+)
+def test_bad_options(options: dict[str, str], message: str) -> None:
+    with pytest.raises(Exception, match=message):
+        compile_hop(lambda x: x + 1, options=options)(torch.ones(1))
+
+
+def test_a_change_through_a_detached_alias_is_refused() -> None:
+    def step(h: Tensor, x: Tensor) -> Any:
+        y, scale = h * x, h.exp().detach()
+        scale.add_(1)
+        y.data[0].clamp_(-1, 1)
+        return y * scale, y.sum()
+
+    with pytest.raises(Exception, match=line_of(step, 3) + "in scan: clamp_ mutates a tensor through"):
+        compile_hop(lambda h, xs: scan(step, h, xs))(leaf(3), leaf(2, 3))
+
+
+def test_forward_mode_and_hooks_run_in_pytorch() -> None:
+    def f(flow: Any, x: Tensor) -> Tensor:
+        y = x * 2
+        y.register_hook(lambda gradient: gradient * 5)
+        with forward_ad.dual_level():
+            tangent = forward_ad.unpack_dual(forward_ad.make_dual(x.detach(), x.detach() + 1).sin()).tangent
+        return y.sin() * tangent
+
+    with pytest.warns(FallbackWarning):
+        check(f, leaf(3))
