@@ -36,8 +36,9 @@ TEST_P(SplitVjpTest, GivesTheGradientsOfAScan) {
 TEST_P(SplitVjpTest, HandsOverTheTapesOfAWhileLoop) {
   auto settle = [](In x) {
     auto [trips, y] = whileLoop(
-        std::pair{asTensor(0), x}, [](auto state) { return state.first < 40; },
-        [&](auto state) {
+        std::pair{asTensor(0), x},
+        [](const auto &state) { return state.first < 40; },
+        [&](const auto &state) {
           return std::pair{state.first + 1, tanh(state.second * x + 1)};
         });
     return y;
