@@ -53,7 +53,8 @@ use_python() {
   echo "Making a Python environment, with PyTorch, in $environment"
   rm -rf "$environment"
   create_python "$environment" "$(sed -n 's/^torch==//p' "$requirements")"
-  "$python" -m pip install --quiet --disable-pip-version-check -r "$requirements"
+  "$python" -m pip install --quiet --disable-pip-version-check --root-user-action=ignore \
+    -r "$requirements"
   touch "$environment/complete"
 }
 

@@ -3,6 +3,8 @@
 #include "hop/hop.h"
 #include "python/src/Bindings.h"
 
+#include <bit>
+
 namespace hop::python {
 
 using ReleaseGil = nb::call_guard<nb::gil_scoped_release>;
@@ -86,8 +88,7 @@ static void bindControlFlow(nb::module_ &module) {
 
 template <typename Pointer>
 static Pointer toPointer(uintptr_t address) {
-  return reinterpret_cast<Pointer>(
-      address); // NOLINT(performance-no-int-to-ptr)
+  return std::bit_cast<Pointer>(address);
 }
 
 template <typename Pointer>
