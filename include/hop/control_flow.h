@@ -138,8 +138,8 @@ template <typename Carry, typename Body>
 auto foriLoop(const Operand &lower, const Operand &upper, const Carry &init,
               Body &&body) {
   using namespace detail;
-  auto step = [&](Tensor i, const Tensors &carries) {
-    return flatten(body(std::move(i), unflatten(init, carries)), lower.where);
+  auto step = [&](const Tensor &i, const Tensors &carries) {
+    return flatten(body(Tensor(i), unflatten(init, carries)), lower.where);
   };
   return unflatten(
       init, flat::foriLoop(lower, upper, flatten(init, lower.where), step));

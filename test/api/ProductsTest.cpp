@@ -42,6 +42,7 @@ struct Contraction {
 
   std::vector<Type> types(const Shape &extents) const {
     std::vector<Type> types;
+    types.reserve(inputs.size());
     for (const std::string &labels : inputs)
       types.push_back(f64(pick(labels, extents)));
     return types;
@@ -173,7 +174,7 @@ TEST(ProductOpsTest, RefusesOperandsThatDoNotFit) {
   EXPECT_THAT(tracing(matmul, f32({2, 1, 1}), f32({3, 1, 1})),
               failsWith("do not broadcast"));
 
-  for (auto [formula, cause] : std::map<std::string, std::string>{
+  for (const auto &[formula, cause] : std::map<std::string, std::string>{
            {"ij", "1 operand, but got 2"},
            {"i,jk", "2 axes of operand 0"},
            {"ij,jk", "'j' has the extents [3, 2]"},

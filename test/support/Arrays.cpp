@@ -42,6 +42,7 @@ std::vector<double> toDoubles(const Array &array) {
 
 std::vector<Type> typesOf(const Arrays &arrays) {
   std::vector<Type> types;
+  types.reserve(arrays.size());
   for (const Array &array : arrays)
     types.push_back(array.type());
   return types;
@@ -107,6 +108,7 @@ testing::Matcher<const Array &> isClose(const Array &want,
 testing::Matcher<const Arrays &> areClose(const Arrays &want,
                                           std::optional<double> tolerance) {
   std::vector<testing::Matcher<const Array &>> matchers;
+  matchers.reserve(want.size());
   for (const Array &array : want)
     matchers.push_back(isClose(array, tolerance));
   return testing::ElementsAreArray(matchers);

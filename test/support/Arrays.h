@@ -10,8 +10,7 @@
 
 namespace hop {
 /// Keeps GoogleTest from printing every element of a large array.
-// NOLINTNEXTLINE(readability-identifier-naming): GoogleTest looks for this
-// name.
+// NOLINTNEXTLINE(readability-identifier-naming): the name is GoogleTest's.
 void PrintTo(const Array &array, std::ostream *stream);
 } // namespace hop
 
