@@ -142,7 +142,7 @@ void AxisAnalysis::visitFlow(const Flow &flow, Operation *op) {
     return;
   flows.push_back(flow);
   int64_t rowRank = std::min(rankOf(target), rankOf(flow.sources[0]->get()));
-  for (int64_t fromBack : llvm::seq_inclusive<int64_t>(1, rowRank)) {
+  for (int64_t fromBack : llvm::seq<int64_t>(1, rowRank + 1)) {
     unsigned first = node(target, rankOf(target) - fromBack);
     for (Value other : flow.targets)
       classes.join(first, node(other, rankOf(other) - fromBack));
@@ -185,6 +185,33 @@ static SmallVector<OpOperand *> getLinearOperands(Operation *op) {
   return {};
 }
 
+/// Whether the steps of `loop` only add to its partial sums, or move them
+/// about. Shares that a step scales or adds to each other could grow without
+/// bound while their total stays small.
+static bool onlyAccumulates(Operation *loop, const LoopAxis &axis,
+                            const DenseMap<OpOperand *, const Flow *> &flowOf) {
+  SetVector<Value> carried;
+  for (Value carry : loop->getRegions().back().getArguments()) {
+    if (axis.partialSums.contains(carry))
+      carried.insert(carry);
+  }
+  for (size_t i = 0; i < carried.size(); ++i) {
+    for (OpOperand &use : carried[i].getUses()) {
+      const Flow *flow = flowOf.lookup(&use);
+      if (flow && flow->targets.front().getDefiningOp() != loop)
+        carried.insert_range(flow->targets);
+    }
+  }
+  return llvm::none_of(carried, [&](Value value) {
+    Operation *op = value.getDefiningOp();
+    if (isa_and_present<arith::AddFOp, arith::SubFOp, ScatterAddOp>(op))
+      return llvm::count_if(op->getOperands(), [&](Value operand) {
+               return carried.contains(operand);
+             }) > 1;
+    return isa_and_present<arith::MulFOp, arith::DivFOp, ReduceOp>(op);
+  });
+}
+
 /// Finds all that follows from the first partial sums of `axis`. Fails if an op
 /// needs the total of one.
 bool AxisAnalysis::spreadPartialSums(LoopAxis &axis) const {
@@ -223,7 +250,12 @@ bool AxisAnalysis::spreadPartialSums(LoopAxis &axis) const {
         axis.countedOnce.insert(source);
     }
   }
-  return true;
+  WalkResult growth = loop->walk([&](Operation *op) {
+    return isa<ScanOp, WhileLoopOp>(op) && !onlyAccumulates(op, axis, flowOf)
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
+  });
+  return !growth.wasInterrupted();
 }
 
 LoopAxes AxisAnalysis::run() {

@@ -1,7 +1,7 @@
 // RUN: hop-opt %s --split-input-file --verify-diagnostics --hop-split-instances='workers=2 remarks' | FileCheck %s
 // RUN: hop-opt %s --split-input-file --hop-split-instances=min-work=1000000000 | not grep hop.parallel
 // RUN: hop-opt %s --split-input-file --hop-split-instances='workers=1 wrap-all' | FileCheck %s --check-prefix=WRAP
-// WRAP-COUNT-5: hop.parallel 1
+// WRAP-COUNT-7: hop.parallel 1
 
 // CHECK-LABEL: @batch_is_independent
 // CHECK:       hop.parallel 2 join [1] -> tensor<?x16x8xf32>
@@ -89,4 +89,33 @@ func.func @axis_of_little_work(%w: !w, %h0: !row, %dw0: !w, %xs: tensor<9x64x1xf
     hop.yield %next, %more : !row, !w
   }
   return %r#1 : !w
+}
+
+// -----
+
+// Each share of these totals would double at every step, and could overflow
+// where the shares cancel.
+// CHECK-LABEL: @sums_that_a_step_grows
+// CHECK-NOT:   hop.parallel
+!state = tensor<256xf32>
+!total = tensor<f32>
+func.func @sums_that_a_step_grows(%h0: !state, %total0: !total) -> (!total, !total) {
+  %two = arith.constant dense<2.0> : !total
+  // expected-remark @below {{dimension 0 of carry 0 is coupled}}
+  %scaled:2 = hop.scan carry(%h = %h0, %total = %total0) length(200) : (!state, !total) -> (!state, !total) {
+    %next = math.tanh %h : !state
+    %sum = hop.reduce sum %next dims [0] : (!state) -> !total
+    %twice = arith.mulf %total, %two : !total
+    %more = arith.addf %twice, %sum : !total
+    hop.yield %next, %more : !state, !total
+  }
+  // expected-remark @below {{dimension 0 of carry 0 is coupled}}
+  %added:2 = hop.scan carry(%h = %h0, %total = %total0) length(200) : (!state, !total) -> (!state, !total) {
+    %next = math.tanh %h : !state
+    %sum = hop.reduce sum %next dims [0] : (!state) -> !total
+    %once = arith.addf %total, %sum : !total
+    %more = arith.addf %once, %total : !total
+    hop.yield %next, %more : !state, !total
+  }
+  return %scaled#1, %added#1 : !total, !total
 }
