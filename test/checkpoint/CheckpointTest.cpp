@@ -82,6 +82,15 @@ Function traceLstm(int64_t length, Checkpoint checkpoint) {
                       {0, 1, 2, 3});
 }
 
+TEST(CheckpointCost, MachineCodeDoesNotGrowWithTheLength) {
+  auto countLines = [](int64_t length) {
+    Executable step = compile(traceLstm(length, {}), Target::cpu(1));
+    return static_cast<double>(std::ranges::count(step.assembly(), '\n'));
+  };
+  // Only a long loop is worked through in chunks, which adds a loop around it.
+  EXPECT_NEAR(countLines(100000) / countLines(10), 1, 0.25);
+}
+
 TEST(CheckpointCost, LongLstmNeedsATwentiethOfTheWorkspace) {
   constexpr int64_t kLength = 10000;
   for (int64_t length : {kLength, dynamic}) {

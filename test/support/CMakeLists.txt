@@ -2,6 +2,8 @@
 add_executable(hop-tests Arrays.cpp CudaDriver.cpp TargetTest.cpp main.cpp)
 target_include_directories(hop-tests PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(hop-tests PRIVATE Hop::hop GTest::gmock ${CMAKE_DL_LIBS})
+# The work is in libhop; optimising the tests would only triple their build time.
+target_compile_options(hop-tests PRIVATE -O0)
 target_precompile_headers(hop-tests PRIVATE
   <gmock/gmock.h> <gtest/gtest.h> <cmath> <random> <ranges> <span>)
 
