@@ -130,7 +130,8 @@ TEST_P(Vmap, ScanWhoseCarriesBecomeBatchedLate) {
         auto step = [](const Tensors &c, const Tensor &x) {
           return std::pair{Tensors{sin(c[1]), c[2], c[0] * x}, c[0]};
         };
-        return scan(Tensors{first, second, second}, xs, step, {.reverse = true});
+        return scan(Tensors{first, second, second}, xs, step,
+                    {.reverse = true});
       },
       f64({2}), f64({2}), f64({dynamic, 2})));
 }
@@ -140,7 +141,8 @@ TEST_P(Vmap, CondAndWhileInAScan) {
       [](const Tensor &init, const Tensor &xs) {
         return scan(init, xs, [](const Tensor &h, const Tensor &x) {
           Tensor next = cond(
-              x > 0, [&] { return h * sin(grow(x, 2 + x)); }, [&] { return h; });
+              x > 0, [&] { return h * sin(grow(x, 2 + x)); },
+              [&] { return h; });
           return std::pair{next, next};
         });
       },
@@ -221,7 +223,9 @@ TEST_P(Vmap, OfATapeThatAllRowsFillAlike) {
         return whileLoop(
             Tensors{zerosLike(limit), x},
             [&](const Tensors &c) { return c[0] < limit; },
-            [&](const Tensors &c) { return Tensors{c[0] + 1, sin(c[1]) * x}; })[1];
+            [&](const Tensors &c) {
+              return Tensors{c[0] + 1, sin(c[1]) * x};
+            })[1];
       },
       f64({}), f64({}));
   checkRows(valueAndGrad(repeat), {0, kShared}, {reals({1, 2, 3}), real(4)}, 3);
@@ -258,9 +262,9 @@ TEST_P(Vmap, CustomRuleRunsForEachRow) {
 }
 
 TEST_P(Vmap, RefusesBatchesOfTwoSizes) {
-  Executable mapped = compile(vmap(trace(
-      [](const Tensor &x, const Tensor &y) { return Tensors{x, y}; }, f64({}),
-      f64({}))));
+  Executable mapped = compile(
+      vmap(trace([](const Tensor &x, const Tensor &y) { return Tensors{x, y}; },
+                 f64({}), f64({}))));
   EXPECT_THAT([&] { run(mapped, {reals({1, 2}), reals({1, 2, 3})}); },
               failsWith("argument 0", "argument 1"));
 }

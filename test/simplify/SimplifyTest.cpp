@@ -22,8 +22,8 @@ TEST_P(Simplify, HoistsNoNaNIntoAGradient) {
   Function loss = trace(
       [](const Tensor &w, const Tensor &xs) {
         auto step = [&](const Tensor &h, const Tensor &x) {
-          Tensor next = cond(
-              x > 0, [&] { return h + log(w); }, [&] { return h * 2; });
+          Tensor next =
+              cond(x > 0, [&] { return h + log(w); }, [&] { return h * 2; });
           return std::pair{next, next};
         };
         return scan(w + 1, xs, step).first;
