@@ -17,6 +17,8 @@ from pathlib import Path
 
 CLANG_TIDY = "clang-tidy-22"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hop" / "tidy"
+PLUGIN_SOURCE = Path(__file__).resolve().with_name("TidyScope.cpp")
+PLUGIN_FLAGS = ("-std=c++20", "-fPIC", "-isystem", "/usr/lib/llvm-22/include")
 
 
 def output_of(*command: str | Path) -> str:
@@ -38,10 +40,20 @@ def digest_of(path: Path) -> bytes:
     return hashlib.sha256(path.read_bytes()).digest()
 
 
+def build_plugin(version: str) -> Path:
+    plugin = CACHE / f"{hashlib.sha256(version.encode() + digest_of(PLUGIN_SOURCE)).hexdigest()}.so"
+    if not plugin.exists():
+        partial = plugin.with_suffix(f".{os.getpid()}")
+        subprocess.run(["clang++-22", *PLUGIN_FLAGS, "-shared", PLUGIN_SOURCE, "-o", partial], check=True)
+        partial.rename(plugin)
+    return plugin
+
+
 class Tidy:
     def __init__(self, build: Path) -> None:
         self.build = build
         self.version = output_of(CLANG_TIDY, "--version")
+        self.plugin = build_plugin(self.version)
         self.inputs = read_inputs(build)
         entries = json.loads((build / "compile_commands.json").read_text())
         self.commands = {Path(entry["file"]).resolve(): entry["command"] for entry in entries}
@@ -53,19 +65,23 @@ class Tidy:
         if not inputs:
             return None
         checks = output_of(CLANG_TIDY, "-p", self.build, "--dump-config", source)
-        form = hashlib.sha256((self.version + checks + command).encode())
+        form = hashlib.sha256((self.plugin.name + checks + command).encode())
         for path in inputs:
             form.update(digest_of(path))
         return CACHE / form.hexdigest()
 
     def check(self, source: Path) -> tuple[str, str]:
         """Gives the verdict and what clang-tidy said."""
-        if source not in self.commands:
+        command = [CLANG_TIDY, f"--load={self.plugin}", "-p", str(self.build), "--quiet", str(source)]
+        stamp = None
+        if source == PLUGIN_SOURCE:
+            command += ["--", *PLUGIN_FLAGS]
+        elif source in self.commands:
+            stamp = self.stamp_for(source)
+        else:
             return "FAILED", "It is not part of the build, so it cannot be checked.\n"
-        stamp = self.stamp_for(source)
         if stamp and stamp.exists():
             return "unchanged", ""
-        command = [CLANG_TIDY, "-p", str(self.build), "--quiet", str(source)]
         result = subprocess.run(command, check=False, capture_output=True, text=True)
         if result.returncode != 0:
             return "FAILED", result.stdout + result.stderr
