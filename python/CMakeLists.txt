@@ -10,6 +10,7 @@ add_compile_options(-O2)
 nanobind_add_module(hop-python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
   src/Buffers.cpp
   src/Dispatch.cpp
+  src/Interrupt.cpp
   src/Module.cpp
   src/Ops.cpp
   src/Programs.cpp

@@ -4,6 +4,7 @@
 #define HOP_EXECUTABLE_H
 
 #include "hop/argument.h"
+#include "hop/cancel.h"
 #include "hop/device_array.h"
 #include "hop/function.h"
 #include "hop/target.h"
@@ -72,6 +73,12 @@ public:
   std::vector<DeviceArray>
   callOnDevice(const std::vector<DeviceArray> &arguments) const;
 
+  /// A copy whose calls `token` can stop: `call` then throws Cancelled, and
+  /// `run` returns RunStatus::Cancelled.
+  [[nodiscard]] Executable withCancelToken(CancelToken token) const;
+  /// Without one, every call ends by itself, and none is stopped part-way.
+  bool hasWhileLoop() const;
+
   const Target &target() const;
   const std::vector<Type> &argumentTypes() const;
   const std::vector<Type> &resultTypes() const;
@@ -87,6 +94,8 @@ public:
   /// The types of the results, with no `?` left.
   std::vector<Type> resultTypesFor(std::span<const int64_t> extents,
                                    int64_t tapeCapacity = 1) const;
+  /// Throws Error if the tapes would take more than HOP_MAX_TAPE_BYTES, which
+  /// is half of the host's memory unless the environment says otherwise.
   size_t workspaceBytes(std::span<const int64_t> extents = {},
                         int64_t tapeCapacity = 1) const;
   /// The capacity that `call` has grown its tapes to so far.
@@ -99,6 +108,7 @@ public:
 
 private:
   std::shared_ptr<Impl> state;
+  std::optional<CancelToken> cancelToken;
 };
 
 HOP_API Executable compile(const Function &function, const Target &target);

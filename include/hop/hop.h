@@ -5,6 +5,7 @@
 
 // IWYU pragma: begin_exports
 #include "hop/array.h"
+#include "hop/cancel.h"
 #include "hop/control_flow.h"
 #include "hop/device_array.h"
 #include "hop/error.h"

@@ -1,6 +1,7 @@
 add_library(hop SHARED
   Array.cpp
   BoundArguments.cpp
+  Cancel.cpp
   CompilerContext.cpp
   DeviceArray.cpp
   Error.cpp

@@ -1,8 +1,10 @@
 //===- Executable.cpp - Compiling programs, and calling them --------------===//
 
 #include "hop/executable.h"
+#include "dialects/hop/HopOps.h"
 #include "hop/explain.h"
 #include "lib/api/BoundArguments.h"
+#include "lib/api/CancelWatch.h"
 #include "lib/api/CompilerContext.h"
 #include "lib/api/Messages.h"
 #include "lib/api/ScratchPool.h"
@@ -11,6 +13,7 @@
 
 #include <atomic>
 #include <bit>
+#include <unistd.h>
 
 namespace hop {
 
@@ -28,15 +31,29 @@ static size_t countDynamicExtents(const std::vector<Type> &types) {
   return count;
 }
 
+static int64_t readMaxTapeBytes() {
+  const char *setting = std::getenv("HOP_MAX_TAPE_BYTES");
+  if (!setting || !*setting)
+    return sysconf(_SC_PHYS_PAGES) / 2 * sysconf(_SC_PAGESIZE);
+  int64_t bytes = 0;
+  if (llvm::StringRef(setting).getAsInteger(10, bytes) || bytes < 1)
+    throw Error(text("HOP_MAX_TAPE_BYTES must be a positive number, but is '",
+                     setting, "'"));
+  return bytes;
+}
+
+using MaybeToken = std::optional<CancelToken>;
+
 class Executable::Impl {
 public:
   Impl(const Function &function, const Target &target,
-       mlir::hop::Signature signature,
+       mlir::hop::Signature signature, bool hasWhileLoop,
        std::unique_ptr<mlir::hop::Program> program)
       : argumentTypes(function.argumentTypes()),
         resultTypes(function.resultTypes()), target(target),
-        signature(std::move(signature)), program(std::move(program)),
-        memory(target.impl().backend->getMemory()), scratches(memory) {}
+        signature(std::move(signature)), hasWhileLoop(hasWhileLoop),
+        program(std::move(program)), memory(target.impl().backend->getMemory()),
+        scratches(memory) {}
 
   /// Checks the extents too.
   size_t workspaceBytes(llvm::ArrayRef<int64_t> extents,
@@ -45,30 +62,46 @@ public:
                          int64_t capacity) const;
   RunStatus run(const void *const *arguments, void *const *results,
                 void *workspace, const int64_t *extents, int64_t capacity,
+                const MaybeToken &token,
                 std::optional<void *> stream = {}) const;
-  void call(const BoundArguments &arguments, std::span<Array> results);
-  std::vector<DeviceArray> callOnDevice(const BoundArguments &arguments);
+  void call(const BoundArguments &arguments, std::span<Array> results,
+            const MaybeToken &token);
+  std::vector<DeviceArray> callOnDevice(const BoundArguments &arguments,
+                                        const MaybeToken &token);
 
   const std::vector<Type> argumentTypes, resultTypes;
   /// Comes before the members that need its back end alive.
   const Target target;
   const mlir::hop::Signature signature;
+  const bool hasWhileLoop;
   const std::unique_ptr<mlir::hop::Program> program;
   std::atomic<int64_t> tapeCapacity = kFirstTapeCapacity;
 
 private:
   RunStatus runOnHost(const BoundArguments &arguments, std::span<Array> results,
-                      Scratch &scratch);
+                      Scratch &scratch, const MaybeToken &token);
   RunStatus runOnDevice(const BoundArguments &arguments,
-                        std::span<Array> results, Scratch &scratch);
+                        std::span<Array> results, Scratch &scratch,
+                        const MaybeToken &token);
   /// Repeats `attempt`, for which it works out the sizes, until the tapes fit.
   void runToTheEnd(const BoundArguments &arguments,
                    llvm::function_ref<RunStatus(Scratch &)> attempt);
   void rememberTapeCapacity(int64_t capacity);
+  bool tapesFit(llvm::ArrayRef<int64_t> extents, int64_t capacity) const;
 
+  const int64_t maxTapeBytes = readMaxTapeBytes();
   mlir::hop::Memory &memory;
   ScratchPool scratches;
 };
+
+bool Executable::Impl::tapesFit(llvm::ArrayRef<int64_t> extents,
+                                int64_t capacity) const {
+  if (!hasWhileLoop)
+    return true;
+  int64_t bytes = program->workspaceBytes(extents, capacity);
+  return bytes >= 0 &&
+         bytes - program->workspaceBytes(extents, 1) <= maxTapeBytes;
+}
 
 size_t Executable::Impl::workspaceBytes(llvm::ArrayRef<int64_t> extents,
                                         int64_t capacity) const {
@@ -89,6 +122,11 @@ size_t Executable::Impl::workspaceBytes(llvm::ArrayRef<int64_t> extents,
     throw Error(text("the workspace for the extents ", listed(extents),
                      " and a tape of ", counted(capacity, "trip"),
                      " is too large to address"));
+  if (!tapesFit(extents, capacity))
+    throw Error(text("recording ", counted(capacity, "trip"),
+                     " of a while loop for its gradient takes a workspace of ",
+                     bytes, " bytes, but tapes may take only ", maxTapeBytes,
+                     "; HOP_MAX_TAPE_BYTES sets that limit"));
   return bytes;
 }
 
@@ -109,11 +147,18 @@ CallSizes Executable::Impl::computeSizes(llvm::ArrayRef<int64_t> extents,
 RunStatus Executable::Impl::run(const void *const *arguments,
                                 void *const *results, void *workspace,
                                 const int64_t *extents, int64_t capacity,
+                                const MaybeToken &token,
                                 std::optional<void *> stream) const {
   mlir::hop::CallContext context{.extents = extents, .tapeCapacity = capacity};
   if (stream)
     context.stream =
         *stream ? *stream : std::bit_cast<void *>(mlir::hop::kDefaultStream);
+  std::optional<CancelWatch> watch;
+  if (token) {
+    if (token->isCancelled())
+      return {RunStatus::Cancelled};
+    watch.emplace(*token, context);
+  }
   switch (valueOrThrow(program->run(arguments, results, workspace, context))) {
   case Status::Ok:
     return {RunStatus::Ok};
@@ -131,19 +176,21 @@ RunStatus Executable::Impl::run(const void *const *arguments,
 
 RunStatus Executable::Impl::runOnHost(const BoundArguments &arguments,
                                       std::span<Array> results,
-                                      Scratch &scratch) {
+                                      Scratch &scratch,
+                                      const MaybeToken &token) {
   llvm::SmallVector<void *, 16> outputs;
   for (Array &result : results)
     outputs.push_back(result.mutableData());
   const CallSizes &sizes = scratch.sizes;
   return run(arguments.getPointers().data(), outputs.data(),
              scratch.reserve(sizes.workspaceBytes), sizes.extents.data(),
-             sizes.tapeCapacity);
+             sizes.tapeCapacity, token);
 }
 
 RunStatus Executable::Impl::runOnDevice(const BoundArguments &arguments,
                                         std::span<Array> results,
-                                        Scratch &scratch) {
+                                        Scratch &scratch,
+                                        const MaybeToken &token) {
   // One block holds the arguments, then the results, then the workspace.
   llvm::SmallVector<size_t, 32> bytes(arguments.getBytes());
   for (const Array &result : results)
@@ -164,7 +211,7 @@ RunStatus Executable::Impl::runOnDevice(const BoundArguments &arguments,
   }
   void *const *outputs = buffers.data() + argumentTypes.size();
   RunStatus status = run(buffers.data(), outputs, next, sizes.extents.data(),
-                         sizes.tapeCapacity);
+                         sizes.tapeCapacity, token);
   for (auto [i, result] : llvm::enumerate(results)) {
     if (status.code == RunStatus::Ok && result.bytes() != 0)
       throwIfError(
@@ -187,37 +234,43 @@ void Executable::Impl::runToTheEnd(
   CallSizes &sizes = scratch->sizes;
   // Only a call that succeeds raises the capacity for later ones, so a runaway
   // loop does not leave them asking for more memory than there is.
-  int64_t capacity = tapeCapacity.load();
+  int64_t capacity = tapeCapacity.load(), needed = 1;
+  llvm::ArrayRef<int64_t> extents = arguments.getExtents();
   while (true) {
     if (sizes.tapeCapacity != capacity ||
-        llvm::ArrayRef(sizes.extents) != arguments.getExtents())
-      sizes = computeSizes(arguments.getExtents(), capacity);
+        llvm::ArrayRef(sizes.extents) != extents) {
+      // Room to spare must not be what breaks the limit.
+      capacity = tapesFit(extents, capacity) ? capacity : needed;
+      sizes = computeSizes(extents, capacity);
+    }
     RunStatus status = attempt(*scratch);
     if (status.code == RunStatus::Ok)
       return rememberTapeCapacity(capacity);
     if (status.code == RunStatus::TripLimit)
       throw Error("a while loop still had work to do after its max_trips");
     if (status.code == RunStatus::Cancelled)
-      throw Error("the call was cancelled");
+      throw Cancelled();
     if (status.tapeNeeded <= capacity)
       reportBug("a program asked for a tape that it already had");
     // Doubling bounds the reruns when the trip counts creep up.
-    capacity = std::max(status.tapeNeeded, 2 * capacity);
+    needed = status.tapeNeeded;
+    capacity = std::max(needed, 2 * capacity);
   }
 }
 
 void Executable::Impl::call(const BoundArguments &arguments,
-                            std::span<Array> results) {
+                            std::span<Array> results, const MaybeToken &token) {
   runToTheEnd(arguments, [&](Scratch &scratch) {
     for (auto [result, type] : llvm::zip(results, scratch.sizes.resultTypes))
       result = Array::uninitialized(type);
-    return memory.isHost() ? runOnHost(arguments, results, scratch)
-                           : runOnDevice(arguments, results, scratch);
+    return memory.isHost() ? runOnHost(arguments, results, scratch, token)
+                           : runOnDevice(arguments, results, scratch, token);
   });
 }
 
 std::vector<DeviceArray>
-Executable::Impl::callOnDevice(const BoundArguments &arguments) {
+Executable::Impl::callOnDevice(const BoundArguments &arguments,
+                               const MaybeToken &token) {
   std::vector<DeviceArray> results;
   runToTheEnd(arguments, [&](Scratch &scratch) {
     const CallSizes &sizes = scratch.sizes;
@@ -229,7 +282,7 @@ Executable::Impl::callOnDevice(const BoundArguments &arguments) {
     }
     return run(arguments.getPointers().data(), outputs.data(),
                scratch.reserve(sizes.workspaceBytes), sizes.extents.data(),
-               sizes.tapeCapacity);
+               sizes.tapeCapacity, token);
   });
   return results;
 }
@@ -242,14 +295,14 @@ void Executable::call(std::span<const Argument> arguments,
                      ", but the call asks for ", results.size()));
   // An argument may be one of `results`, so those are replaced last.
   llvm::SmallVector<Array, 8> fresh(results.size());
-  state->call(BoundArguments(argumentTypes(), arguments), fresh);
+  state->call(BoundArguments(argumentTypes(), arguments), fresh, cancelToken);
   std::ranges::move(fresh, results.begin());
 }
 
 std::vector<Array> Executable::call(const std::vector<Array> &arguments) const {
   llvm::SmallVector<Argument, 16> views(arguments.begin(), arguments.end());
   std::vector<Array> results(resultTypes().size());
-  state->call(BoundArguments(argumentTypes(), views), results);
+  state->call(BoundArguments(argumentTypes(), views), results, cancelToken);
   return results;
 }
 
@@ -269,8 +322,17 @@ Executable::callOnDevice(const std::vector<DeviceArray> &arguments) const {
     addresses.push_back(Array::borrow(argument.data(), argument.type()));
   }
   std::vector<Argument> views(addresses.begin(), addresses.end());
-  return state->callOnDevice(BoundArguments(argumentTypes(), views));
+  return state->callOnDevice(BoundArguments(argumentTypes(), views),
+                             cancelToken);
 }
+
+Executable Executable::withCancelToken(CancelToken token) const {
+  Executable copy = *this;
+  copy.cancelToken = std::move(token);
+  return copy;
+}
+
+bool Executable::hasWhileLoop() const { return state->hasWhileLoop; }
 
 const Target &Executable::target() const { return state->target; }
 
@@ -324,7 +386,7 @@ RunStatus Executable::run(const Buffers &buffers) const {
     throw Error(text("the workspace must start at a multiple of ",
                      kWorkspaceAlignment, ", but is at ", workspace));
   return state->run(buffers.arguments.data(), buffers.results.data(), workspace,
-                    buffers.extents.data(), buffers.tapeCapacity,
+                    buffers.extents.data(), buffers.tapeCapacity, cancelToken,
                     buffers.stream);
 }
 
@@ -340,6 +402,9 @@ static Executable compileIn(CompilerContext &context, const Function &function,
   if (failed(signature))
     throw Error(context.takeErrors());
 
+  bool hasWhileLoop = false;
+  module->walk([&](mlir::hop::WhileLoopOp) { hasWhileLoop = true; });
+
   std::scoped_lock lock(target.impl().compiling);
   auto program = target.impl().backend->compile(*module);
   if (context.wasRefused())
@@ -348,7 +413,8 @@ static Executable compileIn(CompilerContext &context, const Function &function,
   if (failed(program))
     reportBug(context.takeErrors());
   return Executable(std::make_shared<Executable::Impl>(
-      function, target, std::move(*signature), std::move(*program)));
+      function, target, std::move(*signature), hasWhileLoop,
+      std::move(*program)));
 }
 
 Executable compile(const Function &function, const Target &target) {

@@ -8,7 +8,7 @@
 #ifndef HOP_PYTHON_SRC_BINDINGS_H
 #define HOP_PYTHON_SRC_BINDINGS_H
 
-#include "hop/device_array.h"
+#include "hop/executable.h"
 
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/function.h>
@@ -46,6 +46,10 @@ std::optional<Buffer> borrow(nb::handle object);
 /// Appends the leaves of `tree`, and returns its structure (see _tree.py).
 nb::object flatten(nb::handle tree, std::vector<nb::object> &leaves);
 nb::object unflatten(nb::handle structure, std::span<const nb::object> leaves);
+
+/// Runs `call` without the GIL, on a copy of `executable` that Ctrl-C cancels.
+void callInterruptibly(const Executable &executable,
+                       const std::function<void(const Executable &)> &call);
 
 void bindBuffers(nb::module_ &module);
 void bindDispatch(nb::module_ &module);

@@ -52,7 +52,6 @@ static nb::bytes describe(const std::vector<Buffer> &buffers) {
 
 static std::vector<Array> callOnHost(const Executable &executable,
                                      const std::vector<Buffer> &buffers) {
-  nb::gil_scoped_release release;
   std::vector<Array> arguments;
   arguments.reserve(buffers.size());
   for (const Buffer &buffer : buffers)
@@ -62,7 +61,6 @@ static std::vector<Array> callOnHost(const Executable &executable,
 
 static std::vector<DeviceArray>
 callOnDevice(const Executable &executable, const std::vector<Buffer> &buffers) {
-  nb::gil_scoped_release release;
   std::vector<DeviceArray> arguments;
   arguments.reserve(buffers.size());
   for (const Buffer &buffer : buffers)
@@ -73,7 +71,11 @@ callOnDevice(const Executable &executable, const std::vector<Buffer> &buffers) {
 /// The results stay on a GPU if any argument is on one.
 static nb::object run(const Specialization &compiled,
                       const std::vector<Buffer> &buffers) {
-  auto wrap = [&](auto results) {
+  auto wrap = [&](auto call) {
+    decltype(call(compiled.executable, buffers)) results;
+    callInterruptibly(compiled.executable, [&](const Executable &executable) {
+      results = call(executable, buffers);
+    });
     std::vector<nb::object> leaves;
     leaves.reserve(results.size());
     for (size_t i = 0; i != results.size(); ++i)
@@ -81,11 +83,10 @@ static nb::object run(const Specialization &compiled,
           arrayClass()(Buffer{std::move(results[i]), compiled.weakResults[i]}));
     return unflatten(compiled.resultStructure, leaves);
   };
-  const Executable &executable = compiled.executable;
   if (std::ranges::any_of(buffers, &Buffer::onDevice) &&
-      executable.target().device())
-    return wrap(callOnDevice(executable, buffers));
-  return wrap(callOnHost(executable, buffers));
+      compiled.executable.target().device())
+    return wrap(callOnDevice);
+  return wrap(callOnHost);
 }
 
 /// See `Dispatcher` in _jit.py for the methods of `owner`.

@@ -105,18 +105,21 @@ static int64_t runAt(const Executable &executable,
                      const std::vector<uintptr_t> &results, uintptr_t workspace,
                      size_t workspaceBytes, const std::vector<int64_t> &extents,
                      int64_t tapeCapacity, std::optional<uintptr_t> stream) {
-  RunStatus status = executable.run(
-      {.arguments = toPointers<const void *>(arguments),
-       .results = toPointers<void *>(results),
-       .workspace = {toPointer<std::byte *>(workspace), workspaceBytes},
-       .extents = extents,
-       .tapeCapacity = tapeCapacity,
-       .stream =
-           stream ? std::optional(toPointer<void *>(*stream)) : std::nullopt});
+  RunStatus status;
+  callInterruptibly(executable, [&](const Executable &watched) {
+    status = watched.run(
+        {.arguments = toPointers<const void *>(arguments),
+         .results = toPointers<void *>(results),
+         .workspace = {toPointer<std::byte *>(workspace), workspaceBytes},
+         .extents = extents,
+         .tapeCapacity = tapeCapacity,
+         .stream = stream ? std::optional(toPointer<void *>(*stream))
+                          : std::nullopt});
+    if (status.code == RunStatus::Cancelled)
+      throw Cancelled();
+  });
   if (status.code == RunStatus::TripLimit)
     throw Error("a while loop still had work to do after its max_trips");
-  if (status.code == RunStatus::Cancelled)
-    throw Error("the call was cancelled");
   return status.code == RunStatus::TapeFull ? status.tapeNeeded : 0;
 }
 
@@ -140,7 +143,7 @@ static void bindExecutables(nb::module_ &module) {
            [](const Executable &self, const Sizes &extents, int64_t capacity) {
              return self.workspaceBytes(extents, capacity);
            })
-      .def("run", runAt, ReleaseGil());
+      .def("run", runAt);
   module.def("compile", compile, ReleaseGil());
 }
 

@@ -3,11 +3,14 @@ target_link_libraries(hop-tests PRIVATE Eigen3::Eigen)
 
 hop_add_tests(
   ArrayTest.cpp
+  CancelTest.cpp
   ControlFlowTest.cpp
   DeviceArrayTest.cpp
   ElementwiseTest.cpp
   ExecutableTest.cpp
   IndexingTest.cpp
+  LeakTest.cpp
+  LimitsTest.cpp
   LinearAlgebraTest.cpp
   ProductsTest.cpp
   ProgramsTest.cpp

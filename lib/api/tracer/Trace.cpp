@@ -128,8 +128,12 @@ OpScope::Handover::~Handover() {
 
 RegionScope::RegionScope() : enclosing(current->lifetime) {
   const OpScope &op = *current->userOp;
+  // Refused now, before a user's runaway recursion overflows the stack.
+  if (enclosing->depth == mlir::hop::kMaxNesting)
+    fail("loops and branches are nested more than ", enclosing->depth, " deep");
   current->lifetime = std::make_shared<Lifetime>(
-      Lifetime{current, text("a body of the ", op.name, " at ", op.where)});
+      Lifetime{current, text("a body of the ", op.name, " at ", op.where),
+               enclosing->depth + 1});
 }
 
 RegionScope::~RegionScope() {

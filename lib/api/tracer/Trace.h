@@ -31,6 +31,8 @@ struct Lifetime {
   Trace *trace;
   /// Such as "a body of the scan at rnn.cpp:12:5".
   std::string description;
+  /// The loops and branches around it.
+  int64_t depth = 0;
 };
 
 /// Marks the time spent inside one op.
