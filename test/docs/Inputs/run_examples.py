@@ -14,7 +14,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[3]
 BLOCK = re.compile(r"^```(cpp|console)\n(.*?)^```\n(?:\n```text\n(.*?)^```$)?", re.MULTILINE | re.DOTALL)
-PRELUDE = "#include <hop/hop.h>\n#include <iostream>\nusing namespace hop;\n"
+PRELUDE = "#include <hop/hop.h>\n#include <iostream>\n#include <thread>\nusing namespace hop;\n"
 
 
 def expect(what: str, result: subprocess.CompletedProcess[str], want: str) -> None:
