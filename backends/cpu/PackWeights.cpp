@@ -10,7 +10,7 @@
 // where p is the width of the product's register tile. The kernel then reads
 // aligned vectors from consecutive addresses, even if %w was transposed.
 //
-// If p does not divide n, the copy is only made dense.
+// If p does not divide n, the last columns become a product of their own.
 //
 //===----------------------------------------------------------------------===//
 
@@ -52,8 +52,19 @@ static Value splitLastDim(TensorBuilder &b, Value tensor, int64_t width) {
   return b.reshape(tensor, shape);
 }
 
-static void packInPanels(StageOp stage, BroadcastOp spread,
-                         TensorBuilder &early, int64_t width) {
+static StageOp buildProduct(TensorBuilder &b, Value lhs, Value rhs, Value init,
+                            ArrayRef<int64_t> reduced) {
+  StageBuilder product(b, b.shape(lhs));
+  Value left = product.element(lhs), right = product.element(rhs);
+  product.addReduction(ReduceKind::Sum, product.body().mul(left, right),
+                       reduced, init);
+  return product.finish();
+}
+
+static void packInPanels(StageOp stage, int64_t width) {
+  auto spread = stage.getInputs().back().getDefiningOp<BroadcastOp>();
+  TensorBuilder early(stage);
+  early.setInsertionPointAfterValue(spread.getInput());
   int64_t panelDim = rankOf(spread.getInput()) - 1;
   Value packed = materialize(
       early, early.moveDim(splitLastDim(early, spread.getInput(), width),
@@ -65,14 +76,25 @@ static void packInPanels(StageOp stage, BroadcastOp spread,
   SmallVector<int64_t> dims(spread.getDims());
   dims.push_back(dims.back() + 1);
   Value rhs = b.broadcast(b.moveDim(packed, 0, panelDim), shape, dims);
-  StageBuilder product(b, shape);
-  Value left = product.element(lhs), right = product.element(rhs);
-  product.addReduction(ReduceKind::Sum, product.body().mul(left, right),
-                       stage.getReduced(),
-                       splitLastDim(b, stage.getInits().front(), width));
+  Value init = splitLastDim(b, stage.getInits().front(), width);
+  StageOp product = buildProduct(b, lhs, rhs, init, stage.getReduced());
   Value result = stage.getResult(0);
-  result.replaceAllUsesWith(
-      b.reshape(product.finish().getResult(0), shapeOf(result)));
+  result.replaceAllUsesWith(b.reshape(product.getResult(0), shapeOf(result)));
+}
+
+/// The same product for `count` of its columns, from `first`.
+static StageOp takeColumns(StageOp stage, BroadcastOp spread, int64_t first,
+                           int64_t count) {
+  auto take = [&](TensorBuilder &b, Value tensor) {
+    return b.sliceDim(tensor, rankOf(tensor) - 1, first, count);
+  };
+  TensorBuilder b(stage), early(stage);
+  early.setInsertionPointAfterValue(spread.getInput());
+  Value lhs = take(b, stage.getInputs().front());
+  Value rhs = b.broadcast(take(early, spread.getInput()), b.shape(lhs),
+                          spread.getDims());
+  return buildProduct(b, lhs, rhs, take(b, stage.getInits().front()),
+                      stage.getReduced());
 }
 
 namespace {
@@ -88,6 +110,18 @@ struct PackWeightsPass : impl::PackWeightsPassBase<PackWeightsPass> {
     eraseDeadOps(getOperation());
   }
 
+  void packInTwo(StageOp stage, BroadcastOp spread, int64_t count,
+                 int64_t width) {
+    StageOp first = takeColumns(stage, spread, 0, count);
+    StageOp last =
+        takeColumns(stage, spread, count, stage.getShape().back() - count);
+    Value result = stage.getResult(0);
+    result.replaceAllUsesWith(TensorBuilder(stage).concatenate(
+        {first.getResult(0), last.getResult(0)}, rankOf(result) - 1));
+    packInPanels(first, width);
+    pack(last);
+  }
+
   void pack(StageOp stage) {
     auto spread = stage.getInputs().back().getDefiningOp<BroadcastOp>();
     auto column = static_cast<int64_t>(stage.getShape().size()) - 1;
@@ -98,19 +132,29 @@ struct PackWeightsPass : impl::PackWeightsPassBase<PackWeightsPass> {
       return;
 
     // The rows that read each element of the weight.
-    int64_t rows = 1;
+    int64_t rows = 1, tileRows = 1;
     for (int64_t dim : otherDims(column, spread.getDims())) {
       int64_t extent = stage.getShape()[dim];
-      rows *= ShapedType::isStatic(extent) ? extent : kAssumedExtent;
+      extent = ShapedType::isStatic(extent) ? extent : kAssumedExtent;
+      rows *= extent;
+      if (extent >= std::min(tileRows, kRowsToFillATile))
+        tileRows = extent;
     }
     Value weight = spread.getInput();
     int64_t bytes = elementBytes(weight.getType());
     int64_t lanes = vectorBytes / bytes;
+    // Other products may add to their result in place, which two could not.
+    bool maySplit = isReusedByLoop(weight, stage);
+    int64_t vectors = llvm::divideCeilSigned(columns, lanes);
     int64_t width =
-        lanes * chooseRegisterTile(std::max<int64_t>(rows, 1),
-                                   llvm::divideCeilSigned(columns, lanes),
-                                   vectorRegisters)
+        lanes * chooseRegisterTile(tileRows, vectors, vectorRegisters,
+                                   !maySplit && columns % lanes == 0)
                     .vectors;
+    if (maySplit && columns > 2 * width && columns % width != 0) {
+      // A last vector by itself would wait on its own latency.
+      int64_t rest = columns % width + (columns % width <= lanes ? width : 0);
+      return packInTwo(stage, spread, columns - rest, width);
+    }
     bool hasPanels = columns > width && columns % width == 0;
 
     // A copy must be repaid. Rows this far apart crowd a few sets of the cache.
@@ -124,10 +168,10 @@ struct PackWeightsPass : impl::PackWeightsPassBase<PackWeightsPass> {
     if (!isWorthwhile)
       return;
 
+    if (hasPanels)
+      return packInPanels(stage, width);
     TensorBuilder early(stage);
     early.setInsertionPointAfterValue(weight);
-    if (hasPanels)
-      return packInPanels(stage, spread, early, width);
     auto dense = cast<BroadcastOp>(OpBuilder(stage).clone(*spread));
     dense.getInputMutable().set(materialize(early, weight));
     stage->setOperand(1, dense);

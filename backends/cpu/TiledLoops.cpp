@@ -60,6 +60,8 @@ private:
   Value getLaneStride(const Tile &tile, size_t operand);
   Value load(const Tile &tile, size_t operand, const Point &point);
   void store(const Tile &tile, size_t operand, const Point &point, Value value);
+  void prefetch(Value address);
+  void lookAhead(const Tile &tile, const Tiling::Lookahead &ahead);
   size_t getAccumulator(const Tile &tile, const Point &point) const;
   size_t countCopies() const;
   bool reducesLanes(const LoopNest &nest) const {
@@ -188,17 +190,32 @@ void TiledLoopEmitter::store(const Tile &tile, size_t operand,
              getLaneStride(tile, operand), getLanes(tile, point));
 }
 
+void TiledLoopEmitter::prefetch(Value address) {
+  constexpr int kRead = 0, kIntoEveryCache = 3, kData = 1;
+  LLVM::Prefetch::create(b, address, kRead, kIntoEveryCache, kData);
+}
+
+void TiledLoopEmitter::lookAhead(const Tile &tile,
+                                 const Tiling::Lookahead &ahead) {
+  const LoopNest::Operand &operand = tile.nest.operands[ahead.input];
+  Value distance =
+      b.mul(operand.strides[ahead.dim], b.i64(tiling.getStep(ahead.dim)));
+  for (const Point &point : listPoints(tile, ahead.rowDim))
+    prefetch(b.advance(getAddress(tile, ahead.input, point),
+                       operand.elementType, distance));
+}
+
 //===----------------------------------------------------------------------===//
 // Accumulators
 //
-// They are listed by point of the parallel tile, then by copy (a point of a
-// whole reduced tile), then by reduction.
+// They are listed by point of the parallel tile, then by copy, then by
+// reduction.
 //===----------------------------------------------------------------------===//
 
 size_t TiledLoopEmitter::countCopies() const {
   size_t copies = 1;
   for (size_t dim : tiling.reducedOrder)
-    copies *= tiling.unroll[dim];
+    copies *= tiling.copies[dim];
   return copies;
 }
 
@@ -208,7 +225,7 @@ size_t TiledLoopEmitter::getAccumulator(const Tile &tile,
   for (size_t dim : tiling.parallelOrder)
     number = number * tile.pieces[dim].size() + point[dim];
   for (size_t dim : tiling.reducedOrder)
-    number = number * tiling.unroll[dim] + point[dim];
+    number = number * tiling.copies[dim] + point[dim] % tiling.copies[dim];
   return number * tile.nest.getNumReductions();
 }
 
@@ -218,9 +235,14 @@ Values TiledLoopEmitter::startAccumulators(const Tile &tile) {
   for (const Point &point : listPoints(tile, tiling.parallelOrder)) {
     int64_t width =
         reducesLanes(nest) ? tiling.lanes : getLanes(tile, point).width;
+    if (tiling.addsInitLast) {
+      prefetch(getAddress(tile, nest.init(0), point));
+      prefetch(getAddress(tile, nest.reducedOutput(0), point));
+    }
     for (size_t copy : llvm::seq(countCopies())) {
       for (size_t reduction : llvm::seq(nest.getNumReductions()))
-        accumulators.push_back(copy == 0 && !reducesLanes(nest)
+        accumulators.push_back(copy == 0 && !reducesLanes(nest) &&
+                                       !tiling.addsInitLast
                                    ? load(tile, nest.init(reduction), point)
                                    : nest.getIdentity(b, reduction, width));
     }
@@ -238,6 +260,9 @@ Values TiledLoopEmitter::emitPoints(const Tile &tile, ValueRange carried) {
     llvm::erase(order, *tiling.vectorDim);
     order.push_back(*tiling.vectorDim);
   }
+
+  if (tiling.lookahead)
+    lookAhead(tile, *tiling.lookahead);
 
   std::map<std::tuple<size_t, int64_t, Point>, Value> loaded;
   for (const Point &point : listPoints(tile, order)) {
@@ -325,6 +350,10 @@ void TiledLoopEmitter::finishAccumulators(const Tile &tile,
     if (reducesLanes(nest)) {
       finishAcrossLanes(tile, reduction, totals);
       continue;
+    }
+    if (tiling.addsInitLast) {
+      for (auto [point, total] : llvm::zip(points, totals))
+        total = b.combine(kind, load(tile, nest.init(reduction), point), total);
     }
     for (auto [point, total] : llvm::zip(points, totals))
       store(tile, nest.reducedOutput(reduction), point, total);

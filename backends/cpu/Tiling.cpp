@@ -12,14 +12,17 @@ constexpr int64_t kChainsInFlight = 8;
 static double getTileCycles(int64_t rows, int64_t vectors) {
   if (rows == 0 || vectors == 0)
     return 0;
-  constexpr double kLoopOverhead = 0.5;
-  int64_t halfCycles =
-      std::max({rows * vectors, rows + vectors, 4 * vectors, kChainsInFlight});
-  return static_cast<double>(halfCycles) / 2 + kLoopOverhead;
+  constexpr double kLoopOverhead = 0.25, kLoadOverhead = 0.125;
+  // With no chain to spare, every late load is a stall.
+  constexpr int64_t kSpareChains = 2;
+  int64_t halfCycles = std::max({rows * vectors, rows + vectors, 4 * vectors,
+                                 kChainsInFlight + kSpareChains});
+  return static_cast<double>(halfCycles) / 2 + kLoopOverhead +
+         kLoadOverhead * static_cast<double>(rows + vectors);
 }
 
 RegisterTile chooseRegisterTile(int64_t rows, int64_t vectors,
-                                int64_t registers) {
+                                int64_t registers, bool mustDivide) {
   // More rows than this run out of address registers.
   constexpr int64_t kMostRows = 8;
   RegisterTile best;
@@ -29,13 +32,15 @@ RegisterTile chooseRegisterTile(int64_t rows, int64_t vectors,
       // With one row, a weight is used once and needs no register.
       if (m * n + (m > 1 ? n : 0) + 1 > registers)
         break;
+      if (mustDivide && vectors % n != 0)
+        continue;
       int64_t down = rows / m, across = vectors / n;
       auto row = [&](int64_t height) {
         return static_cast<double>(across) * getTileCycles(height, n) +
                getTileCycles(height, vectors % n);
       };
       double cycles = static_cast<double>(down) * row(m) + row(rows % m);
-      // An even split can be packed, and needs less code.
+      // An even split needs less code.
       constexpr double kRaggedPenalty = 1.04;
       cycles *= (vectors % n != 0 ? kRaggedPenalty : 1) *
                 (rows % m != 0 ? kRaggedPenalty : 1);
@@ -75,6 +80,7 @@ private:
   void tileAcrossLanes();
   void tileAlongLanes();
   void splitAccumulators(int64_t chains);
+  void tuneLongSum();
 
   const LoopNest &nest;
   const HostTarget &host;
@@ -140,7 +146,7 @@ bool TilingChooser::unrollFully() {
   for (size_t dim : tiling.parallelOrder)
     tiling.unroll[dim] = units(dim);
   for (size_t dim : tiling.reducedOrder)
-    tiling.unroll[dim] = units(dim);
+    tiling.unroll[dim] = tiling.copies[dim] = units(dim);
   return true;
 }
 
@@ -150,7 +156,22 @@ void TilingChooser::splitAccumulators(int64_t chains) {
     return;
   size_t dim = tiling.reducedOrder.back();
   int64_t most = std::min(kChainsInFlight / chains, units(dim) / 2);
-  tiling.unroll[dim] = llvm::bit_floor<uint64_t>(std::max<int64_t>(most, 1));
+  tiling.unroll[dim] = tiling.copies[dim] =
+      llvm::bit_floor<uint64_t>(std::max<int64_t>(most, 1));
+}
+
+/// A product with many terms repays unrolling, and has time to fetch its init.
+void TilingChooser::tuneLongSum() {
+  constexpr int64_t kManyTerms = 32, kTermsPerTrip = 4;
+  int64_t terms = 1;
+  for (size_t dim : tiling.reducedOrder)
+    terms *= extent(dim);
+  if (terms < kManyTerms)
+    return;
+  size_t dim = tiling.reducedOrder.back();
+  tiling.unroll[dim] =
+      std::max(tiling.unroll[dim], std::min(extent(dim), kTermsPerTrip));
+  tiling.addsInitLast = true;
 }
 
 /// One input gives vectors that several rows share, the other a number a row.
@@ -168,7 +189,7 @@ bool TilingChooser::tileContraction() {
   // The innermost dimension of rows that fills a tile, or else the longest.
   std::optional<size_t> row;
   for (size_t dim : rowDims) {
-    if (!row || extent(dim) >= std::min<int64_t>(extent(*row), 4))
+    if (!row || extent(dim) >= std::min(extent(*row), kRowsToFillATile))
       row = dim;
   }
   RegisterTile tile = chooseRegisterTile(row ? extent(*row) : 1, units(column),
@@ -177,6 +198,12 @@ bool TilingChooser::tileContraction() {
   if (row)
     tiling.unroll[*row] = tile.rows;
   splitAccumulators(tile.rows * tile.vectors);
+  tuneLongSum();
+  // Short rows of a large argument defeat the hardware's own prefetcher.
+  if (row && tiling.addsInitLast && narrow.isReadOnly &&
+      narrow.getStaticStride(tiling.reducedOrder.back()) == 1 &&
+      countBytes(narrow) > host.l2Bytes / 8)
+    tiling.lookahead = {isFirstWide ? 1U : 0U, *row, rowDims.front()};
   tiling.cyclesPerPoint =
       getTileCycles(tile.rows, tile.vectors) /
       static_cast<double>(tile.rows * tiling.getStep(column));
@@ -236,6 +263,7 @@ void TilingChooser::tileAcrossLanes() {
 
 Tiling TilingChooser::run() {
   tiling.unroll.assign(nest.dims.size(), 1);
+  tiling.copies = tiling.unroll;
   for (auto [dim, info] : llvm::enumerate(nest.dims))
     (info.isReduced ? tiling.reducedOrder : tiling.parallelOrder)
         .push_back(dim);

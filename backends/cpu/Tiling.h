@@ -18,19 +18,32 @@ struct RegisterTile {
   int64_t rows = 1, vectors = 1;
 };
 
-/// The fastest tile for a result of `rows` by `vectors`.
+/// A tile takes its rows from the innermost dimension that has this many.
+inline constexpr int64_t kRowsToFillATile = 4;
+
+/// The fastest tile for a result of `rows` by `vectors`. With `mustDivide`, its
+/// width is a divisor of `vectors`.
 RegisterTile chooseRegisterTile(int64_t rows, int64_t vectors,
-                                int64_t registers);
+                                int64_t registers, bool mustDivide = false);
 
 struct Tiling {
   /// The dimension that lanes run along, if any.
   std::optional<size_t> vectorDim;
   int64_t lanes = 1;
-  /// For each dimension, the points (or vectors) that one trip covers. Along a
-  /// reduced dimension each has an accumulator of its own.
+  /// For each dimension, the points (or vectors) that one trip covers.
   SmallVector<int64_t> unroll;
+  /// For each reduced dimension, the accumulators that those points take turns
+  /// at.
+  SmallVector<int64_t> copies;
   /// The loops, outermost first. The parallel ones enclose the reduced ones.
   SmallVector<size_t> parallelOrder, reducedOrder;
+  /// The sum is long, so its init is fetched meanwhile and added at the end.
+  bool addsInitLast = false;
+  /// An input whose rows in this tile are fetched one trip of `dim` early.
+  struct Lookahead {
+    size_t input, rowDim, dim;
+  };
+  std::optional<Lookahead> lookahead;
   /// An estimate, for deciding whether threads are worth waking.
   double cyclesPerPoint = 1;
 

@@ -64,6 +64,20 @@ TEST_P(CpuKernel, ProductsOfEveryOrientation) {
       trace(products, f64({11, 9}), f64({9, 29}), f64({9, 11}), f64({29, 9})));
 }
 
+TEST_P(CpuKernel, WeightsWhoseColumnsFillNoWholeTiles) {
+  auto program = [](const Tensor &w, const Tensor &h0, const Tensor &xs) {
+    auto step = [&](const Tensor &h, const Tensor &x) {
+      // The carry is both what the product reads and what it is added to.
+      return std::pair{h + matmul(h, w * 0.01), matmul(x, transpose(w))};
+    };
+    return scan(h0, xs, step);
+  };
+  for (auto [rows, n] :
+       {std::array<int64_t, 2>{1, 211}, {3, 130}, {4, 128}, {8, 208}, {7, 101}})
+    check(trace(program, f32({n, n}), f32({rows, n}), f32({dynamic, rows, n})),
+          70);
+}
+
 TEST_P(CpuKernel, ReductionsAlongEachAxis) {
   auto reductions = [](const Tensor &x) {
     return Tensors{sum(x, 0), max(x, 1),      sum(x * x, 2),

@@ -23,3 +23,22 @@ func.func @used_once(%w: tensor<128x128xf32>, %h: !state) -> !state {
   %next = hop.matmul %h, %w : (!state, tensor<128x128xf32>) -> !state
   return %next : !state
 }
+
+// -----
+
+// Thirteen vectors do not divide into tiles.
+// CHECK-LABEL: @last_columns_apart
+// CHECK:       hop.stage [2, 208, 32]
+// CHECK:       hop.stage [3, 208, 48]
+// CHECK:       hop.scan
+// CHECK:         hop.stage [8, 208, 3, 48] reduce sum dims [1]
+// CHECK:         hop.stage [8, 208, 2, 32] reduce sum dims [1]
+// CHECK:         hop.concatenate
+!state = tensor<8x208xf32>
+func.func @last_columns_apart(%w: tensor<208x208xf32>, %h0: !state) -> !state {
+  %last = hop.scan carry(%h = %h0) length(100) : (!state) -> !state {
+    %next = hop.matmul %h, %w : (!state, tensor<208x208xf32>) -> !state
+    hop.yield %next : !state
+  }
+  return %last : !state
+}
