@@ -12,13 +12,14 @@ constexpr int64_t kChainsInFlight = 8;
 static double getTileCycles(int64_t rows, int64_t vectors) {
   if (rows == 0 || vectors == 0)
     return 0;
-  constexpr double kLoopOverhead = 0.25, kLoadOverhead = 0.125;
-  // With no chain to spare, every late load is a stall.
-  constexpr int64_t kSpareChains = 2;
-  int64_t halfCycles = std::max({rows * vectors, rows + vectors, 4 * vectors,
-                                 kChainsInFlight + kSpareChains});
-  return static_cast<double>(halfCycles) / 2 + kLoopOverhead +
-         kLoadOverhead * static_cast<double>(rows + vectors);
+  // With no load or chain to spare, every late one is a stall.
+  constexpr double kSlack = 1.25;
+  // A vector comes from further away than a row's number does.
+  constexpr double kPerTrip = 0.25, kPerRow = 0.0625, kPerVector = 0.1875;
+  auto m = static_cast<double>(rows), n = static_cast<double>(vectors);
+  double halfCycles =
+      std::max({m * n, kSlack * (m + n), 4 * n, kSlack * kChainsInFlight});
+  return halfCycles / 2 + kPerTrip + kPerRow * m + kPerVector * n;
 }
 
 RegisterTile chooseRegisterTile(int64_t rows, int64_t vectors,
