@@ -23,8 +23,25 @@ public:
   virtual void release(void *block) = 0;
   virtual llvm::Error upload(void *to, const void *host, size_t bytes) = 0;
   virtual llvm::Error download(void *host, const void *from, size_t bytes) = 0;
-  /// Lets work that others have queued on a device's default stream end.
-  virtual llvm::Error waitForDefaultStream() { return llvm::Error::success(); }
+
+  // The rest is for a device, where a call on a stream may return before it has
+  // run. Calls and copies follow the queued calls that use their blocks, and a
+  // block may be released while some do. A `stream` is as in CallContext.
+
+  /// A block that only calls on `stream` may still be using.
+  virtual llvm::Expected<void *> allocateOn(void *stream, size_t bytes) {
+    return allocate(bytes);
+  }
+  virtual llvm::Error waitForStream(void *stream) {
+    return llvm::Error::success();
+  }
+  /// Makes `stream`, or the host if it is null, wait for the call that writes
+  /// the block at `address`.
+  virtual llvm::Error waitForBlock(const void *address, void *stream) {
+    return llvm::Error::success();
+  }
+  /// Says that others' work may still be using the block at its release.
+  virtual void expose(const void *address) {}
 };
 
 /// A compiled function. Several threads may call it at once, each with its own

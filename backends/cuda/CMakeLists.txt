@@ -9,20 +9,20 @@ endif()
 configure_file(LibdeviceBitcode.c.in LibdeviceBitcode.c @ONLY)
 add_library(HopLibdevice STATIC "${CMAKE_CURRENT_BINARY_DIR}/LibdeviceBitcode.c")
 
+add_subdirectory(runtime)
+
 hop_add_library(HopCuda
   CudaBackend.cpp
   CudaEmitter.cpp
   CudaProgram.cpp
-  Device.cpp
-  Driver.cpp
   Hazards.cpp
+  HostCalls.cpp
   KernelBuilder.cpp
-  KernelModule.cpp
   Libdevice.cpp
   PlaceBarriers.cpp
   Ptx.cpp
   StageLoops.cpp
   ThreadMapping.cpp
   PASSES Cuda
-  LINK HopLibdevice MLIRGPUToNVVMTransforms MLIRNVVMToLLVMIRTranslation
-    ${CMAKE_DL_LIBS})
+  LINK HopCudaRuntime HopLibdevice MLIRGPUToNVVMTransforms
+    MLIRNVVMToLLVMIRTranslation)

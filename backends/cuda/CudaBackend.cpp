@@ -4,19 +4,37 @@
 #include "backends/Refusal.h"
 #include "backends/codegen/Lowering.h"
 #include "backends/cuda/CudaEmitter.h"
-#include "backends/cuda/CudaProgram.h"
+#include "backends/cuda/CudaMemory.h"
 #include "backends/cuda/Passes.h"
+#include "backends/cuda/Ptx.h"
 #include "backends/llvm/LowerToLLVM.h"
 #include "lib/decompose/Passes.h"
 #include "lib/fission/Passes.h"
 #include "lib/schedule/Passes.h"
 
 namespace mlir::hop {
-namespace {
 
 using namespace cuda;
 
-LogicalResult checkParameters(ArrayRef<KernelInfo> kernels, Location loc) {
+void buildCudaPipeline(OpPassManager &passes, const DeviceLimits &limits) {
+  addPartitionPhases(passes);
+  // Fission comes first, so that the products it moves out get a whole grid.
+  passes.addPass(createFissionPass());
+  SplitInstancesPassOptions split{.workers = limits.multiprocessors,
+                                  .wrapAll = true};
+  passes.addPass(createSplitInstancesPass(split));
+  // Gathers and scatters become loops, which must be in instances too.
+  passes.addPass(createDecomposePass());
+  passes.addPass(createSplitInstancesPass(split));
+  passes.addPass(createFusePass());
+  addBufferPhases(passes, {.localBytes = kMaxSharedBytes,
+                           .localBudget = kMaxSharedBytes,
+                           .localsInInstancesOnly = true});
+  passes.addPass(createPlaceBarriersPass());
+}
+
+static LogicalResult checkParameters(ArrayRef<KernelInfo> kernels,
+                                     Location loc) {
   constexpr int64_t kMostParameters = kMaxParameterBytes / sizeof(int64_t);
   for (const KernelInfo &kernel : kernels)
     if (kernel.parameterCount > kMostParameters)
@@ -27,66 +45,83 @@ LogicalResult checkParameters(ArrayRef<KernelInfo> kernels, Location loc) {
   return success();
 }
 
+FailureOr<CudaCode> generateCudaCode(ModuleOp module,
+                                     const DeviceLimits &limits,
+                                     const CudaOptions &options) {
+  func::FuncOp function = *module.getOps<func::FuncOp>().begin();
+  CudaCode code{nullptr,
+                {.argumentCount = function.getNumArguments(),
+                 .resultCount = function.getNumResults(),
+                 .allowTf32 = options.allowTf32}};
+  if (failed(runPasses(
+          module, [&](auto &passes) { buildCudaPipeline(passes, limits); })))
+    return failure();
+  function = *module.getOps<func::FuncOp>().begin();
+  OwningOpRef<ModuleOp> kernels = ModuleOp::create(function.getLoc());
+  code.host = CudaEmitter(function, *kernels, limits, code.image).run();
+  if (!code.host ||
+      failed(checkParameters(code.image.kernels, function.getLoc())) ||
+      failed(runPasses(*code.host,
+                       [](auto &passes) { buildLowerToLLVMPipeline(passes); })))
+    return failure();
+  FailureOr<DeviceCode> ptx =
+      compileKernels(*kernels, limits.computeCapability);
+  if (failed(ptx))
+    return failure();
+  code.image.code = std::move(*ptx);
+  return code;
+}
+
+namespace {
+
 class CudaBackend : public Backend {
 public:
-  explicit CudaBackend(std::unique_ptr<Device> device)
-      : device(std::move(device)) {}
+  CudaBackend(std::shared_ptr<Device> device, const CudaOptions &options)
+      : device(std::move(device)), memory(*this->device), options(options) {}
 
+  /// Only the driver knows a kernel's registers, and so whether its blocks fit
+  /// the device together. If they do not, that scope is ruled out.
   FailureOr<std::unique_ptr<Program>> compile(ModuleOp module) override {
-    if (failed(runPasses(module, [&](auto &passes) { addPhases(passes); })))
-      return failure();
-    func::FuncOp function = *module.getOps<func::FuncOp>().begin();
-    OwningOpRef<ModuleOp> kernels = ModuleOp::create(function.getLoc());
-    CudaEmitter emitter(function, *kernels, device->getMultiprocessors());
-    OwningOpRef<ModuleOp> host = emitter.run();
-    if (!host ||
-        failed(checkParameters(emitter.getKernels(), function.getLoc())) ||
-        failed(runPasses(
-            *host, [](auto &passes) { buildLowerToLLVMPipeline(passes); })))
-      return failure();
-    FailureOr<DeviceCode> code =
-        compileKernels(*kernels, device->getComputeCapability());
-    if (failed(code))
-      return failure();
-
-    auto program =
-        loadProgram(*device, {*host, std::move(*code), emitter.getKernels(),
-                              emitter.getConstants()});
-    if (!program)
-      return emitRefusal(function.getLoc()) << toString(program.takeError());
-    return std::move(*program);
+    for (DeviceLimits limits = device->getLimits();;) {
+      OwningOpRef<ModuleOp> copy = module.clone();
+      FailureOr<CudaCode> code = generateCudaCode(*copy, limits, options);
+      if (failed(code))
+        return failure();
+      try {
+        return loadProgram(device, std::move(*code));
+      } catch (const Error &error) {
+        if (!ruleOutScope(error, limits))
+          return emitRefusal(module.getBody()->front().getLoc())
+                 << std::string(error.what());
+      }
+    }
   }
 
-  Memory &getMemory() override { return *device; }
+  Memory &getMemory() override { return memory; }
 
 private:
-  void addPhases(OpPassManager &passes) const {
-    addPartitionPhases(passes);
-    // Fission comes first, so that the products it moves out get a whole grid.
-    passes.addPass(createFissionPass());
-    SplitInstancesPassOptions split{.workers = device->getMultiprocessors(),
-                                    .wrapAll = true};
-    passes.addPass(createSplitInstancesPass(split));
-    // Gathers and scatters become loops, which must be in instances too.
-    passes.addPass(createDecomposePass());
-    passes.addPass(createSplitInstancesPass(split));
-    passes.addPass(createFusePass());
-    addBufferPhases(passes, {.localBytes = kMaxSharedBytes,
-                             .localBudget = kMaxSharedBytes,
-                             .localsInInstancesOnly = true});
-    passes.addPass(createPlaceBarriersPass());
+  static bool ruleOutScope(const Error &error, DeviceLimits &limits) {
+    const auto *tooLarge = dynamic_cast<const ScopeError *>(&error);
+    if (!tooLarge)
+      return false;
+    if (tooLarge->scope == ScopeError::Cluster)
+      return std::exchange(limits.maxClusterBlocks, 1) > 1;
+    return std::exchange(limits.hasCooperativeLaunch, false);
   }
 
-  std::unique_ptr<Device> device;
+  std::shared_ptr<Device> device;
+  CudaMemory memory;
+  CudaOptions options;
 };
 
 } // namespace
 
-llvm::Expected<std::unique_ptr<Backend>> createCudaBackend(int device) {
-  llvm::Expected<std::unique_ptr<Device>> opened = Device::open(device);
-  if (!opened)
-    return opened.takeError();
-  return std::make_unique<CudaBackend>(std::move(*opened));
+llvm::Expected<std::unique_ptr<Backend>>
+createCudaBackend(int device, const CudaOptions &options) {
+  std::shared_ptr<Device> opened;
+  if (llvm::Error error = catchErrors([&] { opened = Device::open(device); }))
+    return error;
+  return std::make_unique<CudaBackend>(std::move(opened), options);
 }
 
 } // namespace mlir::hop

@@ -1,7 +1,7 @@
 //===- CudaEmitter.cpp - Kernels, and the host code for them --------------===//
 
 #include "backends/cuda/CudaEmitter.h"
-#include "backends/cuda/CudaProgram.h"
+#include "backends/cuda/HostCalls.h"
 #include "backends/cuda/StageLoops.h"
 #include "backends/cuda/ThreadMapping.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -17,25 +17,10 @@ constexpr int64_t kMostBlocksPerMultiprocessor = 32;
 // Launches
 //===----------------------------------------------------------------------===//
 
-Value CudaEmitter::callHook(StringRef name, Type result, ValueRange operands) {
-  SmallVector<Value> arguments{context};
-  llvm::append_range(arguments, operands);
-  auto hook = module->lookupSymbol<func::FuncOp>(name);
-  if (!hook) {
-    OpBuilder top = OpBuilder::atBlockBegin(module->getBody());
-    hook = func::FuncOp::create(
-        top, b.getLoc(), name,
-        b.getFunctionType(ValueRange(arguments).getTypes(),
-                          result ? TypeRange(result) : TypeRange()));
-    hook.setPrivate();
-  }
-  auto call = func::CallOp::create(b, hook, arguments);
-  return result ? call.getResult(0) : nullptr;
-}
-
 void CudaEmitter::launch(StringRef prefix, Value blocks, int64_t blockThreads,
                          function_ref<void()> body) {
-  Value deviceContext = callHook(hooks::kDeviceContext, b.getPointerType());
+  Value deviceContext = callHook(b, "device_context", b.getPointerType());
+  beforeLaunch = b.saveInsertionPoint();
   SmallVector<Value> parameters;
   {
     OpBuilder::InsertionGuard guard(b);
@@ -44,16 +29,13 @@ void CudaEmitter::launch(StringRef prefix, Value blocks, int64_t blockThreads,
     llvm::SaveAndRestore onDevice(context, deviceContext);
     body();
     parameters = builder.finish();
-    kernelInfos.push_back(builder.getInfo());
+    image.kernels.push_back(builder.getInfo());
   }
   if (!llvm::is_contained(parameters, deviceContext))
     deviceContext.getDefiningOp()->erase();
 
-  Value slots = b.allocateOnStack(b.getI64Type(), parameters.size());
-  for (auto [i, parameter] : llvm::enumerate(parameters))
-    b.store(parameter, b.advance(slots, b.getI64Type(), b.i64(i)));
-  callHook(hooks::kLaunch, nullptr,
-           {b.i64(kernelInfos.size() - 1), blocks, slots});
+  callHook(b, "launch", nullptr,
+           {b.i64(image.kernels.size() - 1), blocks, packWords(b, parameters)});
 }
 
 void CudaEmitter::emitParallel(ParallelOp op) {
@@ -68,11 +50,11 @@ void CudaEmitter::emitStage(StageOp op, LoopNest nest) {
     return emitStageLoops(b, *kernel, nest, Scope::Block,
                           getLanesInBlock(op, kernel->getBlockThreads()));
 
-  GridMapping mapping = getGridMapping(op, multiprocessors);
+  GridMapping mapping = getGridMapping(op, limits.multiprocessors);
   Value blocks = b.createOrFold<arith::CeilDivUIOp>(
       countOutputs(b, nest), b.i64(mapping.blockThreads / mapping.lanes));
   blocks = b.createOrFold<arith::MinUIOp>(
-      blocks, b.i64(multiprocessors * kMostBlocksPerMultiprocessor));
+      blocks, b.i64(limits.multiprocessors * kMostBlocksPerMultiprocessor));
   launch("hop_stage_", blocks, mapping.blockThreads,
          [&] { emitStageLoops(b, *kernel, nest, Scope::Grid, mapping.lanes); });
 }
@@ -105,7 +87,22 @@ Value CudaEmitter::emitAlloca(MemRefType type) {
   return kernel->allocateShared(type.getNumElements() * elementBytes(type));
 }
 
+Value CudaEmitter::allocateScratch(int64_t bytes, bool isZeroed) {
+  OpBuilder::InsertionGuard guard(b);
+  if (kernel)
+    b.restoreInsertionPoint(beforeLaunch);
+  // Each has cache lines of its own.
+  constexpr int64_t kLineBytes = 128;
+  Value start = b.advance(callHook(b, "scratch", b.getPointerType()),
+                          b.getI8Type(), b.i64(image.scratchBytes));
+  image.scratchBytes += llvm::alignTo(bytes, kLineBytes);
+  if (isZeroed)
+    callHook(b, "zero", nullptr, {start, b.i64(bytes)});
+  return start;
+}
+
 Value CudaEmitter::emitConstant(DenseElementsAttr data) {
+  std::string &constants = image.constants;
   size_t bytes = elementBytes(data.getElementType());
   size_t offset = llvm::alignTo(constants.size(),
                                 data.size() > 1 ? kBufferAlignment : bytes);
@@ -115,17 +112,17 @@ Value CudaEmitter::emitConstant(DenseElementsAttr data) {
   // The raw data of a splat is one element.
   while (constants.size() < offset + data.size() * bytes)
     llvm::append_range(constants, data.getRawData());
-  return b.advance(callHook(hooks::kConstants, b.getPointerType()),
-                   b.getI8Type(), b.i64(offset));
+  return b.advance(callHook(b, "constants", b.getPointerType()), b.getI8Type(),
+                   b.i64(offset));
 }
 
 Value CudaEmitter::emitLoad(Type type, Value pointer) {
   if (kernel)
     return b.load(type, pointer);
   Value copy = b.allocateOnStack(b.getI64Type(), 1);
-  b.store(callHook(hooks::kRead, b.getI64Type(),
-                   {pointer, b.i64(elementBytes(type))}),
-          copy);
+  b.store(
+      callHook(b, "read", b.getI64Type(), {pointer, b.i64(elementBytes(type))}),
+      copy);
   return b.load(type, copy);
 }
 

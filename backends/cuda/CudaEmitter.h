@@ -17,13 +17,11 @@ namespace mlir::hop::cuda {
 /// the same branches and make the same trips.
 class CudaEmitter : public Emitter {
 public:
-  /// `source` has been through --hop-place-barriers. Kernels go into `kernels`.
-  CudaEmitter(func::FuncOp source, ModuleOp kernels, int64_t multiprocessors)
-      : Emitter(source), kernels(kernels), multiprocessors(multiprocessors) {}
-
-  /// These describe what `run` has emitted.
-  ArrayRef<KernelInfo> getKernels() const { return kernelInfos; }
-  StringRef getConstants() const { return constants; }
+  /// `source` has been through --hop-place-barriers. Kernels go into `kernels`,
+  /// and what the run time must know of them into `image`.
+  CudaEmitter(func::FuncOp source, ModuleOp kernels, const DeviceLimits &limits,
+              Image &image)
+      : Emitter(source), kernels(kernels), limits(limits), image(image) {}
 
 private:
   bool accepts(Operation *op) const override;
@@ -42,13 +40,15 @@ private:
               function_ref<void()> body);
   /// Runs `body` on one thread, in a kernel of its own if need be.
   void onOneThread(function_ref<void()> body);
-  /// Calls one of CudaProgram.h's hooks. `result` may be null.
-  Value callHook(StringRef name, Type result, ValueRange operands = {});
+  /// Device memory of the call's own, outside the workspace. Within a kernel,
+  /// `isZeroed` clears it before each launch.
+  Value allocateScratch(int64_t bytes, bool isZeroed = false);
 
   ModuleOp kernels;
-  int64_t multiprocessors;
-  std::vector<KernelInfo> kernelInfos;
-  std::string constants;
+  const DeviceLimits &limits;
+  Image &image;
+  /// Where the launch of the current kernel will go.
+  OpBuilder::InsertPoint beforeLaunch;
   /// Null while host code is being emitted.
   KernelBuilder *kernel = nullptr;
 };

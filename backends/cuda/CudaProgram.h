@@ -3,35 +3,26 @@
 #ifndef HOP_BACKENDS_CUDA_CUDAPROGRAM_H
 #define HOP_BACKENDS_CUDA_CUDAPROGRAM_H
 
-#include "backends/cuda/KernelModule.h"
+#include "backends/Backend.h"
+#include "backends/cuda/runtime/Image.h"
 
 namespace mlir::hop::cuda {
 
-/// The functions that host code calls. Each takes the call's context first.
-/// After a failure they do nothing and give 0; host code has no loops, so it
-/// still comes to its end.
-namespace hooks {
-/// `void (CallContext *, i64 kernel, i64 blocks, i64 *parameters)`
-inline constexpr StringLiteral kLaunch = "hop_cuda_launch";
-/// `i64 (CallContext *, void *device, i64 bytes)`: waits, then reads a scalar.
-inline constexpr StringLiteral kRead = "hop_cuda_read";
-/// `CallContext *(CallContext *)`: the device's copy of the context.
-inline constexpr StringLiteral kDeviceContext = "hop_cuda_device_context";
-/// `void *(CallContext *)`: the device's copy of CudaCode::constants.
-inline constexpr StringLiteral kConstants = "hop_cuda_constants";
-} // namespace hooks
+class Device;
 
 struct CudaCode {
-  /// The functions of CallContext.h, in the LLVM dialect.
-  ModuleOp host;
-  DeviceCode device;
-  ArrayRef<KernelInfo> kernels;
-  /// The bytes of all constant buffers.
-  StringRef constants;
+  /// The functions of CallContext.h, in the LLVM dialect. They call those of
+  /// runtime/Hooks.h.
+  OwningOpRef<ModuleOp> host;
+  Image image;
 };
 
-llvm::Expected<std::unique_ptr<Program>> loadProgram(Device &device,
-                                                     const CudaCode &code);
+/// Throws Error, or ScopeError if smaller scopes may do.
+std::unique_ptr<Program> loadProgram(std::shared_ptr<Device> device,
+                                     CudaCode code);
+
+/// Runs `body`, and returns what the run time has thrown, if anything.
+llvm::Error catchErrors(function_ref<void()> body);
 
 } // namespace mlir::hop::cuda
 

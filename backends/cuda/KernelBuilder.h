@@ -4,7 +4,7 @@
 #define HOP_BACKENDS_CUDA_KERNELBUILDER_H
 
 #include "backends/codegen/CodeBuilder.h"
-#include "backends/cuda/KernelModule.h"
+#include "backends/cuda/runtime/Image.h"
 
 namespace mlir::hop::cuda {
 

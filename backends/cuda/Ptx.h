@@ -3,20 +3,11 @@
 #ifndef HOP_BACKENDS_CUDA_PTX_H
 #define HOP_BACKENDS_CUDA_PTX_H
 
+#include "backends/cuda/runtime/Image.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "llvm/Support/Error.h"
 
-#include <string>
-
 namespace mlir::hop::cuda {
-
-struct DeviceCode {
-  std::string ptx;
-  /// The LLVM module that became the PTX, before libdevice was linked in.
-  std::string bitcode;
-  /// In a build without libdevice, a function that the PTX calls but lacks.
-  std::string missingFunction;
-};
 
 /// Compiles a module of kernels, and uses it up. They may hold the gpu
 /// dialect's ids, barriers and shuffles, besides all that

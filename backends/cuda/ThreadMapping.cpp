@@ -1,7 +1,7 @@
 //===- ThreadMapping.cpp - Which thread does which point ------------------===//
 
 #include "backends/cuda/ThreadMapping.h"
-#include "backends/cuda/Driver.h"
+#include "backends/cuda/runtime/DeviceLimits.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 #include <bit>

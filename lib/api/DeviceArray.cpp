@@ -5,6 +5,8 @@
 #include "lib/api/TargetImpl.h"
 #include "lib/api/Types.h"
 
+#include <bit>
+
 namespace hop {
 
 static mlir::hop::Memory &memoryOf(const Target &target) {
@@ -43,7 +45,8 @@ DeviceArray DeviceArray::fromStrided(const Target &target, const void *data,
                                      std::shared_ptr<const void> owner) {
   Array view = Array::borrow(data, std::move(type), std::move(owner));
   bool isDense = hasDenseStrides(view, strides);
-  throwIfError(memoryOf(target).waitForDefaultStream());
+  throwIfError(memoryOf(target).waitForStream(
+      std::bit_cast<void *>(mlir::hop::kDefaultStream)));
   if (isDense)
     return {target, view};
 

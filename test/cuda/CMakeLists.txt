@@ -1,5 +1,6 @@
 hop_add_tests(CudaTest.cpp)
-target_sources(hop-unit-tests PRIVATE CudaProgramTest.cpp DriverTest.cpp)
+target_sources(hop-unit-tests PRIVATE
+  CudaProgramTest.cpp DeviceTest.cpp DriverTest.cpp)
 
 find_path(HOP_CUDA_INCLUDE_DIR cuda.h
   HINTS ${CUDAToolkit_ROOT} ENV CUDA_HOME ENV CUDA_PATH

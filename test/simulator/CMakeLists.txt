@@ -3,12 +3,15 @@ add_library(hop-cuda-simulator MODULE
   Fiber.cpp
   HostKernels.cpp
   Multiprocessor.cpp
+  SimulatedBlas.cpp
   SimulatedDriver.cpp
+  SimulatedLaunches.cpp
+  SimulatedStreams.cpp
   $<TARGET_OBJECTS:HopJit>)
 target_link_libraries(hop-cuda-simulator PRIVATE
   HopHeaders MLIRIR ${CMAKE_DL_LIBS})
 target_link_options(hop-cuda-simulator PRIVATE
-  LINKER:--exclude-libs,ALL LINKER:--no-undefined)
+  LINKER:--exclude-libs,ALL LINKER:--no-undefined LINKER:-Bsymbolic)
 # These run for each load, store and barrier of every test, in any build type.
 set_source_files_properties(Fiber.cpp Multiprocessor.cpp PROPERTIES
   COMPILE_OPTIONS -O2)

@@ -63,8 +63,11 @@ public:
 
 private:
   struct Free {
-    void operator()(void *block) const { std::free(block); }
+    void operator()(void *block) const;
+    size_t size;
   };
+  template <typename T>
+  static std::unique_ptr<T, Free> allocateZeros(size_t count);
 
   uint64_t bytes = 0, words = 0;
   std::unique_ptr<char, Free> data;

@@ -3,7 +3,7 @@
 #ifndef HOP_TEST_SIMULATOR_MULTIPROCESSOR_H
 #define HOP_TEST_SIMULATOR_MULTIPROCESSOR_H
 
-#include "backends/cuda/Driver.h"
+#include "backends/cuda/runtime/Driver.h"
 #include "test/simulator/DeviceMemory.h"
 #include "test/simulator/Fiber.h"
 #include "test/simulator/HostKernels.h"
@@ -16,6 +16,8 @@ struct Launch {
   const Kernel *kernel = nullptr;
   unsigned blocks = 0, threads = 0, sharedBytes = 0;
   std::vector<uint64_t> parameters;
+  unsigned clusterBlocks = 1;
+  bool isCooperative = false;
 };
 
 /// Runs one block at a time, in a seeded order, with a fiber for each thread.

@@ -1,48 +1,30 @@
-//===- SimulatedDriver.cpp - The CUDA driver's functions ------------------===//
-//
-// A stand-in for libcuda.so.1 in tests: HOP_CUDA_DRIVER names it. Queued work
-// runs only while its stream is waited for, so a missing wait gives stale data.
-// Unlike a GPU's, a kernel's fault spoils only the work behind it in its
-// stream.
-//
-// HOP_SIMULATOR_SEED picks the schedule, and HOP_SIMULATOR_SM the compute
-// capability, which is 75 by default.
-//
-//===----------------------------------------------------------------------===//
+//===- SimulatedDriver.cpp - The device, its memory and its modules -------===//
 
-#include "lib/runtime/CallContext.h"
-#include "test/simulator/Multiprocessor.h"
-#include "llvm/ADT/ScopeExit.h"
+#include "test/simulator/SimulatedGpu.h"
 
-#include <cfenv>
 #include <cstring>
+#include <map>
 #include <mutex>
-#include <variant>
 
-using namespace mlir;
-using namespace mlir::hop::cuda;
-using namespace mlir::hop::simulator;
-
+namespace mlir::hop::simulator {
 namespace {
 
-constexpr int kMultiprocessors = 2;
-
-struct Upload {
-  DevicePointer to;
-  std::string bytes;
-};
-
-struct Stream {
-  Multiprocessor multiprocessor;
-  std::deque<std::variant<Launch, Upload>> queue;
-};
+using namespace cuda;
 
 struct Gpu {
   std::mutex mutex;
   GlobalMemory memory;
-  Stream defaultStream{Multiprocessor(memory, /*seed=*/1), {}};
+  std::map<DevicePointer, size_t> allocations;
+  size_t allocatedBytes = 0;
   int contextReferences = 0;
-  int64_t launches = 0;
+  llvm::StringMap<int64_t> counts;
+  /// The calls that succeed before one fails; or negative.
+  int64_t callsUntilFailure = -1;
+};
+
+struct LoadedModule {
+  HostKernels kernels;
+  llvm::StringMap<Function> functions;
 };
 
 /// Never destroyed, since clients clean up at exit in any order.
@@ -52,79 +34,33 @@ thread_local StringRef offeredBitcode;
 /// Not a std::string, which would be destroyed before clients' static objects.
 thread_local char lastFailure[1024];
 
-int getSetting(const char *name, int otherwise) {
-  const char *text = std::getenv(name);
-  int value = 0;
-  return text && !StringRef(text).getAsInteger(10, value) ? value : otherwise;
-}
+int getDriverVersion() { return getSetting("HOP_SIMULATOR_DRIVER", 12010); }
 
-Result fail(Result code, const Twine &why) {
-  std::snprintf(lastFailure, sizeof(lastFailure), "%s", why.str().c_str());
-  return code;
-}
-
-/// Runs `body` as a call that needs a current context.
-Result inContext(function_ref<Result()> body) {
-  std::lock_guard lock(gpu.mutex);
-  if (contextDepth == 0 || gpu.contextReferences == 0)
-    return fail(kErrorInvalidContext, "invalid device context");
-  return body();
+size_t getTotalBytes() {
+  return size_t(getSetting("HOP_SIMULATOR_MEMORY_MIB", 2048)) << 20;
 }
 
 Result refuseRange() {
   return fail(kErrorInvalidValue, "the range is not inside one allocation");
 }
 
-Stream &unwrap(StreamHandle stream) {
-  bool isDefault = reinterpret_cast<uintptr_t>(stream) <= hop::kDefaultStream;
-  return isDefault ? gpu.defaultStream : *reinterpret_cast<Stream *>(stream);
-}
-
-/// Does some of a stream's work. Returns kErrorNotReady if any is left.
-Result advance(Stream &stream) {
-  std::fenv_t callersMode;
-  std::fegetenv(&callersMode);
-  std::fesetenv(FE_DFL_ENV);
-  llvm::scope_exit restore([&] { std::fesetenv(&callersMode); });
-
-  for (Multiprocessor &multiprocessor = stream.multiprocessor;;
-       stream.queue.pop_front()) {
-    if (multiprocessor.isBusy())
-      if (Result result = multiprocessor.advance(); result != kSuccess) {
-        stream.queue.clear();
-        return fail(result, multiprocessor.getFault());
-      }
-    if (multiprocessor.isBusy())
-      return kErrorNotReady;
-    if (stream.queue.empty())
-      return kSuccess;
-    if (auto *launch = std::get_if<Launch>(&stream.queue.front())) {
-      multiprocessor.begin(std::move(*launch));
-      continue;
-    }
-    auto &[to, bytes] = std::get<Upload>(stream.queue.front());
-    if (char *host = gpu.memory.find(to, bytes.size()))
-      llvm::copy(bytes, host);
-  }
-}
-
-Result checkLimits(const Launch &launch) {
-  const Kernel &kernel = *launch.kernel;
-  auto refuse = [&](const Twine &what) {
-    return fail(kErrorInvalidValue, kernel.name + " cannot have " + what);
-  };
-  if (launch.blocks == 0 || launch.blocks > INT32_MAX)
-    return refuse(Twine(launch.blocks) + " blocks");
-  if (launch.threads == 0 || launch.threads > kMaxBlockThreads ||
-      (kernel.maxThreads && launch.threads > kernel.maxThreads))
-    return refuse(Twine(launch.threads) + " threads in a block");
-  if (launch.sharedBytes > kMaxSharedBytes)
-    return refuse(Twine(launch.sharedBytes) + " bytes of shared memory");
+/// PTX 7.x came with CUDA 11.x, and 8.x with 12.x.
+Result checkVersion(StringRef ptx) {
+  StringRef version = ptx.split(".version ").second;
+  int major = 0, minor = 0;
+  if (version.consumeInteger(10, major) || !version.consume_front(".") ||
+      version.consumeInteger(10, minor))
+    return fail(kErrorInvalidPtx, "the PTX has no version");
+  if (1000 * (major + 4) + 10 * minor > getDriverVersion())
+    return fail(kErrorUnsupportedPtxVersion,
+                "the PTX is from an unsupported toolchain");
   return kSuccess;
 }
 
-Result checkParameters(const HostKernels &module) {
+Result checkKernels(const HostKernels &module, StringRef ptx) {
   for (const auto &[name, kernel] : module.kernels) {
+    if (!ptx.contains((".entry " + name + "(").str()))
+      return fail(kErrorInvalidPtx, "the PTX has no kernel " + name);
     uint64_t bytes = 0;
     for (unsigned size : kernel.parameterSizes)
       bytes = llvm::alignTo(bytes, size) + size;
@@ -135,28 +71,115 @@ Result checkParameters(const HostKernels &module) {
   return kSuccess;
 }
 
+/// Without bitcode, a module's one kernel can be asked about but not launched.
+Result load(LoadedModule &module, StringRef ptx) {
+  StringRef bitcode = std::exchange(offeredBitcode, {});
+  if (Result result = checkVersion(ptx); result != kSuccess)
+    return result;
+  if (bitcode.empty()) {
+    module.functions[ptx.split(".entry ").second.split('(').first] = {};
+    return kSuccess;
+  }
+  auto kernels = HostKernels::compile(bitcode, Multiprocessor::getHardware());
+  if (!kernels)
+    return fail(kErrorInvalidPtx, toString(kernels.takeError()));
+  module.kernels = std::move(*kernels);
+  for (const auto &[name, kernel] : module.kernels.kernels)
+    module.functions[name] = {&kernel};
+  return checkKernels(module.kernels, ptx);
+}
+
 } // namespace
+
+int getSetting(const char *name, int otherwise) {
+  const char *text = std::getenv(name);
+  int value = 0;
+  return text && !StringRef(text).getAsInteger(10, value) ? value : otherwise;
+}
+
+/// Those of a T4, an A100 or an H100.
+int getAttribute(DeviceAttribute attribute) {
+  int capability = getSetting("HOP_SIMULATOR_SM", 75);
+  int sharedKiB = capability >= 80 ? 163 : 64;
+  int sharedBytes = getSetting("HOP_SIMULATOR_SHARED_BYTES",
+                               (capability >= 90 ? 227 : sharedKiB) << 10);
+  switch (attribute) {
+  case kMultiprocessorCount:
+    return getSetting("HOP_SIMULATOR_MULTIPROCESSORS", 2);
+  case kComputeCapabilityMajor:
+    return capability / 10;
+  case kComputeCapabilityMinor:
+    return capability % 10;
+  case kThreadsPerMultiprocessor:
+    return capability >= 80 ? 2048 : 1024;
+  case kSharedBytesPerBlockOptIn:
+    return sharedBytes;
+  case kSharedBytesPerMultiprocessor:
+    return sharedBytes + (capability >= 80 ? 1024 : 0);
+  case kRegistersPerMultiprocessor:
+    return 64 << 10;
+  case kCooperativeLaunch:
+    return 1;
+  case kClusterLaunch:
+    return capability >= 90;
+  }
+  return -1;
+}
+
+GlobalMemory &getMemory() { return gpu.memory; }
+
+Result fail(Result code, const Twine &why) {
+  std::snprintf(lastFailure, sizeof(lastFailure), "%s", why.str().c_str());
+  return code;
+}
+
+Result inContext(function_ref<Result()> body) {
+  std::lock_guard lock(gpu.mutex);
+  if (contextDepth == 0 || gpu.contextReferences == 0)
+    return fail(kErrorInvalidContext, "invalid device context");
+  if (gpu.callsUntilFailure-- == 0) {
+    count("planted failures");
+    return fail(kErrorLaunchFailed, "a planted failure");
+  }
+  return body();
+}
+
+void count(StringRef what) { ++gpu.counts[what]; }
+
+} // namespace mlir::hop::simulator
+
+namespace mlir::hop::cuda {
+
+using namespace simulator;
 
 #pragma GCC visibility push(default)
 extern "C" {
-
-// The compiler checks each definition against the table.
-// NOLINTNEXTLINE(bugprone-macro-parentheses): these are parts of a declarator
-#define HOP_DECLARE(name, suffix, parameters) Result name##suffix parameters;
-HOP_CUDA_DRIVER_FUNCTIONS(HOP_DECLARE)
-#undef HOP_DECLARE
 
 void hop_simulator_offer_bitcode(const char *bitcode, size_t bytes) {
   offeredBitcode = {bitcode, bytes};
 }
 
-int64_t hop_simulator_count_launches() {
+int64_t hop_simulator_count(const char *what) {
   std::lock_guard lock(gpu.mutex);
-  return gpu.launches;
+  return gpu.counts.lookup(what);
 }
+
+int hop_simulator_fail_after(int64_t calls) {
+  std::lock_guard lock(gpu.mutex);
+  gpu.callsUntilFailure = calls;
+  return 0;
+}
+
+} // extern "C"
+#pragma GCC visibility pop
 
 Result cuInit(unsigned flags) {
   return flags ? fail(kErrorInvalidValue, "the flags must be 0") : kSuccess;
+}
+
+Result cuDriverGetVersion(int *version) {
+  *version = getDriverVersion();
+  return kSuccess;
 }
 
 Result cuGetErrorString(Result result, const char **text) {
@@ -176,19 +199,15 @@ Result cuDeviceGet(int *device, int ordinal) {
 }
 
 Result cuDeviceGetAttribute(int *value, DeviceAttribute attribute, int device) {
-  int capability = getSetting("HOP_SIMULATOR_SM", 75);
-  switch (attribute) {
-  case kMultiprocessorCount:
-    *value = kMultiprocessors;
-    return kSuccess;
-  case kComputeCapabilityMajor:
-    *value = capability / 10;
-    return kSuccess;
-  case kComputeCapabilityMinor:
-    *value = capability % 10;
-    return kSuccess;
-  }
-  return fail(kErrorInvalidValue, "the simulator does not model the attribute");
+  *value = getAttribute(attribute);
+  return *value >= 0 ? kSuccess
+                     : fail(kErrorInvalidValue,
+                            "the simulator does not model the attribute");
+}
+
+Result cuDeviceTotalMem_v2(size_t *bytes, int device) {
+  *bytes = getTotalBytes();
+  return kSuccess;
 }
 
 Result cuDevicePrimaryCtxRetain(ContextHandle *context, int device) {
@@ -214,39 +233,62 @@ Result cuCtxPushCurrent_v2(ContextHandle context) {
 }
 
 Result cuCtxPopCurrent_v2(ContextHandle *context) {
-  return inContext([&] {
-    --contextDepth;
-    *context = reinterpret_cast<ContextHandle>(&gpu);
-    return kSuccess;
-  });
+  if (contextDepth == 0)
+    return fail(kErrorInvalidContext, "invalid device context");
+  --contextDepth;
+  *context = reinterpret_cast<ContextHandle>(&gpu);
+  return kSuccess;
 }
 
 Result cuMemAlloc_v2(DevicePointer *block, size_t bytes) {
   return inContext([&] {
     if (bytes == 0)
       return fail(kErrorInvalidValue, "the size is 0");
-    *block = gpu.memory.allocate(bytes);
-    return *block ? kSuccess : fail(kErrorOutOfMemory, "out of memory");
+    size_t total = getTotalBytes();
+    bool fits = bytes <= total && gpu.allocatedBytes <= total - bytes;
+    *block = fits ? gpu.memory.allocate(bytes) : 0;
+    if (!*block)
+      return fail(kErrorOutOfMemory, "out of memory");
+    count("allocations");
+    gpu.allocations[*block] = bytes;
+    gpu.allocatedBytes += bytes;
+    return kSuccess;
   });
 }
 
 Result cuMemFree_v2(DevicePointer block) {
   return inContext([&] {
-    return gpu.memory.release(block)
-               ? kSuccess
-               : fail(kErrorInvalidValue, "not an allocation");
+    if (!gpu.memory.release(block))
+      return fail(kErrorInvalidValue, "not an allocation");
+    gpu.allocatedBytes -= gpu.allocations.extract(block).mapped();
+    return kSuccess;
+  });
+}
+
+static Result enqueueWrite(DevicePointer to, std::string bytes,
+                           StreamHandle stream) {
+  return inContext([&] {
+    if (!gpu.memory.find(to, bytes.size()))
+      return refuseRange();
+    enqueue(stream, [to, bytes = std::move(bytes)] {
+      char *host = gpu.memory.find(to, bytes.size());
+      if (!host)
+        return refuseRange();
+      llvm::copy(bytes, host);
+      return kSuccess;
+    });
+    return kSuccess;
   });
 }
 
 Result cuMemcpyHtoDAsync_v2(DevicePointer to, const void *from, size_t bytes,
                             StreamHandle stream) {
-  return inContext([&] {
-    if (!gpu.memory.find(to, bytes))
-      return refuseRange();
-    unwrap(stream).queue.emplace_back(
-        Upload{to, {static_cast<const char *>(from), bytes}});
-    return kSuccess;
-  });
+  return enqueueWrite(to, {static_cast<const char *>(from), bytes}, stream);
+}
+
+Result cuMemsetD8Async(DevicePointer to, unsigned char value, size_t bytes,
+                       StreamHandle stream) {
+  return enqueueWrite(to, std::string(bytes, char(value)), stream);
 }
 
 // As on a GPU, a copy to pageable memory waits for the stream.
@@ -258,60 +300,27 @@ Result cuMemcpyDtoHAsync_v2(void *to, DevicePointer from, size_t bytes,
     const char *host = gpu.memory.find(from, bytes);
     if (!host)
       return refuseRange();
+    count("downloads");
     std::memcpy(to, host, bytes);
     return kSuccess;
   });
-}
-
-Result cuStreamCreate(StreamHandle *stream, unsigned flags) {
-  return inContext([&] {
-    *stream = reinterpret_cast<StreamHandle>(new Stream{
-        Multiprocessor(gpu.memory, getSetting("HOP_SIMULATOR_SEED", 1)), {}});
-    return kSuccess;
-  });
-}
-
-Result cuStreamDestroy_v2(StreamHandle stream) {
-  return inContext([&] {
-    delete &unwrap(stream);
-    return kSuccess;
-  });
-}
-
-Result cuStreamQuery(StreamHandle stream) {
-  return inContext([&] { return advance(unwrap(stream)); });
-}
-
-Result cuStreamSynchronize(StreamHandle stream) {
-  Result result = kErrorNotReady;
-  while (result == kErrorNotReady)
-    result = cuStreamQuery(stream);
-  return result;
 }
 
 Result cuModuleLoadDataEx(ModuleHandle *module, const void *image,
                           unsigned optionCount, JitOption *options,
                           void **optionValues) {
   return inContext([&] {
-    auto kernels = HostKernels::compile(std::exchange(offeredBitcode, {}),
-                                        Multiprocessor::getHardware());
-    if (!kernels)
-      return fail(kErrorInvalidPtx, toString(kernels.takeError()));
-    for (StringRef name : kernels->kernels.keys())
-      if (!StringRef(static_cast<const char *>(image))
-               .contains((".entry " + name + "(").str()))
-        return fail(kErrorInvalidPtx, "the PTX has no kernel " + name);
-    if (Result result = checkParameters(*kernels); result != kSuccess)
-      return result;
-    *module =
-        reinterpret_cast<ModuleHandle>(new HostKernels(std::move(*kernels)));
-    return kSuccess;
+    auto loaded = std::make_unique<LoadedModule>();
+    Result result = load(*loaded, static_cast<const char *>(image));
+    if (result == kSuccess)
+      *module = reinterpret_cast<ModuleHandle>(loaded.release());
+    return result;
   });
 }
 
 Result cuModuleUnload(ModuleHandle module) {
   return inContext([&] {
-    delete reinterpret_cast<HostKernels *>(module);
+    delete reinterpret_cast<LoadedModule *>(module);
     return kSuccess;
   });
 }
@@ -319,35 +328,13 @@ Result cuModuleUnload(ModuleHandle module) {
 Result cuModuleGetFunction(FunctionHandle *function, ModuleHandle module,
                            const char *name) {
   return inContext([&] {
-    auto &kernels = reinterpret_cast<HostKernels *>(module)->kernels;
-    auto found = kernels.find(name);
-    if (found == kernels.end())
+    auto &functions = reinterpret_cast<LoadedModule *>(module)->functions;
+    auto found = functions.find(name);
+    if (found == functions.end())
       return fail(kErrorNotFound, "named symbol not found");
     *function = reinterpret_cast<FunctionHandle>(&found->second);
     return kSuccess;
   });
 }
 
-Result cuLaunchKernel(FunctionHandle function, unsigned gridX, unsigned gridY,
-                      unsigned gridZ, unsigned blockX, unsigned blockY,
-                      unsigned blockZ, unsigned sharedBytes,
-                      StreamHandle stream, void **parameters, void **extra) {
-  return inContext([&] {
-    if (gridY != 1 || gridZ != 1 || blockY != 1 || blockZ != 1 || extra)
-      return fail(
-          kErrorInvalidValue,
-          "the simulator models only 1-d launches with a list of parameters");
-    Launch launch{
-        reinterpret_cast<Kernel *>(function), gridX, blockX, sharedBytes, {}};
-    if (Result result = checkLimits(launch); result != kSuccess)
-      return result;
-    for (auto [i, size] : llvm::enumerate(launch.kernel->parameterSizes))
-      std::memcpy(&launch.parameters.emplace_back(), parameters[i], size);
-    unwrap(stream).queue.emplace_back(std::move(launch));
-    ++gpu.launches;
-    return kSuccess;
-  });
-}
-
-} // extern "C"
-#pragma GCC visibility pop
+} // namespace mlir::hop::cuda

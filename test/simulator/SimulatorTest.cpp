@@ -1,6 +1,8 @@
 //===- SimulatorTest.cpp - Faulty kernels that must be caught -------------===//
 
-#include "backends/cuda/KernelModule.h"
+#include "backends/cuda/CudaProgram.h"
+#include "backends/cuda/Ptx.h"
+#include "backends/cuda/runtime/Module.h"
 #include "lib/pipeline/Registration.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -13,7 +15,6 @@
 
 #include <array>
 #include <cmath>
-#include <cstring>
 
 namespace mlir::hop::cuda {
 namespace {
@@ -46,6 +47,10 @@ const std::string kBarrier = "gpu.barrier\n";
 const std::string kShuffle =
     "%y, %valid = gpu.shuffle xor %x, %c1, %c32 : f32\n";
 
+std::string errorOf(function_ref<void()> body) {
+  return toString(catchErrors(body));
+}
+
 class Simulator : public testing::Test {
 protected:
   /// Runs a kernel, and returns its error or the empty string.
@@ -62,26 +67,23 @@ protected:
     FailureOr<DeviceCode> code = compileKernels(*module, 75);
     if (failed(code))
       return "the kernel does not compile";
-    auto kernels = KernelModule::load(*device, *code, info);
-    return toString(kernels ? launch(**kernels) : kernels.takeError());
+    return errorOf([&] { launch(Module(device, {*code, {info}})); });
   }
 
-  llvm::Error launch(const KernelModule &kernels) {
-    void *buffer = cantFail(device->allocate(sizeof(result)));
-    uint64_t parameter = toDevicePointer(buffer);
-    const Driver &driver = device->getDriver();
-    llvm::Error error = device->withStream([&](const Stream &stream) {
-      if (llvm::Error refused = kernels.launch(0, blocks, &parameter, stream))
-        return refused;
-      return driver.check(driver.cuStreamSynchronize(stream.handle), "run");
-    });
-    cantFail(device->download(result.data(), buffer, sizeof(result)));
-    device->release(buffer);
-    return error;
+  void launch(const Module &kernels) {
+    auto release = [&](void *block) { device->release(block); };
+    std::unique_ptr<void, decltype(release)> buffer(
+        device->allocate(sizeof(result)), release);
+    Context::Scope scope(device->getContext());
+    Device::Lease channel = device->takeChannel(nullptr);
+    kernels.launch({0, blocks, {toDevicePointer(buffer.get())}},
+                   channel->stream);
+    device->synchronize(channel->stream);
+    device->download(result.data(), buffer.get(), sizeof(result));
   }
 
   Setting driverPath{"HOP_CUDA_DRIVER", ::hop::test::simulatorPath().c_str()};
-  std::unique_ptr<Device> device = cantFail(Device::open(0));
+  std::shared_ptr<Device> device = Device::open(0);
   KernelInfo info{.name = "kernel",
                   .blockThreads = 64,
                   .sharedBytes = 256,
@@ -162,70 +164,18 @@ TEST_F(Simulator, HasTheLimitsOfAGpu) {
   info.blockThreads = kMaxBlockThreads + 1;
   EXPECT_THAT(run(""), HasSubstr("cannot have 1025 threads"));
   info.blockThreads = kMaxBlockThreads;
-  info.sharedBytes = kMaxSharedBytes + 1;
+  info.sharedBytes = device->getLimits().sharedBytesPerBlock + 1;
   EXPECT_THAT(run(""), HasSubstr("bytes of shared memory"));
-  info.sharedBytes = kMaxSharedBytes;
+  --info.sharedBytes;
   EXPECT_EQ(run(""), "");
   blocks = 0;
   EXPECT_THAT(run(""), HasSubstr("cannot have 0 blocks"));
 }
 
 TEST_F(Simulator, KeepsDeviceMemoryFromTheHost) {
-  auto *block = static_cast<volatile char *>(cantFail(device->allocate(1)));
+  auto *block = static_cast<volatile char *>(device->allocate(1));
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   EXPECT_DEATH(*block = 0, "");
-}
-
-TEST_F(Simulator, RunsOutOfMemory) {
-  EXPECT_THAT(
-      toString(device->allocate(size_t(1) << 45).takeError()),
-      HasSubstr(
-          "cannot allocate 35184372088832 bytes on the GPU: out of memory"));
-}
-
-TEST_F(Simulator, StandsInForDevicesThatHopRefuses) {
-  EXPECT_EQ(toString(Device::open(3).takeError()),
-            "there is no CUDA device 3: this machine has 1");
-  Setting old("HOP_SIMULATOR_SM", "70");
-  EXPECT_EQ(toString(Device::open(0).takeError()),
-            "CUDA device 0 is sm_70, but Hop needs sm_75 or later");
-}
-
-/// Loads `code` through a driver that, like NVIDIA's, takes PTX alone.
-std::string loadOnARealDriver(const DeviceCode &code) {
-  Driver driver = cantFail(Driver::load());
-  driver.offerBitcode = nullptr;
-  driver.cuModuleLoadDataEx = [](ModuleHandle *, const void *, unsigned count,
-                                 JitOption *options, void **values) {
-    for (unsigned i = 0; i < count; ++i)
-      if (options[i] == kJitErrorLogBuffer)
-        std::strcpy(static_cast<char *>(values[i]), "line 1: nonsense\n");
-    return kErrorInvalidPtx;
-  };
-  std::unique_ptr<Device> device = cantFail(Device::open(driver, 0));
-  return toString(KernelModule::load(*device, code, {}).takeError());
-}
-
-TEST_F(Simulator, StandsInForADriverThatCannotLoadThePtx) {
-  DeviceCode code;
-  EXPECT_THAT(loadOnARealDriver(code),
-              testing::EndsWith("(CUDA error 218)\nline 1: nonsense"));
-  code.missingFunction = "sinf";
-  EXPECT_THAT(loadOnARealDriver(code),
-              HasSubstr("sinf needs NVIDIA's libdevice"));
-}
-
-TEST(CudaDriver, SaysThatItIsMissing) {
-  Setting path("HOP_CUDA_DRIVER", "libabsent.so");
-  EXPECT_THAT(
-      toString(Device::open(0).takeError()),
-      HasSubstr("needs NVIDIA's driver, which did not load: libabsent.so"));
-}
-
-TEST(CudaDriver, RefusesAnotherLibrary) {
-  Setting path("HOP_CUDA_DRIVER", "libm.so.6");
-  EXPECT_THAT(toString(Device::open(0).takeError()),
-              HasSubstr("libm.so.6 has no cuInit"));
 }
 
 } // namespace

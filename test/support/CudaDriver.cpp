@@ -18,10 +18,10 @@ void chooseCudaDriver() {
     setenv("HOP_CUDA_DRIVER", simulatorPath().c_str(), /*overwrite=*/1);
 }
 
-std::optional<int64_t> countLaunches() {
-  auto *count = reinterpret_cast<int64_t (*)()>(
-      findDriverSymbol("hop_simulator_count_launches"));
-  return count ? std::optional(count()) : std::nullopt;
+std::optional<int64_t> countInSimulator(const char *what) {
+  auto *count = reinterpret_cast<int64_t (*)(const char *)>(
+      findDriverSymbol("hop_simulator_count"));
+  return count ? std::optional(count(what)) : std::nullopt;
 }
 
 } // namespace hop::test

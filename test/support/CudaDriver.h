@@ -30,8 +30,14 @@ int callDriver(const char *name, Arguments... arguments) {
   return function ? function(arguments...) : -1;
 }
 
-/// The kernels launched so far. Only the simulator can tell.
-std::optional<int64_t> countLaunches();
+/// The "launches", "graph launches", "products", "waits", "downloads" or
+/// "allocations" so far. A GPU's driver does not tell.
+std::optional<int64_t> countInSimulator(const char *what);
+
+/// Kernels, cuBLAS calls and graphs count as one each.
+inline std::optional<int64_t> countLaunches() {
+  return countInSimulator("launches");
+}
 
 } // namespace hop::test
 
