@@ -1,4 +1,9 @@
 //===- ThreadPool.cpp - The threads behind parallelFor --------------------===//
+//
+// Libraries that are built ahead of time carry this file, and C programs link
+// them. So it calls nothing in the C++ library, not even `operator new`.
+//
+//===----------------------------------------------------------------------===//
 
 #include "lib/runtime/ThreadPool.h"
 #include "lib/runtime/FlushDenormals.h"
@@ -6,15 +11,15 @@
 #include <algorithm>
 #include <charconv>
 #include <chrono>
-#include <condition_variable>
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
-#include <mutex>
+#include <ctime>
+#include <memory>
 #include <pthread.h>
 #include <sched.h>
-#include <thread>
-#include <vector>
+#include <span>
+#include <unistd.h>
 
 namespace mlir::hop {
 namespace {
@@ -37,7 +42,14 @@ unsigned getDefaultThreads() {
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0)
     return CPU_COUNT(&allowed);
-  return std::max(1U, std::thread::hardware_concurrency());
+  return std::max(1L, sysconf(_SC_NPROCESSORS_ONLN));
+}
+
+std::chrono::nanoseconds now() {
+  timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return std::chrono::seconds(time.tv_sec) +
+         std::chrono::nanoseconds(time.tv_nsec);
 }
 
 void relax() {
@@ -53,17 +65,18 @@ class Waiter {
 public:
   template <typename Condition>
   void waitUntil(Condition holds) {
-    auto deadline = std::chrono::steady_clock::now() + kSpinTime;
+    auto deadline = now() + kSpinTime;
     for (unsigned spins = 1; !holds(); ++spins) {
       relax();
-      if (spins % 64 == 0 && std::chrono::steady_clock::now() > deadline) {
-        std::unique_lock lock(mutex);
+      if (spins % 64 == 0 && now() > deadline) {
+        pthread_mutex_lock(&mutex);
         asleep = true;
         if (!holds())
-          wakeUp.wait(lock);
+          pthread_cond_wait(&wakeUp, &mutex);
         asleep = false;
+        pthread_mutex_unlock(&mutex);
         // A worker that woke too late for one call is in time for the next.
-        deadline = std::chrono::steady_clock::now() + kSpinTime;
+        deadline = now() + kSpinTime;
       }
     }
   }
@@ -72,32 +85,42 @@ public:
   void notify() {
     if (!asleep)
       return;
-    std::lock_guard lock(mutex);
-    wakeUp.notify_one();
+    pthread_mutex_lock(&mutex);
+    pthread_cond_signal(&wakeUp);
+    pthread_mutex_unlock(&mutex);
   }
 
 private:
   std::atomic<bool> asleep = false;
-  std::mutex mutex;
-  std::condition_variable wakeUp;
+  pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+  pthread_cond_t wakeUp = PTHREAD_COND_INITIALIZER;
 };
 
 } // namespace
 
 /// The workers of one process. Member 0 is whichever thread is calling.
-class ThreadPool::Team {
+class alignas(64) ThreadPool::Team {
 public:
-  explicit Team(unsigned threads) : members(threads) {
-    for (Member &member : members)
-      member.team = this;
+  /// The members follow the team in one block. Null if there is no memory.
+  static Team *create(unsigned threads) {
+    void *block = std::aligned_alloc(alignof(Team),
+                                     sizeof(Team) + threads * sizeof(Member));
+    if (!block)
+      return nullptr;
+    auto *team = new (block) Team;
+    team->members = {reinterpret_cast<Member *>(team + 1), threads};
+    for (Member &member : team->members)
+      std::construct_at(&member)->team = team;
+    return team;
   }
 
-  ~Team() {
+  void destroy() {
     for (unsigned i = 1; i < started; ++i) {
       members[i].state = State::Dismissed;
       members[i].waiter.notify();
       pthread_join(members[i].thread, nullptr);
     }
+    std::free(this);
   }
 
   bool belongsToThisProcess() const { return forksAtStart == forks; }
@@ -192,7 +215,7 @@ private:
   }
 
   const unsigned forksAtStart = forks;
-  std::vector<Member> members;
+  std::span<Member> members;
   std::atomic<bool> busy = false;
 
   // Written only by the caller that has set `busy`.
@@ -204,29 +227,31 @@ private:
 
 ThreadPool::ThreadPool(unsigned threads)
     : threads(std::min(threads ? threads : getDefaultThreads(), kMaxThreads)) {
-  static std::once_flag registered;
-  std::call_once(registered,
-                 [] { pthread_atfork(nullptr, nullptr, [] { ++forks; }); });
+  static pthread_once_t registered = PTHREAD_ONCE_INIT;
+  pthread_once(&registered,
+               [] { pthread_atfork(nullptr, nullptr, [] { ++forks; }); });
 }
 
 ThreadPool::~ThreadPool() {
   if (Team *last = team; last && last->belongsToThisProcess())
-    delete last;
+    last->destroy();
 }
 
-ThreadPool::Team &ThreadPool::getTeam() {
+ThreadPool::Team *ThreadPool::getTeam() {
   Team *current = team;
   if (current && current->belongsToThisProcess())
-    return *current;
+    return current;
   // The parent's team is abandoned: threads that are gone may hold its locks.
-  auto fresh = std::make_unique<Team>(threads);
-  if (team.compare_exchange_strong(current, fresh.get()))
-    return *fresh.release();
-  return *current;
+  Team *fresh = Team::create(threads);
+  if (!fresh || team.compare_exchange_strong(current, fresh))
+    return fresh;
+  fresh->destroy();
+  return current;
 }
 
 void ThreadPool::parallelFor(int64_t count, Task task, void *closure) {
-  if (threads > 1 && count > 1 && getTeam().tryRun(count, task, closure))
+  Team *workers = threads > 1 && count > 1 ? getTeam() : nullptr;
+  if (workers && workers->tryRun(count, task, closure))
     return;
   for (int64_t i = 0; i < count; ++i)
     task(closure, i);

@@ -37,7 +37,7 @@ public:
 
 private:
   class Team;
-  Team &getTeam();
+  Team *getTeam();
 
   unsigned threads;
   std::atomic<Team *> team = nullptr;
