@@ -1,5 +1,7 @@
+add_subdirectory(aot)
 add_subdirectory(codegen)
 add_subdirectory(cpu)
 add_subdirectory(cuda)
 add_subdirectory(llvm)
 add_subdirectory(math)
+add_subdirectory(upstream)

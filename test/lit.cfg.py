@@ -1,6 +1,7 @@
 # ruff: noqa: F821 (lit defines `config`)
 import ctypes
 import os
+import platform
 
 import lit.formats
 
@@ -14,6 +15,14 @@ config.environment["PATH"] = os.pathsep.join(
     [os.path.join(config.hop_binary_dir, "bin"), config.llvm_tools_dir, os.environ["PATH"]]
 )
 config.substitutions.append(("%programs", os.path.join(config.test_source_root, "programs")))
+config.substitutions.append(("%cmake", config.cmake))
+config.substitutions.append(("%build", config.hop_binary_dir))
+plugin = os.path.join(config.hop_binary_dir, "lib", "libhop-mlir-plugin.so")
+config.substitutions.append(("%plugin", plugin))
+if os.path.exists(plugin):
+    config.available_features.add("mlir-plugin")
+if platform.machine() == "x86_64":
+    config.available_features.add("x86-64")
 
 
 def has_gpu() -> bool:

@@ -1,2 +1,7 @@
-add_subdirectory(hop-opt)
 add_subdirectory(hopc)
+if(HOP_BUILD_MLIR_TOOLS OR HOP_BUILD_TESTS)
+  add_subdirectory(registration)
+  add_subdirectory(hop-opt)
+  add_subdirectory(hop-lsp-server)
+  add_subdirectory(mlir-plugin)
+endif()

@@ -68,8 +68,6 @@ public:
   Memory &getMemory() override { return memory; }
 
 private:
-  void addPhases(OpPassManager &passes) const;
-
   HostTarget host;
   ThreadPool pool;
   HostMemory memory;
@@ -77,7 +75,8 @@ private:
 
 } // namespace
 
-void CpuBackend::addPhases(OpPassManager &passes) const {
+void buildCpuPipeline(OpPassManager &passes, const HostTarget &host,
+                      int64_t threads) {
   // Below this many element operations, waking a thread costs more than it
   // saves.
   constexpr int64_t kLeastSharedWork = 1'000'000;
@@ -88,7 +87,7 @@ void CpuBackend::addPhases(OpPassManager &passes) const {
   // Instances come before fission, so that each thread batches its own rows in
   // its own cache, and no thread waits for another until the loop ends.
   passes.addPass(createSplitInstancesPass(
-      {.workers = pool.getNumThreads(), .minWork = kLeastSharedWork}));
+      {.workers = threads, .minWork = kLeastSharedWork}));
   passes.addPass(createFissionPass({.chunkBytes = host.l2Bytes / 2}));
   passes.addPass(createFusePass());
   passes.addPass(
@@ -97,14 +96,24 @@ void CpuBackend::addPhases(OpPassManager &passes) const {
   addBufferPhases(passes, {.localBytes = kRegisterBufferBytes});
 }
 
-FailureOr<std::unique_ptr<Program>> CpuBackend::compile(ModuleOp module) {
-  if (failed(runPasses(module, [&](auto &passes) { addPhases(passes); })))
-    return failure();
-  OwningOpRef<ModuleOp> code = emitCpuCode(
-      *module.getOps<func::FuncOp>().begin(), host, pool.getNumThreads());
+OwningOpRef<ModuleOp> lowerForCpu(ModuleOp module, const HostTarget &host,
+                                  int64_t threads) {
+  if (failed(runPasses(module, [&](OpPassManager &passes) {
+        buildCpuPipeline(passes, host, threads);
+      })))
+    return nullptr;
+  OwningOpRef<ModuleOp> code =
+      emitCpuCode(*module.getOps<func::FuncOp>().begin(), host, threads);
   if (!code || failed(runPasses(*code, [](OpPassManager &passes) {
         buildLowerToLLVMPipeline(passes);
       })))
+    return nullptr;
+  return code;
+}
+
+FailureOr<std::unique_ptr<Program>> CpuBackend::compile(ModuleOp module) {
+  OwningOpRef<ModuleOp> code = lowerForCpu(module, host, pool.getNumThreads());
+  if (!code)
     return failure();
   auto program = CpuProgram::create(*code, host, pool);
   if (!program)

@@ -4,12 +4,23 @@
 #define HOP_BACKENDS_CPU_CPUBACKEND_H
 
 #include "backends/Backend.h"
+#include "backends/llvm/HostTarget.h"
+#include "mlir/Pass/PassManager.h"
 
 namespace mlir::hop {
 
 /// Programs use at most `threads` threads, the caller's among them; 0 stands
 /// for the default of ThreadPool. The only error is a bad HOP_CPU.
 llvm::Expected<std::unique_ptr<Backend>> createCpuBackend(unsigned threads);
+
+/// Adds the phases from tensors to planned buffers.
+void buildCpuPipeline(OpPassManager &passes, const HostTarget &host,
+                      int64_t threads);
+
+/// Gives the functions of CallContext.h in the LLVM dialect; or null, after a
+/// diagnostic. `module` is used up.
+OwningOpRef<ModuleOp> lowerForCpu(ModuleOp module, const HostTarget &host,
+                                  int64_t threads);
 
 } // namespace mlir::hop
 

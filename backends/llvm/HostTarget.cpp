@@ -44,18 +44,25 @@ getSubtarget(const llvm::Target &target, StringRef cpu, StringRef features) {
       target.createMCSubtargetInfo(getTriple(), cpu, features));
 }
 
-static llvm::Error checkRunsHere(const llvm::Target &target, StringRef cpu) {
-  auto refuse = [&](const Twine &why) {
-    return llvm::createStringError("HOP_CPU is '" + cpu + "', which " + why);
-  };
+static llvm::Error checkExists(const llvm::Target &target, StringRef cpu,
+                               const Twine &subject) {
   if (!getSubtarget(target, "", "")->isCPUStringValid(cpu))
-    return refuse("is not one of LLVM's names for a " +
-                  getTriple().getArchName() + " CPU");
+    return llvm::createStringError(subject +
+                                   " is not one of LLVM's names for a " +
+                                   getTriple().getArchName() + " CPU");
+  if (getTriple().isX86() &&
+      !getSubtarget(target, cpu, "")->checkFeatures("+64bit"))
+    return llvm::createStringError(subject + " is not a 64-bit CPU");
+  return llvm::Error::success();
+}
+
+static llvm::Error checkRunsHere(const llvm::Target &target, StringRef cpu) {
+  std::string subject = "HOP_CPU is '" + cpu.str() + "', which";
+  if (llvm::Error error = checkExists(target, cpu, subject))
+    return error;
   if (!getTriple().isX86())
     return llvm::Error::success();
   auto wanted = getSubtarget(target, cpu, "");
-  if (!wanted->checkFeatures("+64bit"))
-    return refuse("is not a 64-bit CPU");
   // Only what generated code may use: virtual machines hide much else.
   llvm::StringMap<bool> present = llvm::sys::getHostCPUFeatures();
   for (const auto &entry : present) {
@@ -63,7 +70,8 @@ static llvm::Error checkRunsHere(const llvm::Target &target, StringRef cpu) {
     bool used = feature.starts_with("avx") || feature.starts_with("sse") ||
                 feature.starts_with("fma") || feature.starts_with("bmi");
     if (used && !entry.second && wanted->checkFeatures(("+" + feature).str()))
-      return refuse("has " + feature + ", and this machine does not");
+      return llvm::createStringError(subject + " has " + feature +
+                                     ", and this machine does not");
   }
   return llvm::Error::success();
 }
@@ -106,6 +114,18 @@ llvm::Expected<HostTarget> HostTarget::detect() {
   }
   describeVectors(**target, host);
   describeCaches(host);
+  return host;
+}
+
+llvm::Expected<HostTarget> HostTarget::named(const std::string &cpu) {
+  llvm::Expected<const llvm::Target *> target = lookUpTarget();
+  if (!target)
+    return target.takeError();
+  if (llvm::Error error = checkExists(**target, cpu, "'" + cpu + "'"))
+    return error;
+  HostTarget host;
+  host.cpu = cpu;
+  describeVectors(**target, host);
   return host;
 }
 

@@ -19,6 +19,9 @@ struct HostTarget {
   /// Describes this machine. The environment variable HOP_CPU may name another
   /// of LLVM's CPUs, such as `haswell`, if this machine can run its code.
   static llvm::Expected<HostTarget> detect();
+  /// Describes one of LLVM's CPUs for this architecture, with typical caches,
+  /// whether or not this machine can run its code.
+  static llvm::Expected<HostTarget> named(const std::string &cpu);
 
   llvm::Expected<std::unique_ptr<llvm::TargetMachine>> createMachine() const;
 

@@ -46,18 +46,6 @@ private:
   llvm::StringMap<void *> addresses;
 };
 
-/// Many Intel CPUs prefer 256-bit vectors, and LLVM would split wider ones.
-void keepVectorsWhole(llvm::Module &module, const HostTarget &host) {
-  std::string bits = std::to_string(host.vectorBytes * 8);
-  for (llvm::Function &function : module) {
-    if (function.isDeclaration())
-      continue;
-    function.addFnAttr("prefer-vector-width", bits);
-    function.addFnAttr("min-legal-vector-width", bits);
-    function.addFnAttr(llvm::Attribute::NoUnwind);
-  }
-}
-
 } // namespace
 
 JitModule::JitModule(HostTarget host) : host(std::move(host)) {}
@@ -69,9 +57,7 @@ JitModule::compile(llvm::Module &module, const HostTarget &host,
   auto machine = host.createMachine();
   if (!machine)
     return machine.takeError();
-  setTarget(module, **machine);
-  keepVectorsWhole(module, host);
-  if (llvm::Error error = optimize(module, **machine))
+  if (llvm::Error error = optimizeForHost(module, host, **machine))
     return error;
 
   std::unique_ptr<JitModule> result(new JitModule(host));

@@ -141,6 +141,21 @@ llvm::Error optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   return verify(module, "optimised");
 }
 
+llvm::Error optimizeForHost(llvm::Module &module, const HostTarget &host,
+                            llvm::TargetMachine &machine) {
+  setTarget(module, machine);
+  // Many Intel CPUs prefer 256-bit vectors, and LLVM would split wider ones.
+  std::string bits = std::to_string(host.vectorBytes * 8);
+  for (llvm::Function &function : module) {
+    if (function.isDeclaration())
+      continue;
+    function.addFnAttr("prefer-vector-width", bits);
+    function.addFnAttr("min-legal-vector-width", bits);
+    function.addFnAttr(llvm::Attribute::NoUnwind);
+  }
+  return optimize(module, machine);
+}
+
 llvm::Expected<std::string> emitCode(llvm::Module &module,
                                      llvm::TargetMachine &machine,
                                      llvm::CodeGenFileType kind) {

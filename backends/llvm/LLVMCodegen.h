@@ -3,6 +3,7 @@
 #ifndef HOP_BACKENDS_LLVM_LLVMCODEGEN_H
 #define HOP_BACKENDS_LLVM_LLVMCODEGEN_H
 
+#include "backends/llvm/HostTarget.h"
 #include "llvm/Support/CodeGen.h"
 #include "llvm/Support/Error.h"
 
@@ -22,6 +23,11 @@ void setTarget(llvm::Module &module, llvm::TargetMachine &machine);
 /// and tiled already, so no pass here does. Only `alwaysinline` functions are
 /// inlined.
 llvm::Error optimize(llvm::Module &module, llvm::TargetMachine &machine);
+
+/// Sets the target of a module of host code, and optimises it. `machine` comes
+/// from `host`.
+llvm::Error optimizeForHost(llvm::Module &module, const HostTarget &host,
+                            llvm::TargetMachine &machine);
 
 /// Returns an object file or assembly. `module` is used up.
 llvm::Expected<std::string> emitCode(llvm::Module &module,

@@ -13,6 +13,7 @@
 #include "hop/explain.h"
 #include "hop/function.h"
 #include "hop/indexing.h"
+#include "hop/library.h"
 #include "hop/ops.h"
 #include "hop/target.h"
 #include "hop/trace.h"

@@ -7,6 +7,7 @@ add_library(hop SHARED
   Error.cpp
   Executable.cpp
   Function.cpp
+  Library.cpp
   SplitVjp.cpp
   Target.cpp
   Transforms.cpp
@@ -31,7 +32,8 @@ add_library(Hop::hop ALIAS hop)
 hop_use_internals(hop)
 # A macro that the other targets lack would rule out their precompiled header.
 set_target_properties(hop PROPERTIES DEFINE_SYMBOL "")
-target_include_directories(hop INTERFACE "${PROJECT_SOURCE_DIR}/include")
+target_include_directories(hop INTERFACE
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
 target_compile_features(hop INTERFACE cxx_std_20)
 target_link_libraries(hop PRIVATE HopCompiler MLIRBytecodeWriter MLIRParser)
 # Only the public API is exported, so the library loads beside another LLVM.

@@ -50,6 +50,24 @@ CompilerContext::load(const Function &function) {
   return module;
 }
 
+mlir::OwningOpRef<mlir::ModuleOp>
+CompilerContext::loadWhole(const Function &function) {
+  if (!function.impl().captures.empty())
+    throw Error(text("cannot compile a function that uses a ",
+                     function.impl().captures.front().type(),
+                     " of an enclosing trace; make that an argument, or apply "
+                     "the function inside that trace with hop::call"));
+  return load(function);
+}
+
+void CompilerContext::throwUnlessCompiled(mlir::LogicalResult compiled) {
+  if (refused)
+    throw Error(takeErrors());
+  // The function was admitted when it was made, so the user is not at fault.
+  if (failed(compiled))
+    reportBug(takeErrors());
+}
+
 Function CompilerContext::save(mlir::ModuleOp module, Tensors captures) {
   Function::Impl saved;
   llvm::raw_string_ostream stream(saved.bytecode);

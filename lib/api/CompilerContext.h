@@ -33,13 +33,16 @@ public:
   CompilerContext();
 
   mlir::OwningOpRef<mlir::ModuleOp> load(const Function &function);
+  /// The same, but refuses a function that uses tensors of an enclosing trace.
+  mlir::OwningOpRef<mlir::ModuleOp> loadWhole(const Function &function);
   /// Verifies `module`, whose function the API's own code has made or changed.
   Function save(mlir::ModuleOp module, Tensors captures = {});
 
   /// The errors reported so far, one a line, each with its location.
   std::string takeErrors() { return std::exchange(errors, {}); }
-  /// Whether a back end has said that its target cannot take the program.
-  bool wasRefused() const { return refused; }
+  /// Throws what a back end has said: an Error if its target cannot take the
+  /// program, and otherwise an InternalError.
+  void throwUnlessCompiled(mlir::LogicalResult compiled);
 
 private:
   void record(mlir::Diagnostic &diagnostic);

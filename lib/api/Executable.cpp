@@ -392,12 +392,7 @@ RunStatus Executable::run(const Buffers &buffers) const {
 
 static Executable compileIn(CompilerContext &context, const Function &function,
                             const Target &target) {
-  if (!function.impl().captures.empty())
-    throw Error(text("cannot compile a function that uses a ",
-                     function.impl().captures.front().type(),
-                     " of an enclosing trace; make that an argument, or apply "
-                     "the function inside that trace with hop::call"));
-  mlir::OwningOpRef<mlir::ModuleOp> module = context.load(function);
+  mlir::OwningOpRef<mlir::ModuleOp> module = context.loadWhole(function);
   auto signature = mlir::hop::Signature::get(onlyFunction(*module));
   if (failed(signature))
     throw Error(context.takeErrors());
@@ -407,11 +402,7 @@ static Executable compileIn(CompilerContext &context, const Function &function,
 
   std::scoped_lock lock(target.impl().compiling);
   auto program = target.impl().backend->compile(*module);
-  if (context.wasRefused())
-    throw Error(context.takeErrors());
-  // The function was admitted when it was made, so the user is not at fault.
-  if (failed(program))
-    reportBug(context.takeErrors());
+  context.throwUnlessCompiled(program);
   return Executable(std::make_shared<Executable::Impl>(
       function, target, std::move(*signature), hasWhileLoop,
       std::move(*program)));

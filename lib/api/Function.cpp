@@ -2,6 +2,8 @@
 
 #include "lib/api/CompilerContext.h"
 #include "lib/api/Messages.h"
+#include "lib/api/TargetImpl.h"
+#include "lib/pipeline/Source.h"
 #include "lib/prepare/Prepare.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -30,12 +32,11 @@ std::ostream &operator<<(std::ostream &stream, const Function &function) {
 
 Function parse(std::string_view text, std::string_view entry,
                std::string_view sourceName) {
-  llvm::StringRef source = text;
-  source.consume_front("\xEF\xBB\xBF"); // A byte order mark.
+  // This copy ends in the null character that MLIR's lexer relies on.
+  std::string source = valueOrThrow(mlir::hop::readSource(text, sourceName));
   CompilerContext context;
-  // The copy ends in the null character that MLIR's lexer relies on.
   auto module = mlir::parseSourceString<mlir::ModuleOp>(
-      source.str(), mlir::ParserConfig(&context), sourceName);
+      source, mlir::ParserConfig(&context), sourceName);
   if (!module || failed(mlir::hop::prepareProgram(*module, entry)))
     throw Error(context.takeErrors());
   return context.save(*module);

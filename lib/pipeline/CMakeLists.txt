@@ -1,1 +1,1 @@
-hop_add_library(HopPipeline Registration.cpp LINK MLIRFuncInlinerExtension)
+hop_add_library(HopPipeline Registration.cpp Source.cpp LINK MLIRFuncInlinerExtension)

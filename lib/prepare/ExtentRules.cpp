@@ -105,7 +105,8 @@ private:
                   op->getResult(0).getType().getAsOpaquePointer()};
     Term term{.kind = Term::Kind::Computed,
               .function = getScalarFunction(op),
-              .description = "the result of " + describeOp(op)};
+              .description = "the result of " + describeOp(op),
+              .op = op};
     for (Value operand : op->getOperands()) {
       const Node &input = nodes[node.operands.emplace_back(scalarOf(operand))];
       if (input.term)

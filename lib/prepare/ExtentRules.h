@@ -24,6 +24,8 @@ struct ExtentRules {
     SmallVector<unsigned, 3> operands = {};
     /// Such as "dimension 0 of argument 2".
     std::string description = {};
+    /// The op of a computed term, for as long as the function is unchanged.
+    Operation *op = nullptr;
   };
 
   /// `term` must equal `other` or, without one, must not be negative.

@@ -31,6 +31,13 @@
 // NOTES: note: converted wide.npy from f64 to f32
 // NOTES: note: converted long.npy from i64 to i32
 
+// RUN: %npy write counted.npy '>i8' 2,3 1 4 2 5 3 6 --fortran
+// RUN: hopc run %s counted.npy -2 -5e-1 | FileCheck %s --match-full-lines
+
+// RUN: hopc run %s x.npy +3 +.5 | FileCheck %s --check-prefix=PLUS
+// PLUS: [0.5, 1, 1.5]
+// PLUS: result1: tensor<i32> 3
+
 // RUN: %npy write empty.npy '<f4' 0,3
 // RUN: hopc run %s empty.npy 0 1 | FileCheck %s --check-prefix=EMPTY
 // EMPTY: result0: tensor<0x3xf32> []
@@ -38,13 +45,13 @@
 // Any byte but 0 is true.
 // RUN: %npy write flags.npy '|b1' 3, 0 1 2
 // RUN: hopc run %s flags.npy --entry negate | FileCheck %s --check-prefix=ENTRY
+// RUN: %npy write bits.npy '<i8' 3, 0 1 1
+// RUN: hopc run %s bits.npy --entry negate | FileCheck %s --check-prefix=ENTRY
 // ENTRY: result0: tensor<3xi1> [true, false, false]
 
-// A program from standard input, with a byte order mark and CRLF, or as bytecode.
-// RUN: python3 -c "import sys; open('windows.mlir', 'w', encoding='utf-8-sig', newline='\r\n').write(open(sys.argv[1]).read())" %s
-// RUN: hopc run - x.npy -2 -0.5 < windows.mlir | FileCheck %s --match-full-lines
-// RUN: hop-opt %s --emit-bytecode -o program.mlirbc
-// RUN: hopc run program.mlirbc x.npy -2 -0.5 | FileCheck %s --match-full-lines
+// RUN: hopc run %s True false --entry differ | FileCheck %s --check-prefix=DIFFER
+// RUN: hopc run %s False true --entry differ | FileCheck %s --check-prefix=DIFFER
+// DIFFER: result0: tensor<i1> true
 
 !rows = tensor<?x3xf32>
 
@@ -62,4 +69,9 @@ func.func @negate(%flags: tensor<3xi1>) -> tensor<3xi1> {
   %true = arith.constant dense<true> : tensor<3xi1>
   %negated = arith.xori %flags, %true : tensor<3xi1>
   return %negated : tensor<3xi1>
+}
+
+func.func @differ(%a: tensor<i1>, %b: tensor<i1>) -> tensor<i1> {
+  %differ = arith.xori %a, %b : tensor<i1>
+  return %differ : tensor<i1>
 }

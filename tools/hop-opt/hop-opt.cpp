@@ -1,39 +1,65 @@
 //===- hop-opt.cpp - Runs Hop's passes on a file --------------------------===//
 
-#include "backends/cpu/Passes.h"
-#include "backends/cuda/Passes.h"
-#include "backends/math/Passes.h"
-#include "lib/pipeline/Registration.h"
-#include "mlir/Dialect/GPU/IR/GPUDialect.h"
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "lib/pipeline/Source.h"
 #include "mlir/Pass/PassRegistry.h"
+#include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "tools/registration/ToolRegistration.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/ToolOutputFile.h"
+
+static int refuse(const llvm::Twine &message) {
+  llvm::errs() << "hop-opt: error: " << message << '\n';
+  return EXIT_FAILURE;
+}
 
 /// LLVM reads an unknown `--hop-typo` as `-h`, prints the help and succeeds.
-static bool checkPassNames(llvm::ArrayRef<char *> arguments) {
+static llvm::StringRef findUnknownPass(llvm::ArrayRef<char *> arguments) {
   for (llvm::StringRef argument : arguments) {
     llvm::StringRef name = argument.ltrim('-').split('=').first;
     if (argument.starts_with("-") && name.starts_with("hop") &&
-        !mlir::PassInfo::lookup(name) &&
-        !mlir::PassPipelineInfo::lookup(name)) {
-      llvm::errs() << "hop-opt: error: there is no pass '--" << name
-                   << "'; see --list-passes\n";
-      return false;
-    }
+        !mlir::PassInfo::lookup(name) && !mlir::PassPipelineInfo::lookup(name))
+      return name;
   }
-  return true;
+  return {};
+}
+
+/// What MlirOptMain does with two paths, but reading as `hop::parse` does.
+static int process(const std::string &inputPath, const std::string &outputPath,
+                   mlir::DialectRegistry &registry,
+                   const mlir::MlirOptMainConfig &config) {
+  std::string problem;
+  auto input = mlir::openInputFile(inputPath, &problem);
+  if (!input)
+    return refuse(problem);
+  llvm::StringRef name = input->getBufferIdentifier();
+  auto source = mlir::hop::readSource(input->getBuffer(), name);
+  if (!source)
+    return refuse(toString(source.takeError()));
+  auto output = mlir::openOutputFile(outputPath, &problem);
+  if (!output)
+    return refuse(problem);
+  if (failed(MlirOptMain(output->os(),
+                         llvm::MemoryBuffer::getMemBufferCopy(*source, name),
+                         registry, config)))
+    return EXIT_FAILURE;
+  output->keep();
+  return EXIT_SUCCESS;
 }
 
 int main(int argc, char **argv) {
   mlir::DialectRegistry registry;
-  mlir::hop::registerHopDialects(registry);
-  registry.insert<mlir::gpu::GPUDialect, mlir::vector::VectorDialect>();
-  mlir::hop::registerHopPasses();
-  mlir::hop::registerCpuPasses();
-  mlir::hop::registerCudaPasses();
-  mlir::hop::registerMathPasses();
-  if (!checkPassNames({argv + 1, argv + argc}))
-    return EXIT_FAILURE;
-  return mlir::asMainReturnCode(
-      mlir::MlirOptMain(argc, argv, "Runs Hop's passes on a file\n", registry));
+  mlir::hop::registerToolDialects(registry);
+  mlir::hop::registerToolPasses();
+  if (auto name = findUnknownPass({argv + 1, argv + argc}); !name.empty())
+    return refuse("there is no pass '--" + name + "'; see --list-passes");
+  auto [input, output] = mlir::registerAndParseCLIOptions(
+      argc, argv, "Runs Hop's passes on a file\n", registry);
+  auto config = mlir::MlirOptMainConfig::createFromCLOptions();
+  if (config.shouldShowDialects() || config.shouldListPasses())
+    return mlir::asMainReturnCode(
+        MlirOptMain(argc, argv, input, output, registry));
+  llvm::InitLLVM stackTraces(argc, argv);
+  return process(input, output, registry, config);
 }

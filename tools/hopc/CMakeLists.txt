@@ -1,3 +1,13 @@
-add_executable(hopc Bench.cpp Explain.cpp Inputs.cpp Npy.cpp Options.cpp Run.cpp hopc.cpp)
+add_executable(hopc
+  Bench.cpp
+  Build.cpp
+  Explain.cpp
+  Inputs.cpp
+  Npy.cpp
+  Options.cpp
+  Outputs.cpp
+  Run.cpp
+  hopc.cpp)
+add_executable(Hop::hopc ALIAS hopc)
 target_link_libraries(hopc PRIVATE Hop::hop)
 target_include_directories(hopc PRIVATE "${PROJECT_SOURCE_DIR}")

@@ -9,10 +9,6 @@
 namespace hopc {
 
 void explain(const Options &options) {
-  if (!options.arguments.empty())
-    throw hop::Error("explain runs nothing, so it takes no arguments for the "
-                     "program, but got '" +
-                     options.arguments.front() + "'");
   hop::Function function = loadFunction(options);
   std::cout << hop::explain(function, loadTarget(options));
 }

@@ -4,7 +4,10 @@
 #include "hop/transforms.h"
 #include "tools/hopc/Npy.h"
 
+#include <cmath>
+#include <filesystem>
 #include <iostream>
+#include <sstream>
 
 namespace hopc {
 
@@ -33,8 +36,21 @@ hop::Target loadTarget(const Options &options) {
   throw Error("expected " + toString(parameter) + ", but got " + given);
 }
 
-static bool isLiteral(const std::string &word) {
-  return word == "true" || word == "false" || parseNumber<double>(word);
+/// As C++ or Python spells it.
+static std::optional<bool> parseBool(const std::string &word) {
+  if (word == "true" || word == "True")
+    return true;
+  if (word == "false" || word == "False")
+    return false;
+  return std::nullopt;
+}
+
+/// A word that names no file was meant as a value, if the parameter takes one.
+static bool isLiteral(const std::string &word, const Type &parameter) {
+  std::error_code failure;
+  return parseBool(word) || parseNumber<long double>(word) ||
+         (parameter.rank() == 0 && !word.ends_with(".npy") &&
+          !std::filesystem::exists(word, failure));
 }
 
 static Array parseLiteral(const std::string &word, const Type &parameter) {
@@ -42,8 +58,8 @@ static Array parseLiteral(const std::string &word, const Type &parameter) {
     std::optional<T> value;
     if constexpr (!std::same_as<T, bool>)
       value = parseNumber<T>(word);
-    else if (word == "true" || word == "false")
-      value = word == "true";
+    else
+      value = parseBool(word);
     if (!value || parameter.rank() != 0)
       refuse(parameter, word);
     return Array::scalar(*value);
@@ -57,24 +73,45 @@ static bool hasShapeOf(const Array &array, const Type &parameter) {
                             });
 }
 
-/// NumPy makes float64 and int64 unless it is told otherwise, so those serve
-/// for the narrower type of their kind.
+/// An integer must keep its value. A float is rounded, but must stay finite.
+template <typename To, typename From>
+static bool fits(From value) {
+  if constexpr (std::floating_point<From>)
+    return !std::isfinite(value) ||
+           std::abs(value) <= std::numeric_limits<float>::max();
+  else
+    return static_cast<long double>(static_cast<To>(value)) == value;
+}
+
+template <typename From>
+static void checkFits(const Array &array, const Type &parameter,
+                      const std::string &path) {
+  visitDType(parameter.dtype, [&]<typename To>(To) {
+    for (From value : array.values<From>()) {
+      if (fits<To>(value))
+        continue;
+      std::ostringstream given;
+      given << value << " from " << path << ", which does not fit in "
+            << parameter.dtype;
+      refuse(parameter, given.str());
+    }
+  });
+}
+
+/// NumPy makes float64 and int64 unless it is told otherwise. So float64 serves
+/// for f32, and int64 for any type.
 static Array loadFile(const std::string &path, const Type &parameter) {
   Array array = readNpy(path);
   DType from = array.dtype(), to = parameter.dtype;
-  bool narrows = (from == DType::F64 && to == DType::F32) ||
-                 (from == DType::I64 && to == DType::I32);
-  if (!hasShapeOf(array, parameter) || (from != to && !narrows))
+  bool converts = from == DType::I64 || (from == DType::F64 && isFloat(to));
+  if (!hasShapeOf(array, parameter) || (from != to && !converts))
     refuse(parameter, toString(array.type()) + " from " + path);
-  if (!narrows)
+  if (from == to)
     return array;
-  if (from == DType::I64) {
-    for (int64_t value : array.values<int64_t>()) {
-      if (!std::in_range<int32_t>(value))
-        refuse(parameter, std::to_string(value) + " from " + path +
-                              ", which does not fit in i32");
-    }
-  }
+  if (from == DType::I64)
+    checkFits<int64_t>(array, parameter, path);
+  else
+    checkFits<double>(array, parameter, path);
   std::cerr << "note: converted " << path << " from " << from << " to " << to
             << '\n';
   return array.astype(to);
@@ -94,8 +131,9 @@ std::vector<Array> loadArguments(const Options &options,
   for (const std::string &word : options.arguments) {
     const Type &parameter = parameters[arrays.size()];
     try {
-      arrays.push_back(isLiteral(word) ? parseLiteral(word, parameter)
-                                       : loadFile(word, parameter));
+      arrays.push_back(isLiteral(word, parameter)
+                           ? parseLiteral(word, parameter)
+                           : loadFile(word, parameter));
     } catch (const Error &error) {
       throw Error("argument " + std::to_string(arrays.size()) + ": " +
                   error.what());

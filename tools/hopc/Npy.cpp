@@ -127,8 +127,12 @@ static std::string readFile(const std::string &path) {
   std::ifstream file(path, std::ios::binary);
   std::string contents;
   std::array<char, 1 << 16> chunk;
-  while (file.read(chunk.data(), chunk.size()) || file.gcount() > 0)
+  while (file.read(chunk.data(), chunk.size()) || file.gcount() > 0) {
     contents.append(chunk.data(), file.gcount());
+    // The start is enough to refuse a foreign file, which may be endless.
+    if (!contents.starts_with(kMagic))
+      return contents;
+  }
   if (!file.eof())
     throw Error(std::strerror(errno));
   return contents;
@@ -146,14 +150,30 @@ static std::string_view take(std::string_view &bytes, size_t count,
   return taken;
 }
 
-static Header takeHeader(std::string_view &bytes) {
+/// What a file is instead, and how to make a .npy file of it.
+static std::string describeForeignFile(std::string_view bytes) {
   if (bytes.empty())
-    throw Error("it is empty");
-  if (bytes.starts_with("PK"))
-    throw Error("it is an .npz archive; unzip it and pass the .npy inside");
-  if (!bytes.starts_with(kMagic))
-    throw Error("it is not a .npy file; write one with numpy.save");
-  bytes.remove_prefix(kMagic.size());
+    return "it is empty";
+  if (bytes.starts_with("PK\x03\x04") || bytes.starts_with("PK\x05\x06"))
+    return bytes.substr(0, 256).find("data.pkl") == std::string_view::npos
+               ? "it is an .npz archive; unzip it and pass the .npy inside"
+               : "it was written by torch.save; use numpy.save";
+  if (bytes.starts_with("\x1f\x8b"))
+    return "it is compressed with gzip; unpack it first";
+  if (bytes.size() > 1 && bytes[0] == '\x80' && bytes[1] >= 2 && bytes[1] <= 5)
+    return "it is a Python pickle; write the array with numpy.save";
+  bool isText = std::ranges::none_of(
+      bytes.substr(0, 256), [](char byte) { return byte >= 0 && byte < '\t'; });
+  if (isText)
+    return "it is text, not a .npy file; read a CSV with numpy.loadtxt, and "
+           "write it with numpy.save";
+  return "it is not a .npy file; write one with numpy.save";
+}
+
+static Header takeHeader(std::string_view &bytes) {
+  if (bytes.empty() || !kMagic.starts_with(bytes.substr(0, kMagic.size())))
+    throw Error(describeForeignFile(bytes));
+  take(bytes, kMagic.size(), "magic string");
   int version = static_cast<unsigned char>(take(bytes, 2, "version").front());
   if (version < 1 || version > 3)
     throw Error("expected format version 1, 2 or 3, but got " +
@@ -165,11 +185,16 @@ static Header takeHeader(std::string_view &bytes) {
   return HeaderParser(take(bytes, length, "header")).parse();
 }
 
-static hop::Array decode(std::string_view bytes) {
+hop::Array decodeNpy(std::string_view bytes) {
   Header header = takeHeader(bytes);
   // A view gives the size without allocating what a damaged header claims.
   size_t size = hop::Array::borrow(bytes.data(), header.type).bytes();
   std::string_view elements = take(bytes, size, toString(header.type));
+  if (bytes.starts_with(kMagic))
+    throw Error("it holds several arrays; save each in a file of its own");
+  if (!bytes.empty())
+    throw Error("it is damaged: " + std::to_string(bytes.size()) +
+                " bytes follow its " + toString(header.type));
   hop::Array array = hop::Array::uninitialized(header.type);
   std::span out(static_cast<char *>(array.mutableData()), size);
   std::ranges::copy(elements, out.begin());
@@ -179,7 +204,7 @@ static hop::Array decode(std::string_view bytes) {
     std::ranges::reverse(out.subspan(i, width));
   if (array.dtype() == DType::Bool)
     std::ranges::replace_if(out, [](char byte) { return byte != 0; }, 1);
-  if (!header.isFortranOrder)
+  if (!header.isFortranOrder || size == 0)
     return array;
 
   std::vector<int64_t> strides;
@@ -191,7 +216,7 @@ static hop::Array decode(std::string_view bytes) {
 
 hop::Array readNpy(const std::string &path) {
   try {
-    return decode(readFile(path));
+    return decodeNpy(readFile(path));
   } catch (const Error &error) {
     throw Error("cannot read " + path + ": " + error.what());
   }
@@ -214,13 +239,9 @@ static std::string encodeHeader(const hop::Type &type) {
          static_cast<char>(header.size() / 256) + header;
 }
 
-void writeNpy(const std::string &path, const hop::Array &array) {
-  std::ofstream file(path, std::ios::binary);
+void writeNpy(std::ostream &file, const hop::Array &array) {
   file << encodeHeader(array.type());
   file.write(static_cast<const char *>(array.data()), array.bytes());
-  file.close();
-  if (!file)
-    throw Error("cannot write " + path + ": " + std::strerror(errno));
 }
 
 } // namespace hopc

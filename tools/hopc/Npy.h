@@ -11,8 +11,10 @@ namespace hopc {
 /// Throws hop::Error, with the path and the cause, on anything else.
 hop::Array readNpy(const std::string &path);
 
-/// Throws hop::Error if the file cannot be written in full.
-void writeNpy(const std::string &path, const hop::Array &array);
+/// The same for a file's contents; an error gives only the cause.
+hop::Array decodeNpy(std::string_view bytes);
+
+void writeNpy(std::ostream &file, const hop::Array &array);
 
 } // namespace hopc
 

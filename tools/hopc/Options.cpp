@@ -12,6 +12,7 @@ using hop::Error;
 
 const char *const kUsage = R"(usage: hopc run FILE [ARG...] [options] [-o DIR]
        hopc bench FILE [ARG...] [options] [--extent N] [--seconds S]
+       hopc build FILE [options] [--emit FORMAT] -o NAME
        hopc explain FILE [options]
 
 FILE is a Hop program in MLIR, or - for standard input. Each ARG is a .npy file,
@@ -29,6 +30,12 @@ run prints the results:
 bench times the program, on random arguments if there is no ARG:
   --extent N       the value of each ? in random arguments (default: 100)
   --seconds S      how long to measure for (default: 1)
+
+build compiles ahead of time, by default for one thread:
+  -o [DIR/]NAME    write DIR/libNAME.a and DIR/NAME.h
+  --cpu NAME       one of LLVM's CPUs, such as x86-64-v3 (default: this one)
+  --gpu NAME       for cuda: sm_75 (default), sm_90, ..., or native
+  --emit FORMAT    print llvm, asm or ptx instead, or with -o write NAME.ll, ...
 
 explain says what the compiler hoists, saves, recomputes and shares in each loop.
 )";
@@ -56,6 +63,16 @@ static std::vector<int64_t> parsePositions(const std::string &list) {
   return positions;
 }
 
+static hop::CodeFormat parseFormat(const std::string &word) {
+  if (word == "llvm")
+    return hop::CodeFormat::Llvm;
+  if (word == "asm")
+    return hop::CodeFormat::Assembly;
+  if (word == "ptx")
+    return hop::CodeFormat::Ptx;
+  throw Error("--emit expects llvm, asm or ptx, but got '" + word + "'");
+}
+
 static void setOption(Options &options, const std::string &command,
                       const std::string &name,
                       const std::optional<std::string> &given) {
@@ -65,6 +82,7 @@ static void setOption(Options &options, const std::string &command,
     return *given;
   };
   bool isBench = options.command == Command::Bench;
+  bool isBuild = options.command == Command::Build;
   if (name == "--entry")
     options.entry = value();
   else if (name == "--target")
@@ -73,8 +91,14 @@ static void setOption(Options &options, const std::string &command,
     options.threads = parseAmount<int>(name, value());
   else if (name == "--grad")
     options.grad = parsePositions(value());
-  else if (name == "-o" && options.command == Command::Run)
-    options.outputDirectory = value();
+  else if (name == "-o" && (options.command == Command::Run || isBuild))
+    options.output = value();
+  else if (name == "--cpu" && isBuild)
+    options.cpu = value();
+  else if (name == "--gpu" && isBuild)
+    options.gpu = value();
+  else if (name == "--emit" && isBuild)
+    options.emit = parseFormat(value());
   else if (name == "--extent" && isBench)
     options.extent = parseAmount<int64_t>(name, value());
   else if (name == "--seconds" && isBench)
@@ -88,9 +112,12 @@ static Command parseCommand(const std::string &word) {
     return Command::Run;
   if (word == "bench")
     return Command::Bench;
+  if (word == "build")
+    return Command::Build;
   if (word == "explain")
     return Command::Explain;
-  throw Error("unknown command '" + word + "': expected run, bench or explain");
+  throw Error("unknown command '" + word +
+              "': expected run, bench, build or explain");
 }
 
 static bool isOption(const std::string &word) {
@@ -121,6 +148,13 @@ Options parseOptions(std::span<const std::string> words) {
     throw Error(words.front() + " needs a program file; see hopc --help");
   options.program = options.arguments.front();
   options.arguments.erase(options.arguments.begin());
+  bool runs =
+      options.command == Command::Run || options.command == Command::Bench;
+  if (!runs && !options.arguments.empty())
+    throw Error(words.front() +
+                " runs nothing, so it takes no arguments for the program, but "
+                "got '" +
+                options.arguments.front() + "'");
   return options;
 }
 

@@ -3,6 +3,8 @@
 #ifndef HOP_TOOLS_HOPC_OPTIONS_H
 #define HOP_TOOLS_HOPC_OPTIONS_H
 
+#include "hop/library.h"
+
 #include <charconv>
 #include <cstdint>
 #include <optional>
@@ -12,7 +14,7 @@
 
 namespace hopc {
 
-enum class Command : uint8_t { Help, Run, Bench, Explain };
+enum class Command : uint8_t { Help, Run, Bench, Build, Explain };
 
 struct Options {
   Command command = Command::Help;
@@ -23,7 +25,10 @@ struct Options {
   std::string target = "cpu";
   std::optional<unsigned> threads;
   std::vector<int64_t> grad;
-  std::optional<std::string> outputDirectory;
+  /// A directory for `run`, and a library's name, as a path, for `build`.
+  std::optional<std::string> output;
+  std::string cpu, gpu;
+  std::optional<hop::CodeFormat> emit;
   /// The value of each `?` in the arguments that `bench` generates.
   int64_t extent = 100;
   double seconds = 1;
@@ -38,8 +43,9 @@ Options parseOptions(std::span<const std::string> words);
 template <typename T>
 std::optional<T> parseNumber(const std::string &word) {
   T number{};
+  bool hasPlus = word.starts_with('+') && !word.starts_with("+-");
   const char *end = word.data() + word.size();
-  auto [stop, failure] = std::from_chars(word.data(), end, number);
+  auto [stop, failure] = std::from_chars(word.data() + hasPlus, end, number);
   if (failure != std::errc() || stop != end)
     return std::nullopt;
   return number;

@@ -12,6 +12,8 @@ static void dispatch(const hopc::Options &options) {
     hopc::run(options);
   else if (options.command == hopc::Command::Bench)
     hopc::bench(options);
+  else if (options.command == hopc::Command::Build)
+    hopc::build(options);
   else if (options.command == hopc::Command::Explain)
     hopc::explain(options);
   else

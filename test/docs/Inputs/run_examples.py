@@ -4,10 +4,12 @@
 
 A `cpp` block is a whole program or, without `main`, the body of one. A `text` block straight after it
 is what it prints. In a `console` block, each `$ ` line is a command that runs at the root of the
-repository, above what it prints; `...` there stands for any text.
+repository, above what it prints; `...` there stands for any text. A block whose language is followed by
+a name is a file. On a page that has files, the commands run in a fresh directory that holds them.
 """
 
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +17,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[3]
 BLOCK = re.compile(r"^```(cpp|console)\n(.*?)^```\n(?:\n```text\n(.*?)^```$)?", re.MULTILINE | re.DOTALL)
 PRELUDE = "#include <hop/hop.h>\n#include <iostream>\n#include <thread>\nusing namespace hop;\n"
+FILE = re.compile(r"^```\w+ (\S+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
 def expect(what: str, result: subprocess.CompletedProcess[str], want: str) -> None:
@@ -49,14 +52,14 @@ def check_cpp(blocks: list[tuple[str, str]], scratch: Path, compiler: list[str])
         )
 
 
-def check_console(block: str) -> None:
+def check_console(block: str, directory: Path) -> None:
     for entry in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
         command, _, output = entry.partition("\n")
         result = subprocess.run(
             command,
             shell=True,
             check=False,
-            cwd=ROOT,
+            cwd=directory,
             text=True,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -65,14 +68,18 @@ def check_console(block: str) -> None:
 
 
 def main(compiler: str, page: str, scratch: str) -> None:
-    blocks = BLOCK.findall((ROOT / page).read_text())
+    text = (ROOT / page).read_text()
+    blocks, files = BLOCK.findall(text), FILE.findall(text)
     if not blocks:
         sys.exit(f"{page} has no examples")
-    Path(scratch).mkdir(parents=True, exist_ok=True)
+    shutil.rmtree(scratch, ignore_errors=True)
+    Path(scratch).mkdir(parents=True)
+    for name, contents in files:
+        Path(scratch, name).write_text(contents)
     check_cpp([(code, output) for kind, code, output in blocks if kind == "cpp"], Path(scratch), compiler.split())
     for kind, code, _ in blocks:
         if kind == "console":
-            check_console(code)
+            check_console(code, Path(scratch) if files else ROOT)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,2 @@
+hop_add_library(HopUpstream ConvertToUpstream.cpp
+  PASSES Upstream LINK MLIRControlFlowDialect)

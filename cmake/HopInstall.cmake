@@ -1,0 +1,49 @@
+# `cmake --install`, and a Debian package for each of two components: `hop`,
+# which needs no LLVM, and `mlir-tools`.
+
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+file(RELATIVE_PATH bin_to_lib
+  "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+set_target_properties(hopc PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
+install(TARGETS hop hopc EXPORT HopTargets COMPONENT hop
+  INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(DIRECTORY include/hop TYPE INCLUDE COMPONENT hop)
+install(DIRECTORY docs DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/hop" COMPONENT hop
+  FILES_MATCHING PATTERN "*.md" PATTERN "*.svg")
+install(FILES README.md DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/hop" COMPONENT hop)
+
+set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/Hop")
+write_basic_package_version_file(HopConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(EXPORT HopTargets NAMESPACE Hop:: DESTINATION "${package_dir}" COMPONENT hop)
+install(FILES cmake/HopAddProgram.cmake cmake/HopConfig.cmake
+  "${PROJECT_BINARY_DIR}/HopConfigVersion.cmake"
+  DESTINATION "${package_dir}" COMPONENT hop)
+
+set(CPACK_COMPONENTS_ALL hop)
+foreach(tool hop-opt hop-lsp-server hop-mlir-plugin)
+  if(TARGET ${tool})
+    install(TARGETS ${tool} COMPONENT mlir-tools
+      LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}" COMPONENT mlir-tools)
+    set(CPACK_COMPONENTS_ALL hop mlir-tools)
+  endif()
+endforeach()
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR DEB)
+  set(CPACK_PACKAGE_NAME hop)
+  set(CPACK_PACKAGE_CONTACT "The Hop developers")
+  set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Tensor compiler for programs that loop")
+  set(CPACK_PACKAGE_DIRECTORY "${PROJECT_BINARY_DIR}/packages")
+  set(CPACK_STRIP_FILES ON)
+  set(CPACK_DEB_COMPONENT_INSTALL ON)
+  set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+  set(CPACK_DEBIAN_HOP_PACKAGE_NAME hop)
+  set(CPACK_COMPONENT_HOP_DESCRIPTION
+    "The C++ library and its headers, hopc, and the CMake package.")
+  set(CPACK_COMPONENT_MLIR-TOOLS_DESCRIPTION
+    "hop-opt, a language server, and a plugin for mlir-opt.")
+  include(CPack)
+endif()

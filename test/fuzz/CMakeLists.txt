@@ -1,0 +1,19 @@
+# Fuzzers for the code that reads users' files. The tests give each a short run.
+
+include(CheckCXXSourceCompiles)
+set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
+list(JOIN sanitizers " " CMAKE_REQUIRED_FLAGS)
+check_cxx_source_compiles(
+  "extern \"C\" int LLVMFuzzerTestOneInput(const char *, long) { return 0; }" HOP_HAS_LIBFUZZER)
+if(NOT HOP_HAS_LIBFUZZER)
+  return()
+endif()
+
+add_executable(hop-fuzz-npy NpyFuzzer.cpp "${PROJECT_SOURCE_DIR}/tools/hopc/Npy.cpp")
+add_executable(hop-fuzz-mlir MlirFuzzer.cpp "${PROJECT_SOURCE_DIR}/lib/pipeline/Source.cpp")
+target_link_libraries(hop-fuzz-mlir PRIVATE LLVMSupport)
+foreach(fuzzer hop-fuzz-npy hop-fuzz-mlir)
+  target_link_libraries(${fuzzer} PRIVATE Hop::hop HopHeaders)
+  target_compile_options(${fuzzer} PRIVATE ${sanitizers} -O1 -g1)
+  target_link_options(${fuzzer} PRIVATE ${sanitizers})
+endforeach()

@@ -1,0 +1,45 @@
+//===- Build.cpp - hopc build ---------------------------------------------===//
+
+#include "tools/hopc/Commands.h"
+#include "tools/hopc/Inputs.h"
+#include "tools/hopc/Outputs.h"
+
+#include <iostream>
+
+namespace hopc {
+
+static const char *getExtension(hop::CodeFormat format) {
+  if (format == hop::CodeFormat::Llvm)
+    return ".ll";
+  return format == hop::CodeFormat::Ptx ? ".ptx" : ".s";
+}
+
+void build(const Options &options) {
+  if (!options.output && !options.emit)
+    throw hop::Error("build needs -o NAME, or --emit to print the code");
+  std::filesystem::path path = options.output.value_or("program");
+  hop::LibraryOptions library{.name = path.filename(),
+                              .target = options.target,
+                              .cpu = options.cpu,
+                              .threads = options.threads.value_or(1),
+                              .gpu = options.gpu};
+  hop::Function function = loadFunction(options);
+
+  std::vector<std::string> names, contents;
+  if (options.emit) {
+    names = {library.name + getExtension(*options.emit)};
+    contents = {libraryCode(function, library, *options.emit)};
+  } else {
+    hop::Library built = buildLibrary(function, library);
+    names = {library.name + ".h", "lib" + library.name + ".a"};
+    contents = {built.header, built.archive};
+  }
+  if (!options.output) {
+    std::cout << contents.front();
+    return;
+  }
+  writeFiles(path.parent_path(), names,
+             [&](size_t i, std::ostream &file) { file << contents[i]; });
+}
+
+} // namespace hopc

@@ -1,0 +1,13 @@
+# A plugin must share MLIR with the mlir-opt that loads it. So it takes Hop's
+# objects without their static libraries, and drops those that it does not call.
+if(NOT TARGET MLIR OR NOT TARGET LLVM)
+  message(STATUS "This MLIR has no shared library, so there is no mlir-opt plugin")
+  return()
+endif()
+add_library(hop-mlir-plugin MODULE
+  Plugin.cpp $<TARGET_PROPERTY:HopCompiler,INTERFACE_SOURCES>)
+hop_use_internals(hop-mlir-plugin)
+# A macro that the other targets lack would rule out their precompiled header.
+set_target_properties(hop-mlir-plugin PROPERTIES DEFINE_SYMBOL "")
+target_link_libraries(hop-mlir-plugin PRIVATE
+  HopToolRegistration HopCudaRuntime $<TARGET_FILE:MLIR> $<TARGET_FILE:LLVM>)

@@ -1,0 +1,2 @@
+add_library(HopToolRegistration OBJECT ToolRegistration.cpp)
+hop_use_internals(HopToolRegistration)
