@@ -37,8 +37,8 @@ Function inRolledLoop(const std::vector<Snippet> &snippets) {
                       "\n%sum = arith.addf %r, PREVIOUS : !t\n";
     std::string prefix = "%s" + std::to_string(i) + "_";
     ops = replaceAll(ops, "%", prefix);
-    ops = replaceAll(ops, prefix + "nudge ", "%nudge ");
-    ops = replaceAll(ops, prefix + "w ", "%w ");
+    std::string nudge = prefix + "nudge ", weight = prefix + "w ";
+    ops = replaceAll(replaceAll(ops, nudge, "%nudge "), weight, "%w ");
     body += replaceAll(ops, "PREVIOUS", sum);
     sum = prefix + "sum";
     arguments += prefix + "xs: !ts, ";
