@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 from . import _core, _data
 from ._array import Array, ArrayLike, to_buffer
 from ._errors import error, here
-from ._operands import integer, integers
+from ._operands import integer, integers, tensor
 from ._targets import TargetLike, resolve_target
 from ._tracing import Parameter, trace_leaves
 from ._tree import flatten
@@ -97,6 +97,11 @@ class Function:
     @property
     def result_types(self) -> list[ArrayType]:
         return _from_core(self._function.result_types)
+
+    def __call__(self, *arguments: ArrayLike) -> list[Array]:
+        """Applies it inside a function that is being traced. To run it on data, `compile` it."""
+        tensors = [tensor(argument, f"argument {i}") for i, argument in enumerate(arguments)]
+        return [Array(result) for result in _core.call(self._function, tensors, here())]
 
     def split_vjp(self, wrt: Sequence[int]) -> tuple["Function", "Function", list[int]]:
         """Gives `forward, backward, saved`, for the gradient in the arguments at `wrt`.

@@ -1,11 +1,14 @@
 """Joins the two halves of Hop's gradient to PyTorch's autograd."""
 
 import functools
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
+
+import hop
 
 from ._errors import UnsupportedError, log
 from ._runtime import Kernel, Place
@@ -23,11 +26,32 @@ class _Halves:
         log.debug("as a forward and a backward function\n%s\n%s", forward, self._backward)
         self.forward = Kernel(forward, place)
         self.place = place
+        self.differentiable = tuple(i for i, reached in enumerate(sources) if reached)
+        self._function = function
+        self._partial: dict[tuple[int, ...], Kernel] = {}
 
     @functools.cached_property
     def backward(self) -> Kernel:
         """Compiled when first needed, which an evaluation outside `no_grad` never does."""
         return Kernel(self._backward, self.place)
+
+    def gradient_of(self, used: tuple[int, ...]) -> Kernel:
+        """Takes the arguments and the cotangents of the results `used`, and differentiates only those."""
+
+        def gradient(*inputs: Any) -> Any:
+            arguments = list(inputs[: self.num_arguments])
+
+            def chosen(varied: list[Any]) -> list[Any]:
+                replaced = dict(zip(self.wrt, varied, strict=True))
+                results = self._function(*(replaced.get(i, argument) for i, argument in enumerate(arguments)))
+                return [results[i] for i in used]
+
+            return hop.vjp(chosen, [arguments[i] for i in self.wrt])[1](list(inputs[self.num_arguments :]))[0]
+
+        if used not in self._partial:
+            types = [*self._function.argument_types, *(self._function.result_types[i] for i in used)]
+            self._partial[used] = Kernel(hop.trace(gradient, *types), self.place)
+        return self._partial[used]
 
 
 class HopFunction(torch.autograd.Function):
@@ -37,7 +61,10 @@ class HopFunction(torch.autograd.Function):
         results = produced[: halves.num_results]
         # Autograd then frees them, runs its hooks on them, and notices a change in place.
         available = [*arguments, *produced]
-        ctx.save_for_backward(*(available[i] for i in halves.saved))
+        # The arguments are for `gradient_of`. Autograd does not mind a change to their `data`.
+        spare = arguments if len(halves.differentiable) > 1 else ()
+        ctx.save_for_backward(*(available[i] for i in halves.saved), *(argument.data for argument in spare))
+        ctx.versions = [(weakref.ref(argument), argument._version) for argument in spare]
         ctx.mark_non_differentiable(*(r for r, reached in zip(results, halves.sources, strict=False) if not reached))
         ctx.set_materialize_grads(False)
         ctx.halves = halves
@@ -50,17 +77,25 @@ class HopFunction(torch.autograd.Function):
         if torch.is_grad_enabled():
             raise UnsupportedError("the hop backend has no double backward: do not pass create_graph=True")
         halves: _Halves = ctx.halves
-        cotangents = []
+        cotangents = {}
         # As in eager PyTorch, an argument that feeds only unused results gets None, not zeros.
         reached: set[int] = set()
         for i, shape, dtype in ctx.floats:
             if (cotangent := given[i]) is None:
-                cotangents.append(torch.zeros(shape, dtype=dtype, device=halves.place.device))
+                cotangents[i] = torch.zeros(shape, dtype=dtype, device=halves.place.device)
             else:
-                cotangents.append(cotangent.to_dense().resolve_neg().contiguous())
+                cotangents[i] = cotangent.to_dense().resolve_neg().contiguous()
                 reached |= halves.sources[i]
         saved = [tensor.contiguous() for tensor in ctx.saved_tensors]
-        gradients = dict(zip(halves.wrt, halves.backward(*saved, *cotangents), strict=True))
+        saved, arguments = saved[: len(halves.saved)], saved[len(halves.saved) :]
+        results = halves.backward(*saved, *cotangents.values())
+        # An unused result's zero cotangent becomes NaN where that result has an infinite slope.
+        used = tuple(i for i in halves.differentiable if given[i] is not None)
+        if used and used != halves.differentiable and any(result.sum().isnan() for result in results):
+            if any((argument := ref()) is not None and argument._version != then for ref, then in ctx.versions):
+                raise RuntimeError("an input needed for gradient computation has been modified by an inplace operation")
+            results = halves.gradient_of(used)(*arguments, *(cotangents[i] for i in used))
+        gradients = dict(zip(halves.wrt, results, strict=True))
         return None, *(gradients[i] if i in reached else None for i in range(halves.num_arguments))
 
 

@@ -14,7 +14,7 @@ import hop
 
 from ._errors import CannotLower
 from ._faults import Faults
-from ._rules import as_array
+from ._rules import as_array, is_extent
 
 type Body = Callable[..., Any]
 type Values = Sequence[Any]
@@ -37,7 +37,7 @@ def _scan(faults: Faults, body: Body, init: Values, xs: Values, captured: Values
         return results[: len(init)], (results[len(init) :], inner.codes)
 
     carry, (ys, codes) = hop.scan(step, list(init), list(xs))
-    if xs[0].shape[0] != 0:
+    if is_extent(xs[0].shape[0]) or xs[0].shape[0] != 0:
         # Hop folds the flips around a reversed scan only if every output has one.
         faults.codes += [hop.flip(code, 0) for code in codes]
     return [*carry, *ys]
@@ -150,7 +150,8 @@ def _summed_to(gradient: Any, x: Any) -> Any:
     if gradient is None:
         return None
     gradient = hop.sum(gradient, axis=tuple(range(gradient.ndim - x.ndim)))
-    return hop.sum(gradient, axis=tuple(i for i, n in enumerate(x.shape) if n == 1), keepdims=True).astype(x.dtype)
+    stretched = tuple(i for i, n in enumerate(x.shape) if not is_extent(n) and n == 1)
+    return hop.sum(gradient, axis=stretched, keepdims=True).astype(x.dtype)
 
 
 CONTROL_FLOW: dict[str, Callable[..., Values]] = {

@@ -17,7 +17,7 @@ from ._errors import CannotLower
 from ._faults import Faults
 from ._nodes import check_tensors, example, line_of, name_of
 from ._program import Body, Flow, Step
-from ._rules import Op, find_rule
+from ._rules import Op, find_rule, is_extent
 
 
 def lower_body(body: Body, faults: Faults, *arguments: Any) -> Any:
@@ -68,7 +68,15 @@ def _lower_op(node: fx.Node, faults: Faults, values: dict[fx.Node, Any]) -> Any:
     if isinstance(example(node), torch.Tensor):
         result = op.cast(result)
     _check_shapes(node, result)
-    return result
+    return _fix_extents(result, example(node).shape) if isinstance(example(node), torch.Tensor) else result
+
+
+def _fix_extents(result: Any, shape: torch.Size) -> Any:
+    """Dynamo may know an extent that Hop has as `?`, such as that of `ys[-3:]`. Later ops rely on it."""
+    pairs = list(zip(shape, result.shape, strict=True))
+    if not any(type(known) is int and is_extent(size) for known, size in pairs):
+        return result
+    return hop.dynamic_slice(result, [0] * len(pairs), [known if type(known) is int else size for known, size in pairs])
 
 
 def _check_shapes(node: fx.Node, result: Any) -> None:

@@ -40,9 +40,15 @@ class _Unit:
 
 
 def backend(
-    module: fx.GraphModule, example_inputs: Sequence[Any], *, options: dict[str, Any] | None = None
+    module: fx.GraphModule,
+    example_inputs: Sequence[Any],
+    *,
+    options: dict[str, Any] | None = None,
+    mode: str | None = None,
 ) -> Callable[..., Any]:
     """What `torch.compile(f, backend="hop")` calls. See docs/pytorch.md for `options`."""
+    if mode is not None:
+        raise UnsupportedError(f"the hop backend has no modes, but got mode={mode!r}; leave that out")
     tidy_sizes(module)
     place = Place.of(module.graph, options or {})
     sizes = Sizes(module.graph)
@@ -69,7 +75,8 @@ def _plan_control_flow(unit: _Unit, sizes: Sizes) -> None:
         return
     try:
         if not has_bodies(first):
-            raise CannotLower(f"it cannot be compiled inside {name_of(first)}", line_of(loop))
+            advice = "; checkpoint the compiled function instead" if "checkpoint" in name_of(first) else ""
+            raise CannotLower(f"it cannot be compiled inside {name_of(first)}{advice}", line_of(loop))
         unit.step = step = make_step(unit.nodes)
         try:
             _check_lowers(step, sizes)
@@ -155,6 +162,18 @@ def _live_steps(units: list[_Unit], results: list[fx.Node]) -> tuple[list[fx.Nod
     return [node for node in dict.fromkeys(n for step in steps for n in step.inputs) if node not in made], steps
 
 
+def _make_segment(body: Body, sizes: Sizes, place: Place) -> Segment:
+    """Each step lowers by itself, but one may give as `?` an extent that the next needs fixed."""
+    if len(body.steps) > 1 and sizes.has_open(body.parameters):
+        try:
+            check_lowers(body, sizes)
+        except CannotLower as error:
+            sizes.close(body.parameters)
+            message = f"Hop compiles this again for each new size, because of {error.reason}"
+            warn(SpecializationWarning, message, error.line or line_of(body.results[0]))
+    return Segment(body, sizes, place)
+
+
 def _assemble(module: fx.GraphModule, units: list[_Unit], sizes: Sizes, place: Place) -> fx.GraphModule:
     graph = fx.Graph()
     copies: dict[fx.Node, fx.Node] = {}
@@ -172,7 +191,7 @@ def _assemble(module: fx.GraphModule, units: list[_Unit], sizes: Sizes, place: P
             results, views = _split_views(in_pytorch)
             if results:
                 inputs, steps = _live_steps(in_pytorch, results)
-                segment = Segment(Body(inputs, steps, results), sizes, place)
+                segment = _make_segment(Body(inputs, steps, results), sizes, place)
                 call = graph.call_function(segment.run, tuple(copies[node] for node in inputs))
                 for position, node in enumerate(results):
                     copies[node] = graph.call_function(operator.getitem, (call, position))

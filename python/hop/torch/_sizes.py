@@ -83,6 +83,9 @@ class Sizes:
         seen = set(map(hint, lengths))
         self._open = self._open.union(*(s for size in sizes if len(s := _symbols(size)) == 1 and hint(size) in seen))
 
+    def has_open(self, inputs: list[fx.Node]) -> bool:
+        return bool(self._open & _symbols_of_inputs(inputs))
+
     def close(self, inputs: list[fx.Node]) -> bool:
         """Fixes all the sizes that `inputs` have. False if none of them was open."""
         closed = self._open & _symbols_of_inputs(inputs)

@@ -1,7 +1,7 @@
 """Stand-ins for the few functions that lose something when they are traced to ATen."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -23,10 +23,28 @@ def _linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Any:
     return product if bias is None else product + bias
 
 
+def _layer_norm(
+    input: Tensor,
+    normalized_shape: Sequence[int],
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    eps: Any = 1e-5,
+) -> Any:
+    """Under `dynamic=True`, `eps` is a symbol, which ATen's op cannot take."""
+    if not isinstance(eps, torch.SymFloat):
+        return torch.nn.functional.layer_norm(input, normalized_shape, weight, bias, eps)
+    axes = tuple(range(-len(normalized_shape), 0))
+    centred = input - input.mean(axes, keepdim=True)
+    result = centred * ((centred * centred).mean(axes, keepdim=True) + eps).rsqrt()
+    result = result if weight is None else result * weight
+    return result if bias is None else result + bias
+
+
 _SUBSTITUTES: dict[Any, Callable[..., Any]] = {
     "matmul": _matmul,
     operator.matmul: _matmul,
     torch.matmul: _matmul,
+    torch.nn.functional.layer_norm: _layer_norm,
     torch.nn.functional.linear: _linear,
     # `x.data` is traced as `x` itself, which would let a gradient through.
     torch._C._autograd._get_data_attr: Tensor.detach,  # type: ignore[attr-defined]

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch._higher_order_ops import scan, while_loop
 from torch.autograd import forward_ad
-from torch_checks import assert_same, check, compile_hop, leaf
+from torch_checks import PLAIN, TORCH, assert_same, check, compile_hop, leaf
 
 import hop
 from hop.torch import FallbackWarning
@@ -203,3 +203,19 @@ def test_forward_mode_and_hooks_run_in_pytorch() -> None:
 
     with pytest.warns(FallbackWarning):
         check(f, leaf(3))
+
+
+def test_an_unused_result_puts_no_nan_into_the_gradient() -> None:
+    def f(flow: Any, xs: Tensor) -> Any:
+        ys = flow.scan(lambda h, x: (torch.tanh(h + x), h * x), torch.zeros(3), xs)[1]
+        return ys.square().mean(), ys.square().sum(-1).sqrt()
+
+    compiled = compile_hop(f)
+    for length in 5, 8:
+        xs = leaf(length, 3)
+        assert_same(compiled(TORCH, xs)[0], f(PLAIN, xs)[0], xs)
+
+
+def test_a_mode_is_refused() -> None:
+    with pytest.raises(Exception, match="has no modes, but got mode='reduce-overhead'"):
+        compile_hop(lambda x: x + 1, mode="reduce-overhead")(torch.ones(3))

@@ -56,3 +56,38 @@ def test_a_body_that_needs_a_fixed_length_is_specialised_with_a_warning() -> Non
     with pytest.warns(SpecializationWarning, match="flatten"):
         again = check(f, torch.randn(5, 2), dynamic=True)
     again(torch.randn(7, 2))
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda ys: (ys[-3:] * torch.arange(18.0).reshape(3, 2, 3)).sum(),
+        lambda ys: ys - ys[:1],
+        lambda ys: ys[-1:].squeeze(0) * 2,
+        lambda ys: ys[:2].transpose(0, 1).flatten(1).tanh(),
+    ],
+)
+def test_a_slice_of_fixed_size_along_a_varying_length(use: Any) -> None:
+    again = check(lambda flow, xs: use(running(flow, torch.zeros(2, 3), xs)), leaf(5, 2, 3))
+    again(leaf(8, 2, 3))
+    with compiled_programs() as programs:
+        again(leaf(11, 2, 3))
+    assert not programs
+
+
+def test_a_slice_as_long_as_a_fixed_size_is_specialised() -> None:
+    def f(flow: Any, xs: Tensor, weights: Tensor) -> Tensor:
+        return (running(flow, torch.zeros(2, 3), xs)[: weights.shape[0]] * 2).flatten().softmax(0)
+
+    with pytest.warns(SpecializationWarning):
+        again = check(f, leaf(9, 2, 3), torch.ones(4), dynamic=True)
+    again(leaf(11, 2, 3), torch.ones(5))
+
+
+def test_layer_norm_whose_eps_is_a_symbol() -> None:
+    norm = nn.LayerNorm(3, eps=0.1)
+
+    def f(flow: Any, xs: Tensor) -> Tensor:
+        return flow.scan(lambda h, x: (norm(h + x), h * 2), torch.zeros_like(xs[0]), xs)[1]
+
+    check(f, leaf(5, 2, 3), parameters=norm.parameters(), dynamic=True)(leaf(7, 2, 3))

@@ -1,6 +1,6 @@
 """One rule for each ATen op, which builds it from Hop's. Importing a module registers its rules."""
 
 from . import creation, elementwise, indexing, layers, numbers, reductions, structure  # noqa: F401
-from .registry import RULES, Op, as_array, find_rule
+from .registry import RULES, Op, as_array, find_rule, is_extent
 
-__all__ = ["RULES", "Op", "as_array", "find_rule"]
+__all__ = ["RULES", "Op", "as_array", "find_rule", "is_extent"]
