@@ -36,6 +36,16 @@ class Extent:
     def __repr__(self) -> str:
         return "?"
 
+    def __bool__(self) -> bool:
+        raise error("a `?` extent is unknown until the call, so Python cannot test it; use hop.asarray(extent)")
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, int | float | np.number | Extent):
+            return other is self or bool(self)
+        return NotImplemented
+
+    __hash__ = object.__hash__
+
 
 def _operator(name: str, *, reflected: bool = False) -> Callable[["Array", ArrayLike], "Array"]:
     def method(self: "Array", other: ArrayLike) -> Any:
@@ -96,6 +106,8 @@ class Array:
 
     @property
     def size(self) -> int:
+        if _core.DYNAMIC in self._value.type.shape:
+            raise error(f"the size of a {self._value.type} is unknown until the call")
         return math.prod(self.shape)
 
     def __repr__(self) -> str:

@@ -1,4 +1,4 @@
-"""Loops and branches. Carries, inputs and results are trees, and each body is traced once."""
+"""Loops and branches. Carries, inputs and results are trees."""
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
@@ -24,6 +24,10 @@ from ._tree import Structure, Tree, describe, flatten, flatten_like, paths
 type _Tensors = list[_core.Tensor]
 
 
+def _is_float(value: _core.Tensor) -> bool:
+    return Array(value).dtype.kind == "f"
+
+
 class _Carry:
     """A tree that every trip must give again with the same structure."""
 
@@ -40,6 +44,21 @@ class _Carry:
 
     def naming_leaves(self) -> AbstractContextManager[None]:
         return naming_leaves(self.op, "carry", paths(self.structure, self.root))
+
+    def settle(self, loop: Callable[[], tuple[_Tensors, _Tensors]]) -> tuple[Tree, _Tensors]:
+        """Traces `loop`, which gives the last carry and its other results.
+
+        If the body gives a weak carry a dtype, what it computed from that carry alone is still weak.
+        Then it is traced again, from a carry of that dtype.
+        """
+        while True:
+            with self.naming_leaves():
+                last, others = loop()
+            settled = [i for i, first in enumerate(self.init) if first.is_weak and not last[i].is_weak]
+            if not settled or not any(t.is_weak and _is_float(t) for t in [*last, *others]):
+                return self.pack(last), others
+            for i in settled:
+                self.init[i] = tensor(astype(Array(self.init[i]), Array(last[i]).dtype), self.root)
 
 
 class _Output:
@@ -106,9 +125,8 @@ def scan(
 
     steps = None if length is None else extent(length)
     every = "auto" if checkpoint == "auto" else optional_integer(checkpoint, "checkpoint")
-    with carry.naming_leaves():
-        last, ys = _core.scan(carry.init, inputs, body, steps, bool(reverse), axis, every, here())
-    return carry.pack(last), output.pack(ys)
+    last, ys = carry.settle(lambda: _core.scan(carry.init, inputs, body, steps, bool(reverse), axis, every, here()))
+    return last, output.pack(ys)
 
 
 @eager("init_val", calls_back=True)
@@ -124,15 +142,17 @@ def while_loop(
     A call raises `Error` if the condition still holds after `max_trips`.
     """
     carry = _Carry("while_loop", init_val)
-    with carry.naming_leaves():
-        last = _core.while_loop(
+
+    def loop() -> _Tensors:
+        return _core.while_loop(
             carry.init,
             lambda carries: tensor(cond_fun(carry.pack(carries)), "the condition"),
             lambda carries: carry.unpack(body_fun(carry.pack(carries))),
             optional_integer(max_trips, "max_trips"),
             here(),
         )
-    return carry.pack(last)
+
+    return carry.settle(lambda: (loop(), []))[0]
 
 
 @eager("lower", "upper", "init_val", calls_back=True)
@@ -146,14 +166,16 @@ def fori_loop(
 ) -> Tree:
     """Runs `val = body_fun(i, val)` for each i in `range(lower, upper)`. The bounds may be traced."""
     carry = _Carry("fori_loop", init_val)
-    with carry.naming_leaves():
-        last = _core.fori_loop(
+
+    def loop() -> _Tensors:
+        return _core.fori_loop(
             operand(lower, "lower"),
             operand(upper, "upper"),
             carry.init,
             lambda i, carries: carry.unpack(body_fun(Array(i), carry.pack(carries))),
         )
-    return carry.pack(last)
+
+    return carry.settle(lambda: (loop(), []))[0]
 
 
 @eager("xs", calls_back=True)

@@ -100,3 +100,15 @@ def test_a_bodys_own_exception_passes_through_and_tracing_goes_on() -> None:
         return x + 1
 
     assert_same(hop.jit(program)(XS[0]), XS[0] + 1)
+
+
+def test_a_weak_carry_does_not_widen_what_is_made_from_it():
+    xs = np.arange(1, 4, dtype=np.float32)
+    _, before = hop.scan(lambda c, x: (c + x, c), 0.0, xs)
+    _, previous = hop.fori_loop(0, 3, lambda i, c: (c[0] + hop.asarray(xs)[i], c[0]), (0.0, 0.0))
+    _, last = hop.while_loop(lambda c: c[0] < 2, lambda c: (c[0] + xs[0], c[0]), (0.0, 0.0))
+    assert [(x.dtype, x.tolist()) for x in (before, previous, last)] == [
+        (np.float32, [0, 1, 3]),
+        (np.float32, 3),
+        (np.float32, 1),
+    ]

@@ -46,3 +46,11 @@ def test_run_asks_for_the_tape_that_it_needs() -> None:
     assert run_in_place(executable, 2.0, needed) == (0, 80.0)
     with pytest.raises(hop.Error, match="max_trips"):
         run_in_place(executable, 1.0, 16)
+
+
+@pytest.mark.parametrize(
+    "test", [lambda x: x.shape[0] == 4, lambda x: x.shape != (4,), lambda x: not x.shape[0], np.size]
+)
+def test_python_cannot_test_an_open_extent(test):
+    with pytest.raises(hop.Error, match="unknown until the call"):
+        hop.trace(test, hop.ArrayType([None], np.float64))
