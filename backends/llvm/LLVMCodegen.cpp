@@ -69,7 +69,8 @@ struct PutOperandsFirst : llvm::PassInfoMixin<PutOperandsFirst> {
 };
 
 void addCleanUp(llvm::FunctionPassManager &passes) {
-  passes.addPass(llvm::SROAPass(llvm::SROAOptions::ModifyCFG));
+  // Splitting a block could part a misplaced join from its operands.
+  passes.addPass(llvm::SROAPass(llvm::SROAOptions::PreserveCFG));
   passes.addPass(PutOperandsFirst());
   passes.addPass(llvm::EarlyCSEPass(/*UseMemorySSA=*/true));
   passes.addPass(llvm::InstCombinePass());

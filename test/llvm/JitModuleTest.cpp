@@ -117,6 +117,35 @@ TEST(JitModule, JoinsVectorsThatAreStoredLastFirst) {
   EXPECT_EQ(data, (std::vector<double>{8, 27, 4, 9, 2, 3}));
 }
 
+TEST(JitModule, JoinsVectorsAcrossAStoreToEitherOfTwoBuffers) {
+  auto jit = cantFail(compile(R"(
+    !part = vector<2xf64>
+    llvm.func @powers(%data: !llvm.ptr, %isFirst: i1) {
+      %one = llvm.mlir.constant(1) : i64
+      %a = llvm.alloca %one x !part : (i64) -> !llvm.ptr
+      %b = llvm.alloca %one x !part : (i64) -> !llvm.ptr
+      %buffer = llvm.alloca %one x vector<6xf64> : (i64) -> !llvm.ptr
+      %third = llvm.getelementptr %buffer[4] : (!llvm.ptr) -> !llvm.ptr, f64
+      %second = llvm.getelementptr %buffer[2] : (!llvm.ptr) -> !llvm.ptr, f64
+      %x = llvm.load %data {alignment = 8} : !llvm.ptr -> !part
+      llvm.store %x, %third : !part, !llvm.ptr
+      llvm.store %x, %second : !part, !llvm.ptr
+      llvm.store %x, %a : !part, !llvm.ptr
+      %square = llvm.fmul %x, %x : !part
+      %either = llvm.select %isFirst, %a, %b : i1, !llvm.ptr
+      llvm.store %square, %either : !part, !llvm.ptr
+      %y = llvm.load %a : !llvm.ptr -> !part
+      %product = llvm.fmul %y, %x : !part
+      llvm.store %product, %buffer : !part, !llvm.ptr
+      %all = llvm.load %buffer : !llvm.ptr -> vector<6xf64>
+      llvm.store %all, %data {alignment = 8} : vector<6xf64>, !llvm.ptr
+      llvm.return
+    })"));
+  std::vector<double> data{2, 3, 0, 0, 0, 0};
+  cantFail(jit->lookup<void (*)(double *, bool)>("powers"))(data.data(), true);
+  EXPECT_EQ(data, (std::vector<double>{8, 27, 2, 3, 2, 3}));
+}
+
 TEST(HostTarget, RefusesAnUnknownCpu) {
   llvm::Expected<HostTarget> host = detectWith("abacus");
   ASSERT_FALSE(host);
