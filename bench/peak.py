@@ -15,7 +15,7 @@ def best_rate(run: Callable[[], float]) -> float:
         start = time.perf_counter()
         return run() / (time.perf_counter() - start)
 
-    return max(rate() for _ in range(10))
+    return max(rate() for _ in range(100))
 
 
 def cpu_peak() -> float:
@@ -26,9 +26,15 @@ def cpu_peak() -> float:
         subprocess.run([os.environ.get("CXX", "c++"), *flags, source, "-o", library], check=True)
         spin = ctypes.CDLL(str(library)).runMultiplyAdds
     spin.restype = ctypes.c_double
-    cores = len(os.sched_getaffinity(0))
-    with ThreadPoolExecutor(cores) as pool:
-        return best_rate(lambda: sum(pool.map(spin, [10_000_000] * cores)))
+
+    def spin_on(core: int) -> float:
+        # Left alone, threads this short-lived may all stay on one core.
+        os.sched_setaffinity(0, {core})
+        return float(spin(10_000_000))
+
+    cores = os.sched_getaffinity(0)
+    with ThreadPoolExecutor(len(cores)) as pool:
+        return best_rate(lambda: sum(pool.map(spin_on, cores)))
 
 
 def cuda_peak() -> float:

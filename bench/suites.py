@@ -1,7 +1,7 @@
 """The sets of workloads that `compare.py` can run."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -94,15 +94,6 @@ def awkward_sizes() -> dict[str, Case]:
     return cases
 
 
-def lengthened(name: str, factor: int) -> Case:
-    def make(rng: np.random.Generator) -> Inputs:
-        params, init, xs = WORKLOADS[name].make(rng)
-        return params, init, np.concatenate([xs] * factor)
-
-    flops = WORKLOADS[name].flops
-    return Case(replace(WORKLOADS[name], make=make, flops=flops and flops * factor))
-
-
 SUITES: dict[str, dict[str, Case]] = {
     "main": {name: Case(workload) for name, workload in WORKLOADS.items()},
     "sizes": awkward_sizes(),
@@ -110,11 +101,6 @@ SUITES: dict[str, dict[str, Case]] = {
         "fast_weights": Case(Workload(make_fast_weights, fast_weights_step)),
         "neural_ode": Case(Workload(make_neural_ode, neural_ode_step)),
         "attention": Case(Workload(make_attention, attention_step)),
-    },
-    "lengths": {
-        f"{name}_x{factor}": lengthened(name, factor)
-        for name, first in (("rnn", 8), ("gru", 8), ("ssm", 2))
-        for factor in (first, 10 * first)
     },
 }
 CASES = {name: case for suite in SUITES.values() for name, case in suite.items()}

@@ -59,7 +59,8 @@ def check(results: list[Any], expected: list[Any], case: Case) -> None:
             raise ValueError(f"result {number} differs from the plain loop's by {error:.1e} of its norm")
 
 
-def variants(case: Case, options: Options) -> Iterator[Variant]:
+def programs(case: Case) -> tuple[Callable[..., list[Any]], Callable[..., list[Any]], list[Any]]:
+    """`forward(*leaves)`, `training(dys, *leaves)`, and the leaves, of which the last is `xs`."""
     rollout = case.rollout(Math(hop, hop.sigmoid, hop.logsumexp, hop.cond, while_loop), hop.scan)
     params, init, xs = case.inputs()
     names = sorted(params)
@@ -72,6 +73,11 @@ def variants(case: Case, options: Options) -> Iterator[Variant]:
         value, gradients = hop.value_and_grad(lambda leaves: (forward(*leaves)[0] * dys).sum())(leaves)
         return [value, *gradients]
 
+    return forward, training, leaves
+
+
+def variants(case: Case, options: Options) -> Iterator[Variant]:
+    forward, training, leaves = programs(case)
     with np.load(Path(options.reference)) as saved:
         ys, *gradients = saved.values()
     dys = case.cotangent(ys.shape)
