@@ -8,6 +8,7 @@ option(HOP_BUILD_MLIR_TOOLS "Build hop-opt, the language server and the mlir-opt
 option(HOP_INSTALL "Add install rules and packages" ${PROJECT_IS_TOP_LEVEL})
 option(HOP_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(HOP_BUILD_PYTHON "Build the Python package" OFF)
+option(HOP_SANITIZE "Build with ASan and UBSan; see scripts/sanitize" OFF)
 option(HOP_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

@@ -19,6 +19,16 @@ if(HOP_WERROR)
 endif()
 add_link_options(LINKER:--gc-sections)
 
+if(HOP_SANITIZE)
+  # Generated code has no type information for `function` to check.
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize=function -fno-sanitize-recover=all)
+  add_compile_options(${sanitizers})
+  add_link_options(${sanitizers})
+else()
+  # A library finds the sanitizers' functions in the program that loads it.
+  set(HOP_NO_UNDEFINED LINKER:--no-undefined)
+endif()
+
 if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
   # Without this, ccache never sees the same precompiled header twice.
   add_compile_options("SHELL:-Xclang -fno-pch-timestamp")

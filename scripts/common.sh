@@ -4,6 +4,7 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
 python=
+build_settings=(-DCMAKE_BUILD_TYPE=Release -DHOP_BUILD_BENCHMARKS=ON)
 
 build_packages=(
   ccache clang-22 cmake g++ lld-22 ninja-build python3
@@ -78,8 +79,8 @@ create_python() {
   "$1/installer/bin/python" "$root/scripts/conda_create.py" "$1" "${packages[@]}"
 }
 
-# build_targets [TARGET...]: builds these, or everything, in build/. All scripts
-# use the same settings, so none makes another rebuild.
+# build_targets [TARGET...]: builds these, or everything, in $build. The scripts
+# that share a directory share its settings, so none makes another rebuild.
 build_targets() {
   install_packages "${build_packages[@]}"
   local cache=$build/CMakeCache.txt fresh=(--fresh)
@@ -92,8 +93,7 @@ build_targets() {
   local package=(-DHOP_BUILD_PYTHON=OFF)
   [[ -z $python ]] || package=(-DHOP_BUILD_PYTHON=ON "-DPython_EXECUTABLE=$python")
   cmake "${fresh[@]}" -S "$root" -B "$build" -G Ninja --log-level=WARNING \
-    -DCMAKE_BUILD_TYPE=Release -DCMAKE_C_COMPILER=clang-22 \
-    -DCMAKE_CXX_COMPILER=clang++-22 -DHOP_WERROR=ON -DHOP_BUILD_TESTS=ON \
-    -DHOP_BUILD_EXAMPLES=ON -DHOP_BUILD_BENCHMARKS=ON "${package[@]}"
+    -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22 -DHOP_WERROR=ON \
+    -DHOP_BUILD_TESTS=ON -DHOP_BUILD_EXAMPLES=ON "${build_settings[@]}" "${package[@]}"
   ninja -C "$build" -j "$(nproc)" "$@"
 }

@@ -21,6 +21,8 @@ plugin = os.path.join(config.hop_binary_dir, "lib", "libhop-mlir-plugin.so")
 config.substitutions.append(("%plugin", plugin))
 if os.path.exists(plugin):
     config.available_features.add("mlir-plugin")
+if config.is_sanitized:
+    config.available_features.add("sanitizers")
 if platform.machine() == "x86_64":
     config.available_features.add("x86-64")
 

@@ -37,7 +37,7 @@ target_include_directories(hop INTERFACE
 target_compile_features(hop INTERFACE cxx_std_20)
 target_link_libraries(hop PRIVATE HopCompiler MLIRBytecodeWriter MLIRParser)
 # Only the public API is exported, so the library loads beside another LLVM.
-target_link_options(hop PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined
+target_link_options(hop PRIVATE LINKER:--exclude-libs,ALL ${HOP_NO_UNDEFINED}
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/Exports.map")
 set_property(TARGET hop APPEND PROPERTY
   LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/Exports.map")

@@ -11,7 +11,9 @@ add_library(hop-cuda-simulator MODULE
 target_link_libraries(hop-cuda-simulator PRIVATE
   HopHeaders MLIRIR ${CMAKE_DL_LIBS})
 target_link_options(hop-cuda-simulator PRIVATE
-  LINKER:--exclude-libs,ALL LINKER:--no-undefined LINKER:-Bsymbolic)
+  LINKER:--exclude-libs,ALL ${HOP_NO_UNDEFINED} LINKER:-Bsymbolic)
+# ASan cannot follow a fiber to its stack.
+target_compile_options(hop-cuda-simulator PRIVATE -fno-sanitize=address)
 # These run for each load, store and barrier of every test, in any build type.
 set_source_files_properties(Fiber.cpp Multiprocessor.cpp PROPERTIES
   COMPILE_OPTIONS -O2)
