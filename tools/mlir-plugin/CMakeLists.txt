@@ -8,6 +8,7 @@ add_library(hop-mlir-plugin MODULE
   Plugin.cpp $<TARGET_PROPERTY:HopCompiler,INTERFACE_SOURCES>)
 hop_use_internals(hop-mlir-plugin)
 # A macro that the other targets lack would rule out their precompiled header.
-set_target_properties(hop-mlir-plugin PROPERTIES DEFINE_SYMBOL "")
+set_target_properties(hop-mlir-plugin PROPERTIES
+  DEFINE_SYMBOL "" INSTALL_RPATH "${LLVM_LIBRARY_DIR}")
 target_link_libraries(hop-mlir-plugin PRIVATE
   HopToolRegistration HopCudaRuntime $<TARGET_FILE:MLIR> $<TARGET_FILE:LLVM>)
