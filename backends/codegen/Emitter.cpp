@@ -8,7 +8,7 @@
 
 namespace mlir::hop {
 
-static void convertCopyToStage(memref::CopyOp copy) {
+void convertCopyToStage(memref::CopyOp copy) {
   ImplicitLocOpBuilder b(copy.getLoc(), copy);
   SmallVector<Value> extents;
   for (auto [dim, extent] : llvm::enumerate(shapeOf(copy.getTarget()))) {

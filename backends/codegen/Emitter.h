@@ -83,6 +83,9 @@ private:
   unsigned numNames = 0;
 };
 
+/// Replaces `copy` by the elementwise stage that does the same.
+void convertCopyToStage(memref::CopyOp copy);
+
 /// Adds the functions that give the sizes of the workspace and the results.
 void emitSizeFunctions(func::FuncOp source, ModuleOp module);
 

@@ -12,17 +12,32 @@ add_library(HopLibdevice STATIC "${CMAKE_CURRENT_BINARY_DIR}/LibdeviceBitcode.c"
 add_subdirectory(runtime)
 
 hop_add_library(HopCuda
+  ChooseScopes.cpp
   CudaBackend.cpp
   CudaEmitter.cpp
   CudaProgram.cpp
+  Exchange.cpp
+  ExplainInstance.cpp
+  Fetches.cpp
   Hazards.cpp
   HostCalls.cpp
+  InstanceEmitter.cpp
+  KeepOnChip.cpp
   KernelBuilder.cpp
   Libdevice.cpp
   PlaceBarriers.cpp
+  PromoteScalars.cpp
   Ptx.cpp
+  Residency.cpp
+  Scopes.cpp
   StageLoops.cpp
+  Team.cpp
   ThreadMapping.cpp
+  ThreadTile.cpp
+  TileCosts.cpp
+  TileStages.cpp
+  Tiling.cpp
+  UnrolledStage.cpp
   PASSES Cuda
   LINK HopCudaRuntime HopLibdevice MLIRGPUToNVVMTransforms
     MLIRNVVMToLLVMIRTranslation)

@@ -5,8 +5,9 @@
 #include "backends/codegen/Lowering.h"
 #include "backends/cuda/CudaEmitter.h"
 #include "backends/cuda/CudaMemory.h"
-#include "backends/cuda/Passes.h"
+#include "backends/cuda/InstancePasses.h"
 #include "backends/cuda/Ptx.h"
+#include "backends/cuda/Scopes.h"
 #include "backends/llvm/LowerToLLVM.h"
 #include "lib/decompose/Passes.h"
 #include "lib/fission/Passes.h"
@@ -20,16 +21,18 @@ void buildCudaPipeline(OpPassManager &passes, const DeviceLimits &limits) {
   addPartitionPhases(passes);
   // Fission comes first, so that the products it moves out get a whole grid.
   passes.addPass(createFissionPass());
-  SplitInstancesPassOptions split{.workers = limits.multiprocessors,
-                                  .wrapAll = true};
-  passes.addPass(createSplitInstancesPass(split));
+  const char *scope = std::getenv("HOP_CUDA_SCOPE");
+  passes.addPass(cuda::createChooseScopesPass(limits, scope ? scope : ""));
   // Gathers and scatters become loops, which must be in instances too.
   passes.addPass(createDecomposePass());
-  passes.addPass(createSplitInstancesPass(split));
+  passes.addPass(cuda::createChooseScopesPass(limits, scope ? scope : ""));
   passes.addPass(createFusePass());
-  addBufferPhases(passes, {.localBytes = kMaxSharedBytes,
-                           .localBudget = kMaxSharedBytes,
+  passes.addPass(createKeepOnChipPass());
+  addBufferPhases(passes, {.localBytes = getStateBudget(limits),
+                           .localBudget = getStateBudget(limits),
                            .localsInInstancesOnly = true});
+  passes.addPass(createPromoteScalarsPass());
+  passes.addPass(cuda::createTileStagesPass(limits));
   passes.addPass(createPlaceBarriersPass());
 }
 

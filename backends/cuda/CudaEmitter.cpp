@@ -2,10 +2,10 @@
 
 #include "backends/cuda/CudaEmitter.h"
 #include "backends/cuda/HostCalls.h"
+#include "backends/cuda/InstanceEmitter.h"
 #include "backends/cuda/StageLoops.h"
 #include "backends/cuda/ThreadMapping.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 namespace mlir::hop::cuda {
@@ -39,16 +39,26 @@ void CudaEmitter::launch(StringRef prefix, Value blocks, int64_t blockThreads,
 }
 
 void CudaEmitter::emitParallel(ParallelOp op) {
-  launch("hop_loop_", b.i64(op.getCount()), getBlockThreads(op), [&] {
-    scalars[op.getInstance()] = kernel->getBlock();
-    emitBlock(*op.getBody());
-  });
+  Residency residency(op, limits);
+  explainInstance(op, residency);
+  int64_t blocks = llvm::divideCeil(op.getCount(), residency.teamsPerBlock) *
+                   residency.team.blocks;
+  launch("hop_loop_", b.i64(blocks),
+         residency.team.threads * residency.teamsPerBlock, [&] {
+           InstanceEmitter emitter(b, *kernel, op, residency, scalars, buffers);
+           llvm::SaveAndRestore inInstance(instance, &emitter);
+           emitter.run(
+               [&](int64_t bytes) {
+                 return allocateScratch(bytes, /*isZeroed=*/true);
+               },
+               [&] { emitBlock(*op.getBody()); });
+         });
 }
 
 void CudaEmitter::emitStage(StageOp op, LoopNest nest) {
   if (kernel)
     return emitStageLoops(b, *kernel, nest, Scope::Block,
-                          getLanesInBlock(op, kernel->getBlockThreads()));
+                          getLanesInTeam(op, kernel->getTeamThreads()));
 
   GridMapping mapping = getGridMapping(op, limits.multiprocessors);
   Value blocks = b.createOrFold<arith::CeilDivUIOp>(
@@ -74,18 +84,19 @@ bool CudaEmitter::accepts(Operation *op) const {
 }
 
 void CudaEmitter::emit(Operation *op) {
-  if (isa<gpu::BarrierOp>(op))
-    return kernel->barrier();
-  Emitter::emit(op);
+  if (!instance || !instance->emit(op))
+    Emitter::emit(op);
+}
+
+void CudaEmitter::emitBlock(Block &block) {
+  if (instance)
+    instance->begin(block);
+  Emitter::emitBlock(block);
 }
 
 //===----------------------------------------------------------------------===//
 // Memory
 //===----------------------------------------------------------------------===//
-
-Value CudaEmitter::emitAlloca(MemRefType type) {
-  return kernel->allocateShared(type.getNumElements() * elementBytes(type));
-}
 
 Value CudaEmitter::allocateScratch(int64_t bytes, bool isZeroed) {
   OpBuilder::InsertionGuard guard(b);
@@ -134,22 +145,14 @@ void CudaEmitter::emitStore(Value value, Value pointer) {
 // The call's status
 //===----------------------------------------------------------------------===//
 
-/// The status may change at any time, so one thread reads it for the block.
 Value CudaEmitter::emitStatusIsOk() {
-  Value isFirst =
-      b.compare(arith::CmpIPredicate::eq, kernel->getThread(), b.i64(0));
-  auto vote =
-      scf::IfOp::create(b, b.getI1Type(), isFirst, /*withElseRegion=*/true);
-  b.setInsertionPointToStart(vote.thenBlock());
-  scf::YieldOp::create(b, Emitter::emitStatusIsOk());
-  b.setInsertionPointToStart(vote.elseBlock());
-  scf::YieldOp::create(b, isFirst);
-  b.setInsertionPointAfter(vote);
-  return kernel->barrierAny(vote.getResult(0));
+  return instance->emitStatusIsOk([&] { return Emitter::emitStatusIsOk(); });
 }
 
 void CudaEmitter::emitReport(Status status, Value tapeNeeded) {
   onOneThread([&] { Emitter::emitReport(status, tapeNeeded); });
+  if (instance)
+    instance->noteReport();
 }
 
 } // namespace mlir::hop::cuda

@@ -8,13 +8,12 @@
 
 namespace mlir::hop::cuda {
 
-/// Makes each `hop.parallel` one kernel with a block for each instance, and
+class InstanceEmitter;
+
+/// Makes each `hop.parallel` one kernel with a team for each instance, and
 /// each stage outside them a kernel on a grid. The host computes addresses,
 /// launches, and waits only to read a scalar that a branch or an address
 /// depends on.
-///
-/// In a kernel every thread of a block computes all scalars alike, so they take
-/// the same branches and make the same trips.
 class CudaEmitter : public Emitter {
 public:
   /// `source` has been through --hop-place-barriers. Kernels go into `kernels`,
@@ -26,9 +25,9 @@ public:
 private:
   bool accepts(Operation *op) const override;
   void emit(Operation *op) override;
+  void emitBlock(Block &block) override;
   void emitStage(StageOp op, LoopNest nest) override;
   void emitParallel(ParallelOp op) override;
-  Value emitAlloca(MemRefType type) override;
   Value emitConstant(DenseElementsAttr data) override;
   Value emitLoad(Type type, Value pointer) override;
   void emitStore(Value value, Value pointer) override;
@@ -51,6 +50,8 @@ private:
   OpBuilder::InsertPoint beforeLaunch;
   /// Null while host code is being emitted.
   KernelBuilder *kernel = nullptr;
+  /// Null outside a `hop.parallel`.
+  InstanceEmitter *instance = nullptr;
 };
 
 } // namespace mlir::hop::cuda

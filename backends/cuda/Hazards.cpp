@@ -1,6 +1,7 @@
 //===- Hazards.cpp - Accesses that need a barrier between -----------------===//
 
 #include "backends/cuda/Hazards.h"
+#include "backends/cuda/Fetches.h"
 #include "backends/cuda/ThreadMapping.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -10,50 +11,47 @@
 namespace mlir::hop::cuda {
 namespace {
 
-/// Follows carries that are passed on unchanged back to their inits.
-Value skipCarries(Value view) {
-  while (true) {
-    auto argument = dyn_cast<BlockArgument>(view);
-    auto loop = dyn_cast<WhileLoopOp>(
-        argument ? argument.getOwner()->getParentOp() : view.getDefiningOp());
-    if (!loop)
-      return view;
-    unsigned number = argument ? argument.getArgNumber()
-                               : cast<OpResult>(view).getResultNumber();
-    if (loop.getNextCarries()[number] != loop.getCarries()[number])
-      return view;
-    view = loop.getInits()[number];
-  }
-}
-
 bool isFixedDuring(Operation *loop, Value value) {
   return !loop || !loop->isAncestor(value.getParentBlock()->getParentOp());
 }
 
-/// A number that divides any change in `index` between trips of `loop`. It is 0
-/// if there is no change.
-int64_t getStep(Value index, Operation *loop) {
-  if (isFixedDuring(loop, index) || getConstantIntValue(index))
-    return 0;
-  Operation *op = index.getDefiningOp();
-  if (isa_and_present<arith::AddIOp, arith::SubIOp>(op))
-    return std::gcd(getStep(op->getOperand(0), loop),
-                    getStep(op->getOperand(1), loop));
-  if (auto product = dyn_cast_if_present<arith::MulIOp>(op))
-    if (std::optional<int64_t> factor = getConstantIntValue(product.getRhs()))
-      return getStep(product.getLhs(), loop) * std::abs(*factor);
-  return 1;
-}
-
-/// A view whose shape and strides are known, and whose offset is
-/// `variable + constant`, in elements of `base`.
+/// A view whose shape and strides are known, and whose offset is a constant
+/// plus multiples of some variables, in elements of `base`.
 struct Window {
-  Value base, variable;
-  int64_t constant = 0;
+  Value base;
   ArrayRef<int64_t> shape, strides;
+  int64_t constant = 0;
+  llvm::SmallDenseMap<Value, int64_t> multiples{};
+
+  void addToOffset(Value index, int64_t factor) {
+    Operation *op = index.getDefiningOp();
+    std::optional<int64_t> scale;
+    if (isa_and_present<arith::MulIOp>(op))
+      scale = getConstantIntValue(op->getOperand(1));
+    if (std::optional<int64_t> known = getConstantIntValue(index)) {
+      constant += factor * *known;
+    } else if (scale) {
+      addToOffset(op->getOperand(0), factor * *scale);
+    } else if (isa_and_present<arith::AddIOp, arith::SubIOp>(op)) {
+      addToOffset(op->getOperand(0), factor);
+      addToOffset(op->getOperand(1), isa<arith::AddIOp>(op) ? factor : -factor);
+    } else {
+      multiples[index] += factor;
+    }
+  }
+
+  /// A number that divides any change in the offset between trips of `loop`.
+  /// It is 0 if there is no change.
+  int64_t getStep(Operation *loop) const {
+    int64_t step = 0;
+    for (auto [variable, factor] : multiples)
+      if (!isFixedDuring(loop, variable))
+        step = std::gcd(step, factor);
+    return step;
+  }
 
   /// The first offset and the length of what the view covers, leaving out the
-  /// variable and each dimension whose stride is a multiple of `period`.
+  /// variables and each dimension whose stride is a multiple of `period`.
   std::pair<int64_t, int64_t> getSpan(int64_t period) const {
     int64_t first = constant, length = 1;
     for (auto [extent, stride] : llvm::zip(shape, strides)) {
@@ -70,24 +68,11 @@ std::optional<Window> getWindow(Value view) {
   auto cast = view.getDefiningOp<memref::ReinterpretCastOp>();
   if (!cast || !cast.getSizes().empty() || !cast.getStrides().empty())
     return std::nullopt;
-  Window window{skipCarries(cast.getSource()), nullptr, 0,
-                cast.getStaticSizes(), cast.getStaticStrides()};
-  // An offset counts from the start of the memory, whatever the source's own.
-  while (auto inner = window.base.getDefiningOp<memref::ReinterpretCastOp>())
-    window.base = skipCarries(inner.getSource());
-  if (cast.getOffsets().empty()) {
+  Window window{getBase(view), cast.getStaticSizes(), cast.getStaticStrides()};
+  if (cast.getOffsets().empty())
     window.constant = cast.getStaticOffsets().front();
-    return window;
-  }
-  window.variable = cast.getOffsets().front();
-  while (auto sum = window.variable.getDefiningOp<arith::AddIOp>()) {
-    std::optional<int64_t> left = getConstantIntValue(sum.getLhs()),
-                           right = getConstantIntValue(sum.getRhs());
-    if (!left && !right)
-      break;
-    window.constant += right ? *right : *left;
-    window.variable = right ? sum.getLhs() : sum.getRhs();
-  }
+  else
+    window.addToOffset(cast.getOffsets().front(), 1);
   return window;
 }
 
@@ -108,9 +93,9 @@ bool areWindowsSafe(const BlockAccess &earlier, const BlockAccess &later) {
                         rhs = getWindow(later.view);
   Operation *loop = earlier.earlierTripOf;
   if (!lhs || !rhs || lhs->base != rhs->base ||
-      lhs->variable != rhs->variable || !isFixedDuring(loop, lhs->base))
+      lhs->multiples != rhs->multiples || !isFixedDuring(loop, lhs->base))
     return false;
-  int64_t step = lhs->variable ? getStep(lhs->variable, loop) : 0;
+  int64_t step = lhs->getStep(loop);
   // A view that moves by more than its span is either where it was, or clear.
   if (earlier.view == later.view)
     return earlier.ownership && earlier.ownership == later.ownership &&
@@ -129,19 +114,57 @@ bool mayShareMemory(Value lhs, Value rhs, const Lifetimes &lifetimes) {
                         !lifetimes.of(lhs).overlaps(lifetimes.of(rhs)));
 }
 
+std::optional<Ownership> getOwnership(StageOp stage, int64_t teamThreads,
+                                      bool ofResults) {
+  std::optional<Tiling> tiling = Tiling::of(stage);
+  if (!tiling)
+    return Ownership{getLanesInTeam(stage, teamThreads),
+                     ofResults ? ArrayRef<int64_t>() : stage.getReduced(),
+                     std::nullopt};
+  if (tiling->spansBlocks())
+    return std::nullopt;
+  Ownership ownership;
+  ownership.dims.emplace();
+  for (auto [number, dim] : llvm::enumerate(tiling->dims))
+    if (dim.extent != 1 && !(ofResults && stage.isReduced(int64_t(number))))
+      ownership.dims->push_back(dim);
+  return ownership;
+}
+
 } // namespace
 
-SmallVector<BlockAccess> getBlockAccesses(Operation *op, int64_t blockThreads) {
+bool hasFixedPlace(Value view) {
+  return ShapedType::isStatic(
+      cast<MemRefType>(view.getType()).getStridesAndOffset().second);
+}
+
+bool showSameElements(Value lhs, Value rhs) {
+  auto describe = [](Value view) {
+    auto [strides, offset] =
+        cast<MemRefType>(view.getType()).getStridesAndOffset();
+    SmallVector<int64_t> numbers{offset};
+    for (auto [extent, stride] : llvm::zip(shapeOf(view), strides))
+      if (extent != 1)
+        numbers.append({extent, stride});
+    return numbers;
+  };
+  return lhs == rhs ||
+         (getBase(lhs) == getBase(rhs) && describe(lhs) == describe(rhs) &&
+          !ShapedType::isDynamicShape(describe(lhs)));
+}
+
+SmallVector<BlockAccess> getBlockAccesses(Operation *op, int64_t teamThreads) {
   SmallVector<BlockAccess> accesses;
   auto add = [&](ValueRange views, bool isWrite,
-                 std::optional<Ownership> ownership) {
+                 const std::optional<Ownership> &ownership) {
     for (Value view : views)
-      accesses.push_back({skipCarries(view), isWrite, ownership, nullptr,
-                          getRootBuffers(view)});
+      if (!isPerThread(view))
+        accesses.push_back({skipCarries(view), isWrite, ownership, nullptr,
+                            getRootBuffers(view)});
   };
   if (auto stage = dyn_cast<StageOp>(op)) {
-    int64_t lanes = getLanesInBlock(stage, blockThreads);
-    Ownership points{lanes, stage.getReduced()}, results{lanes, {}};
+    auto points = getOwnership(stage, teamThreads, /*ofResults=*/false),
+         results = getOwnership(stage, teamThreads, /*ofResults=*/true);
     unsigned elementwise = stage.getNumElementwiseOutputs();
     add(stage.getInputs(), /*isWrite=*/false, points);
     add(stage.getInits(), /*isWrite=*/false, results);
@@ -149,10 +172,13 @@ SmallVector<BlockAccess> getBlockAccesses(Operation *op, int64_t blockThreads) {
     add(stage.getOuts().drop_front(elementwise), /*isWrite=*/true, results);
   } else if (auto load = dyn_cast<memref::LoadOp>(op)) {
     add(load.getMemRef(), /*isWrite=*/false, std::nullopt);
+  } else if (auto store = dyn_cast<memref::StoreOp>(op)) {
+    // The first thread stores, as in a tiled stage of one point.
+    add(store.getMemRef(), /*isWrite=*/true,
+        Ownership{1, {}, SmallVector<DimTiling, 2>()});
   } else {
-    // A copy is an elementwise stage, and so is the store of a rank-0 view.
     for (BufferAccess access : getBufferAccesses(op))
-      add(access.view, access.isWrite, Ownership());
+      add(access.view, access.isWrite, std::nullopt);
   }
   return accesses;
 }
@@ -168,9 +194,13 @@ bool isHazard(const BlockAccess &earlier, const BlockAccess &later,
   });
   if (!mayOverlap)
     return false;
+  // A tiled view has constant strides, so it can move only with its base.
+  bool isTiled = earlier.ownership && earlier.ownership->dims;
+  Value place = isTiled && hasFixedPlace(earlier.view) ? getBase(earlier.view)
+                                                       : earlier.view;
   // A view that is written has one address for each element.
-  if (earlier.view == later.view &&
-      isFixedDuring(earlier.earlierTripOf, earlier.view))
+  if (showSameElements(earlier.view, later.view) &&
+      isFixedDuring(earlier.earlierTripOf, place))
     return !earlier.ownership || earlier.ownership != later.ownership;
   return !areWindowsSafe(earlier, later);
 }

@@ -3,24 +3,28 @@
 #ifndef HOP_BACKENDS_CUDA_HAZARDS_H
 #define HOP_BACKENDS_CUDA_HAZARDS_H
 
+#include "backends/cuda/Tiling.h"
 #include "lib/buffers/Lifetimes.h"
 
 namespace mlir::hop::cuda {
 
-/// Says which thread touches each element of a view: see ThreadMapping.h.
+/// Says which thread touches each element of a view: see Tiling.h if there are
+/// `dims`, and otherwise ThreadMapping.h.
 struct Ownership {
   int64_t lanes = 1;
   /// For a view of a stage's whole shape, the dimensions that lanes share.
   ArrayRef<int64_t> reduced;
+  /// One for each dimension of the view whose extent is not 1.
+  std::optional<SmallVector<DimTiling, 2>> dims;
 
   bool operator==(const Ownership &) const = default;
 };
 
-/// A read or a write of a view by the threads of a block.
+/// A read or a write of a view by the threads of a team, in one block.
 struct BlockAccess {
   Value view;
   bool isWrite = false;
-  /// Absent if every thread reads the view.
+  /// Absent if any thread may touch any element.
   std::optional<Ownership> ownership;
   /// Set if the access was made in an earlier trip of this loop, when values
   /// defined in the loop were different.
@@ -30,7 +34,12 @@ struct BlockAccess {
 };
 
 /// The accesses by `op` itself, not by its regions.
-SmallVector<BlockAccess> getBlockAccesses(Operation *op, int64_t blockThreads);
+SmallVector<BlockAccess> getBlockAccesses(Operation *op, int64_t teamThreads);
+
+/// Whether the offset of `view` is a constant.
+bool hasFixedPlace(Value view);
+/// Whether two views differ at most in their dimensions of extent 1.
+bool showSameElements(Value lhs, Value rhs);
 
 /// Whether two threads may touch one element, and one of them write it.
 bool isHazard(const BlockAccess &earlier, const BlockAccess &later,

@@ -19,7 +19,8 @@ static Value readId(CodeBuilder &b) {
 
 KernelBuilder::KernelBuilder(CodeBuilder &b, ModuleOp kernels, StringRef name,
                              int64_t blockThreads)
-    : b(b), kernels(kernels), info{name.str(), unsigned(blockThreads)} {
+    : b(b), kernels(kernels), info{name.str(), unsigned(blockThreads)},
+      teamThreads(blockThreads) {
   b.getContext()->loadDialect<gpu::GPUDialect, NVVM::NVVMDialect>();
   b.setInsertionPointToEnd(kernels.getBody());
   function = LLVM::LLVMFuncOp::create(
@@ -31,12 +32,33 @@ KernelBuilder::KernelBuilder(CodeBuilder &b, ModuleOp kernels, StringRef name,
   function->setAttr(NVVM::NVVMDialect::getMaxntidAttrName(),
                     b.getDenseI32ArrayAttr(int32_t(blockThreads)));
   b.setInsertionPointToStart(function.addEntryBlock(b));
-  thread = readId<gpu::ThreadIdOp>(b);
+  thread = threadInBlock = readId<gpu::ThreadIdOp>(b);
   block = readId<gpu::BlockIdOp>(b);
   numBlocks = readId<gpu::GridDimOp>(b);
+  teamInBlock = b.i64(0);
 }
 
-Value KernelBuilder::allocateShared(int64_t bytes) {
+Value KernelBuilder::formTeams(const Team &team, int64_t count) {
+  // Otherwise the driver may spill the weights, to fit more blocks in.
+  function->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
+                    b.getI32IntegerAttr(1));
+  if (team.scope == InstanceScope::Cluster)
+    info.clusterBlocks = team.blocks;
+  if (team.scope == InstanceScope::Grid)
+    info.cooperativeBlocks = count * team.blocks;
+  scope = team.scope;
+  teamThreads = team.threads;
+  int64_t teams = info.blockThreads / teamThreads;
+  if (teams > 1 || teamThreads == 1) {
+    teamInBlock = b.createOrFold<arith::DivUIOp>(thread, b.i64(teamThreads));
+    thread = b.createOrFold<arith::RemUIOp>(thread, b.i64(teamThreads));
+  }
+  Value first = b.mul(b.createOrFold<arith::DivUIOp>(block, b.i64(team.blocks)),
+                      b.i64(teams));
+  return b.add(first, teamInBlock);
+}
+
+Value KernelBuilder::reserveShared(int64_t bytes) {
   // An external array without a size is the memory that a launch asks for.
   auto memory = kernels.lookupSymbol<LLVM::GlobalOp>(kSharedMemoryName);
   if (!memory) {
@@ -53,19 +75,51 @@ Value KernelBuilder::allocateShared(int64_t bytes) {
   return b.advance(start, b.getI8Type(), b.i64(offset));
 }
 
+Value KernelBuilder::allocateShared(int64_t bytes) {
+  bytes = llvm::alignTo(bytes, kSharedAlignment);
+  return b.advance(reserveShared(bytes * (info.blockThreads / teamThreads)),
+                   b.getI8Type(), b.mul(teamInBlock, b.i64(bytes)));
+}
+
+Value KernelBuilder::allocateForEachThread(Type type, int64_t count) {
+  return b.advance(
+      reserveShared(count * info.blockThreads * elementBytes(type)), type,
+      threadInBlock);
+}
+
 void KernelBuilder::onFirstThread(function_ref<void()> body) {
   b.ifThen(b.compare(arith::CmpIPredicate::eq, thread, b.i64(0)), body);
 }
 
-void KernelBuilder::barrier() { gpu::BarrierOp::create(b); }
+Value KernelBuilder::callIntrinsic(StringRef name, Type result,
+                                   ValueRange operands) {
+  StringAttr intrinsic = b.getStringAttr(name);
+  if (result)
+    return LLVM::CallIntrinsicOp::create(b, result, intrinsic, operands)
+        .getResult(0);
+  LLVM::CallIntrinsicOp::create(b, intrinsic, operands);
+  return nullptr;
+}
+
+/// A warp's barrier orders memory among its threads, as a block's does.
+void KernelBuilder::barrier() {
+  if (scope >= InstanceScope::Block)
+    gpu::BarrierOp::create(b);
+  else if (scope == InstanceScope::Warp)
+    callIntrinsic("llvm.nvvm.bar.warp.sync", nullptr,
+                  Value(arith::ConstantIntOp::create(b, -1, /*width=*/32)));
+}
 
 Value KernelBuilder::barrierAny(Value vote) {
-  Value barrierId = arith::ConstantIntOp::create(b, 0, 32);
-  return LLVM::CallIntrinsicOp::create(
-             b, b.getI1Type(),
-             b.getStringAttr("llvm.nvvm.barrier.cta.red.or.aligned.all"),
-             ValueRange{barrierId, vote})
-      .getResult(0);
+  if (scope >= InstanceScope::Block) {
+    Value barrierId = arith::ConstantIntOp::create(b, 0, /*width=*/32);
+    return callIntrinsic("llvm.nvvm.barrier.cta.red.or.aligned.all",
+                         b.getI1Type(), {barrierId, vote});
+  }
+  barrier();
+  for (int64_t distance = teamThreads / 2; distance > 0; distance /= 2)
+    vote = arith::OrIOp::create(b, vote, shuffleXor(vote, distance));
+  return vote;
 }
 
 /// The instruction moves 32 bits.

@@ -4,6 +4,7 @@
 #define HOP_BACKENDS_CUDA_KERNELBUILDER_H
 
 #include "backends/codegen/CodeBuilder.h"
+#include "backends/cuda/Team.h"
 #include "backends/cuda/runtime/Image.h"
 
 namespace mlir::hop::cuda {
@@ -17,6 +18,11 @@ public:
                 int64_t blockThreads);
 
   int64_t getBlockThreads() const { return info.blockThreads; }
+  /// Makes this the kernel of `count` teams, and gives the number of the
+  /// thread's own. Threads, shared memory and barriers are from then on those
+  /// of the team, or of its part in this block.
+  Value formTeams(const Team &team, int64_t count);
+  int64_t getTeamThreads() const { return teamThreads; }
   /// These are i64.
   Value getThread() const { return thread; }
   Value getBlock() const { return block; }
@@ -24,6 +30,10 @@ public:
 
   /// Returns a generic pointer to shared memory.
   Value allocateShared(int64_t bytes);
+  /// Shared memory for `count` elements of each thread. Gives the thread's
+  /// first one; the next is `getBlockThreads()` elements on, so banks do not
+  /// conflict.
+  Value allocateForEachThread(Type type, int64_t count);
   void onFirstThread(function_ref<void()> body);
 
   void barrier();
@@ -33,18 +43,24 @@ public:
   /// threads of the warp must take part.
   Value reduceLanes(ReduceKind kind, Value value, int64_t lanes);
 
+  /// `result` is null if there is none.
+  Value callIntrinsic(StringRef name, Type result, ValueRange operands);
+
   /// Ends the kernel. Returns the host's values for its parameters.
   SmallVector<Value> finish();
   const KernelInfo &getInfo() const { return info; }
 
 private:
+  Value reserveShared(int64_t bytes);
   Value shuffleXor(Value value, int64_t laneBits);
 
   CodeBuilder &b;
   ModuleOp kernels;
   LLVM::LLVMFuncOp function;
   KernelInfo info;
-  Value thread, block, numBlocks;
+  InstanceScope scope = InstanceScope::Block;
+  int64_t teamThreads;
+  Value thread, threadInBlock, block, numBlocks, teamInBlock;
 };
 
 } // namespace mlir::hop::cuda

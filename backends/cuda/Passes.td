@@ -5,10 +5,49 @@
 
 include "mlir/Pass/PassBase.td"
 
-def PlaceBarriersPass : Pass<"hop-place-barriers", "func::FuncOp"> {
-  let summary = "Puts a barrier wherever data crosses the threads of a block";
+def ChooseScopesPass : Pass<"hop-choose-scopes", "func::FuncOp"> {
+  let summary = "Splits each outermost loop into instances, and picks their scope";
   let description = [{
-    Runs on planned buffers. Within each `hop.parallel`, a `gpu.barrier` parts
+    Puts the loop inside one `hop.parallel`, or two if two axes are split, and
+    records whether an instance gets a thread, a block, a cluster or a grid.
+  }];
+  let options = [
+    Option<"scope", "scope", "std::string", "",
+           "Prefer thread, warp, block, cluster or grid to the fastest scope">,
+  ];
+  let dependentDialects = ["::mlir::hop::HopDialect"];
+}
+
+def KeepOnChipPass : Pass<"hop-keep-on-chip", "func::FuncOp"> {
+  let summary = "Keeps an instance from reading back what it has stacked";
+  let description = [{
+    Runs on stages. It copies the inits of an instance's loop, and each value
+    that a step both stacks and reads.
+  }];
+  let dependentDialects = ["::mlir::hop::HopDialect"];
+}
+
+def PromoteScalarsPass : Pass<"hop-promote-scalars", "func::FuncOp"> {
+  let summary = "Has every thread of an instance compute its scalars";
+  let description = [{
+    Runs on planned buffers. Stages without dimensions become scalar arithmetic.
+  }];
+  let dependentDialects = ["::mlir::memref::MemRefDialect"];
+}
+
+def TileStagesPass : Pass<"hop-tile-stages", "func::FuncOp"> {
+  let summary = "Chooses the threads of an instance, and the points of each";
+  let description = [{
+    Runs on planned buffers. Nested instances become one set, and copies become
+    stages. A block of 32 threads becomes a warp.
+  }];
+  let dependentDialects = ["::mlir::memref::MemRefDialect"];
+}
+
+def PlaceBarriersPass : Pass<"hop-place-barriers", "func::FuncOp"> {
+  let summary = "Puts a barrier wherever data crosses the threads of a team";
+  let description = [{
+    Runs on tiled stages. Within each `hop.parallel`, a `gpu.barrier` parts
     any two accesses of one element, one of them a write, unless one thread
     makes both.
   }];

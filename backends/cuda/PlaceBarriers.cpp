@@ -8,15 +8,15 @@
 //                                            %y = <twice %h>  // same thread
 //                                          }
 //
-// Every thread of a block takes the same branches, so a barrier may stand
-// anywhere. Two different views of the same elements always get one, even if
-// they give each element to the same thread.
+// Every thread of a team takes the same branches, so a barrier may stand
+// anywhere. It joins a warp or a block: the blocks of a larger team share no
+// buffer, and meet only within the stages that they share out.
 //
 //===----------------------------------------------------------------------===//
 
 #include "backends/cuda/Hazards.h"
 #include "backends/cuda/Passes.h"
-#include "backends/cuda/ThreadMapping.h"
+#include "backends/cuda/Team.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 
 namespace mlir::hop {
@@ -34,7 +34,7 @@ class BarrierPlacer {
 public:
   BarrierPlacer(ParallelOp instance, const Lifetimes &lifetimes)
       : lifetimes(lifetimes) {
-    int64_t threads = cuda::getBlockThreads(instance);
+    int64_t threads = cuda::Team::of(instance).threads;
     instance.getBody()->walk([&](Operation *op) {
       accesses[op] = cuda::getBlockAccesses(op, threads);
     });
@@ -57,6 +57,8 @@ private:
   Pending placeWithin(Operation &op) {
     if (auto loop = dyn_cast<WhileLoopOp>(op))
       return placeInLoop(loop);
+    if (cuda::endsWithBarrier(&op))
+      return {};
     Pending pending = accesses[&op];
     for (Region &region : op.getRegions())
       llvm::append_range(pending, place(region.front()));
@@ -93,7 +95,7 @@ private:
     }
     // For a loop, one barrier in front serves all of its trips.
     if (!hasHazard(op, pending))
-      return true;
+      return !cuda::endsWithBarrier(&op);
     OpBuilder builder(&op);
     gpu::BarrierOp::create(builder, op.getLoc());
     return false;
@@ -118,7 +120,8 @@ struct PlaceBarriersPass : impl::PlaceBarriersPassBase<PlaceBarriersPass> {
   void runOnOperation() override {
     Lifetimes lifetimes(getOperation());
     getOperation().walk([&](ParallelOp instance) {
-      BarrierPlacer(instance, lifetimes).place(*instance.getBody());
+      if (cuda::Team::of(instance).threads > 1)
+        BarrierPlacer(instance, lifetimes).place(*instance.getBody());
     });
   }
 };

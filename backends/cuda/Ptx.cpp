@@ -4,6 +4,7 @@
 #include "backends/cuda/Libdevice.h"
 #include "backends/llvm/LLVMCodegen.h"
 #include "backends/llvm/LowerToLLVM.h"
+#include "backends/math/Expansions.h"
 #include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -20,6 +21,36 @@
 namespace mlir::hop::cuda {
 namespace {
 
+/// `div.rn` branches to a routine for extreme operands. That would keep the
+/// gates of a cell from overlapping, and these operands are never extreme.
+Value divideWithoutBranch(ImplicitLocOpBuilder &b, Value x, Value y) {
+  // Its reciprocal is flushed to zero, like that of infinity, but 0 * it is 0.
+  Value huge = arith::ConstantOp::create(b, b.getF32FloatAttr(0x1p127F));
+  y = arith::SelectOp::create(
+      b, arith::CmpFOp::create(b, arith::CmpFPredicate::OGT, y, huge), huge, y);
+  Value reciprocal = NVVM::RcpApproxFtzF32Op::create(b, y.getType(), y);
+  Value guess = arith::MulFOp::create(b, x, reciprocal);
+  Value residual =
+      LLVM::FMAOp::create(b, arith::NegFOp::create(b, y), guess, x);
+  return LLVM::FMAOp::create(b, residual, reciprocal, guess);
+}
+
+void expandF32Transcendentals(ModuleOp kernels) {
+  kernels.walk([](Operation *op) {
+    if (op->getNumResults() != 1 || op->getNumOperands() != 1 ||
+        !op->getResult(0).getType().isF32() ||
+        !op->getOperand(0).getType().isF32())
+      return;
+    ImplicitLocOpBuilder b(op->getLoc(), op);
+    if (Value result = expandTranscendental(b, op, [&](Value x, Value y) {
+          return divideWithoutBranch(b, x, y);
+        })) {
+      op->getResult(0).replaceAllUsesWith(result);
+      op->erase();
+    }
+  });
+}
+
 /// Converts the gpu dialect's ops alone. Upstream's pass would also call
 /// libdevice for all math, even sqrt.
 struct ConvertGpuOpsPass
@@ -32,6 +63,7 @@ struct ConvertGpuOpsPass
   }
 
   void runOnOperation() override {
+    expandF32Transcendentals(getOperation());
     LLVMTypeConverter types(&getContext());
     RewritePatternSet patterns(&getContext());
     populateGpuToNVVMConversionPatterns(types, patterns);
@@ -45,9 +77,10 @@ struct ConvertGpuOpsPass
 };
 
 /// The driver compiles PTX for any later device, and every driver from CUDA
-/// 11.0 on reads version 7.0, whose latest target is sm_80.
+/// 11.0 on reads version 7.0, whose latest target is sm_80. Clusters came with
+/// sm_90 and version 7.8, which every driver for such a device reads.
 llvm::Expected<std::unique_ptr<llvm::TargetMachine>>
-createMachine(int computeCapability) {
+createMachine(int computeCapability, bool hasClusters) {
   static std::once_flag initialized;
   std::call_once(initialized, [] {
     LLVMInitializeNVPTXTargetInfo();
@@ -61,14 +94,17 @@ createMachine(int computeCapability) {
       llvm::TargetRegistry::lookupTarget(triple, error);
   if (!target)
     return llvm::createStringError(error);
+  StringRef oldest = computeCapability >= 80 ? "sm_80" : "sm_75";
   return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
-      triple, computeCapability >= 80 ? "sm_80" : "sm_75", "+ptx70",
+      triple, hasClusters ? "sm_90" : oldest, hasClusters ? "+ptx78" : "+ptx70",
       llvm::TargetOptions(), std::nullopt));
 }
 
 llvm::Expected<DeviceCode> generateCode(llvm::Module &module,
                                         int computeCapability) {
-  auto machine = createMachine(computeCapability);
+  auto machine = createMachine(
+      computeCapability,
+      module.getFunction("llvm.nvvm.barrier.cluster.wait") != nullptr);
   if (!machine)
     return machine.takeError();
   setTarget(module, **machine);

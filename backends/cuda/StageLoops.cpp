@@ -44,8 +44,7 @@ public:
         outputs(countOutputs(b, nest)), coordinates(nest.dims.size()) {}
 
   void emit(Scope scope) {
-    Value thread = kernel.getThread(),
-          threads = b.i64(kernel.getBlockThreads());
+    Value thread = kernel.getThread(), threads = b.i64(kernel.getTeamThreads());
     if (scope == Scope::Grid) {
       thread = b.add(b.mul(kernel.getBlock(), threads), thread);
       threads = b.mul(kernel.getNumBlocks(), threads);

@@ -2,7 +2,6 @@
 
 #include "backends/cuda/ThreadMapping.h"
 #include "backends/cuda/runtime/DeviceLimits.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 #include <bit>
 
@@ -11,8 +10,6 @@ namespace {
 
 /// What a `?` is taken for. Only speed depends on it.
 constexpr int64_t kTypicalExtent = 64;
-/// A block of this size may still give each thread 255 registers.
-constexpr int64_t kMostInstanceThreads = 256;
 /// Fewer terms than this for each lane do not pay for the shuffles.
 constexpr int64_t kLeastTermsPerLane = 8;
 
@@ -70,22 +67,8 @@ int64_t chooseLanes(StageOp stage, int64_t threads, int64_t mostLanes) {
 
 } // namespace
 
-int64_t getLanesInBlock(StageOp stage, int64_t blockThreads) {
-  return chooseLanes(stage, blockThreads, kWarpSize);
-}
-
-int64_t getBlockThreads(ParallelOp op) {
-  int64_t useful = 1;
-  op.walk([&](StageOp stage) {
-    useful = std::max(useful, estimateOutputs(stage) *
-                                  getLanesInBlock(stage, kMostInstanceThreads));
-  });
-  op.walk([&](memref::CopyOp copy) {
-    ArrayRef<int64_t> shape = copy.getTarget().getType().getShape();
-    useful =
-        std::max(useful, estimatePoints(shape, [](int64_t) { return true; }));
-  });
-  return llvm::alignTo(std::min(useful, kMostInstanceThreads), kWarpSize);
+int64_t getLanesInTeam(StageOp stage, int64_t teamThreads) {
+  return chooseLanes(stage, teamThreads, std::min(teamThreads, kWarpSize));
 }
 
 GridMapping getGridMapping(StageOp stage, int64_t multiprocessors) {

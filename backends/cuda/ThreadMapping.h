@@ -1,8 +1,8 @@
 //===- ThreadMapping.h - Which thread does which point ----------*- C++ -*-===//
 //
-// A stage's outputs are numbered in row-major order and dealt round to groups
-// of `lanes` neighbouring threads. The lanes of a group share the terms of one
-// reduction, and the first lane writes the result.
+// In a stage that is not tiled, the outputs are numbered in row-major order and
+// dealt round to groups of `lanes` neighbouring threads. The lanes of a group
+// share the terms of one reduction, and the first lane writes the result.
 //
 //===----------------------------------------------------------------------===//
 
@@ -13,11 +13,8 @@
 
 namespace mlir::hop::cuda {
 
-/// The threads in the block that runs one instance of `op`.
-int64_t getBlockThreads(ParallelOp op);
-
 /// A power of two: at most a warp, for a stage of an instance.
-int64_t getLanesInBlock(StageOp stage, int64_t blockThreads);
+int64_t getLanesInTeam(StageOp stage, int64_t teamThreads);
 
 /// How a stage outside all instances is spread over a grid.
 struct GridMapping {

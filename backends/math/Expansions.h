@@ -20,8 +20,14 @@ inline Value createSplat(ImplicitLocOpBuilder &b, Type type,
   return arith::ConstantOp::create(b, element);
 }
 
+/// Divides a finite number by one that is at least 1/2, or is infinite. A NaN
+/// must give a NaN. The quotient may be flushed to zero if it is denormal.
+using EasyDivision = function_ref<Value(Value dividend, Value divisor)>;
+
 /// Expands exp, log, tanh, sigmoid or rsqrt. Returns null for any other op.
-Value expandTranscendental(ImplicitLocOpBuilder &b, Operation *op);
+/// A target may give a cheaper `divide` than its general one.
+Value expandTranscendental(ImplicitLocOpBuilder &b, Operation *op,
+                           EasyDivision divide = nullptr);
 
 /// Expands a division, remainder, shift or float-to-integer conversion into ops
 /// that are defined for all operands. Returns null for any other op.

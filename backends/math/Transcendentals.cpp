@@ -84,8 +84,9 @@ constexpr Precision kF64{.fractionBits = 52,
 
 class Expander {
 public:
-  Expander(ImplicitLocOpBuilder &b, Type type)
-      : b(b), type(type), element(cast<FloatType>(getElementTypeOrSelf(type))),
+  Expander(ImplicitLocOpBuilder &b, Type type, EasyDivision divide)
+      : b(b), divide(divide), type(type),
+        element(cast<FloatType>(getElementTypeOrSelf(type))),
         precision(element.isF32() ? kF32 : kF64) {}
 
   /// exp(x) = 2^n exp(r). Adding n to the exponent field reaches both ends of
@@ -110,7 +111,8 @@ public:
     auto [n, scale] = roundProduct(x, -log2e, precision.exponentBias);
     Value r = fma(n, number(precision.ln2High), x);
     r = fma(n, number(precision.ln2Low), r);
-    return div(number(1), fma(expNearZero(r, -1), fromBits(scale), number(1)));
+    return easyDiv(number(1),
+                   fma(expNearZero(r, -1), fromBits(scale), number(1)));
   }
 
   /// tanh |x| = h / (h + 1), with h = expm1(2 |x|) / 2. One constant for ln 2
@@ -125,7 +127,7 @@ public:
     Value square = mul(r, r);
     Value near = fma(square, polynomial(precision.tanh, r), r);
     Value h = fma(scale, near, fma(scale, number(0.5), number(-0.5)));
-    return math::CopySignOp::create(b, div(h, add(h, number(1))), x);
+    return math::CopySignOp::create(b, easyDiv(h, add(h, number(1))), x);
   }
 
   /// log(2^n m) = n ln 2 + 2 atanh(u / 2), with m within a factor of sqrt 2 of
@@ -137,7 +139,7 @@ public:
     Value m = fromBits(
         arith::SubIOp::create(b, bits, arith::ShLIOp::create(b, n, shift)));
     Value above = add(m, number(-1));
-    Value u = div(above, fma(m, number(0.5), number(0.5)));
+    Value u = easyDiv(above, fma(m, number(0.5), number(0.5)));
     Value z = mul(u, u), cube = mul(u, z);
     Value near = fma(cube, polynomial(precision.log, z), u);
     // Few targets convert a vector of i64 in one instruction.
@@ -191,6 +193,7 @@ private:
   Value add(Value x, Value y) { return arith::AddFOp::create(b, x, y); }
   Value mul(Value x, Value y) { return arith::MulFOp::create(b, x, y); }
   Value div(Value x, Value y) { return arith::DivFOp::create(b, x, y); }
+  Value easyDiv(Value x, Value y) { return divide ? divide(x, y) : div(x, y); }
 
   Type like(Type scalar) {
     auto vector = dyn_cast<VectorType>(type);
@@ -209,6 +212,7 @@ private:
   }
 
   ImplicitLocOpBuilder &b;
+  EasyDivision divide;
   Type type;
   FloatType element;
   const Precision &precision;
@@ -216,8 +220,9 @@ private:
 
 } // namespace
 
-Value expandTranscendental(ImplicitLocOpBuilder &b, Operation *op) {
-  Expander expander(b, op->getResult(0).getType());
+Value expandTranscendental(ImplicitLocOpBuilder &b, Operation *op,
+                           EasyDivision divide) {
+  Expander expander(b, op->getResult(0).getType(), divide);
   Value x = op->getOperand(0);
   return llvm::TypeSwitch<Operation *, Value>(op)
       .Case([&](math::ExpOp) { return expander.exp(x); })

@@ -422,9 +422,10 @@ std::string explain(const Function &function, const Target &target) {
   std::string loops = explanation.str();
   if (loops.empty())
     return "The compiled program has no loop.\n";
-  return text("An instance of a loop runs on one ",
-              target.name() == "cuda" ? "CUDA block" : "thread", ".\n\n",
-              loops);
+  return text("An instance of a loop runs on ",
+              target.name() == "cuda" ? "the threads of its scope"
+                                      : "one thread",
+              ".\n\n", loops);
 }
 
 } // namespace hop

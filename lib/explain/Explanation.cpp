@@ -10,12 +10,12 @@
 namespace mlir::hop {
 
 constexpr StringLiteral kCategory = "hop";
-constexpr std::array<StringLiteral, 9> kTopicNames{
-    "hoisted", "before", "inside",     "after",    "chunks",
-    "saved",   "reused", "recomputed", "instances"};
+constexpr std::array<StringLiteral, 12> kTopicNames{
+    "hoisted", "before",     "inside",    "after", "chunks",  "saved",
+    "reused",  "recomputed", "instances", "scope", "weights", "barriers"};
 
 /// A loop's gradient has the loop's location, so this tells the two apart.
-static std::string describeOwner(Operation *op) {
+std::string describeOwner(Operation *op) {
   std::string text;
   for (Operation *outer = op; (outer = outer->getParentOp());) {
     auto loop = dyn_cast<WhileLoopOp>(outer);
@@ -32,13 +32,16 @@ static std::string describeOwner(Operation *op) {
   return text + (readsTape ? "while loop over a tape" : "while loop");
 }
 
-void explainDecision(Operation *owner, Topic topic, const Twine &text) {
-  if (!isExplaining(owner))
-    return;
+void explainDecision(Location loc, StringRef owner, Topic topic,
+                     const Twine &text) {
   StringRef name = kTopicNames[static_cast<size_t>(topic)];
-  remark::analysis(owner->getLoc(),
-                   remark::RemarkOpts::name(name).category(kCategory))
-      << remark::metric("owner", describeOwner(owner)) << text.str();
+  remark::analysis(loc, remark::RemarkOpts::name(name).category(kCategory))
+      << remark::metric("owner", owner.str()) << text.str();
+}
+
+void explainDecision(Operation *owner, Topic topic, const Twine &text) {
+  if (isExplaining(owner))
+    explainDecision(owner->getLoc(), describeOwner(owner), topic, text);
 }
 
 std::string describeLine(Location loc, Operation *owner) {

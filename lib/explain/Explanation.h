@@ -25,6 +25,9 @@ enum class Topic : uint8_t {
   Reused,
   Recomputed,
   Instances,
+  Scope,
+  Weights,
+  Barriers,
 };
 
 /// Whether it is worth putting a decision about `op` into words.
@@ -34,6 +37,12 @@ inline bool isExplaining(Operation *op) {
 
 /// States one decision about `owner`, a loop or a cond.
 void explainDecision(Operation *owner, Topic topic, const Twine &text);
+
+/// What a report calls `op`. With its location, this lets a pass speak of a
+/// loop that has been lowered since.
+std::string describeOwner(Operation *op);
+void explainDecision(Location loc, StringRef owner, Topic topic,
+                     const Twine &text);
 
 /// States that `ops` were treated alike, as `math.tanh (line 7), ...`. It
 /// leaves out what does no work on tensors, and says nothing if that is all of

@@ -266,6 +266,7 @@ void LayoutAssigner::emit(ParallelOp op) {
       op.getResults(), [&](Value result) { return borrow(place(result, op)); });
   auto parallel =
       ParallelOp::create(b, TypeRange(), op.getCountAttr(), nullptr);
+  parallel->setDiscardableAttrs(op->getDiscardableAttrDictionary());
   Block *body =
       b.createBlock(&parallel.getRegion(), {}, b.getIndexType(), op.getLoc());
   scalars[op.getInstance()] = parallel.getInstance();

@@ -2,5 +2,6 @@ hop_add_library(HopSchedule
   Fuse.cpp
   LoopAxes.cpp
   SplitInstances.cpp
+  SplitLoop.cpp
   Stages.cpp
   PASSES Schedule)

@@ -12,8 +12,6 @@ def SplitInstancesPass : Pass<"hop-split-instances", "func::FuncOp"> {
            "The instances that can run at once">,
     Option<"minWork", "min-work", "int64_t", "0",
            "Leave whole a loop of fewer element operations than this">,
-    Option<"wrapAll", "wrap-all", "bool", "false",
-           "Make an outermost loop that stays whole a single instance">,
     Option<"remarks", "remarks", "bool", "false",
            "Say of each axis of a loop's carries what kind it is">,
   ];

@@ -15,13 +15,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "dialects/hop/KernelOps.h"
-#include "dialects/hop/Splats.h"
-#include "dialects/hop/TensorBuilder.h"
 #include "lib/explain/Explanation.h"
-#include "lib/schedule/LoopAxes.h"
 #include "lib/schedule/Passes.h"
-#include "llvm/Support/FormatVariadic.h"
+#include "lib/schedule/SplitLoop.h"
 
 namespace mlir::hop {
 
@@ -37,106 +33,7 @@ struct Split {
   double time = 1;
 };
 
-/// Rewrites one loop as the instances of one axis.
-class LoopSplitter {
-public:
-  LoopSplitter(Operation *loop, const LoopAxis &axis, int64_t count)
-      : b(loop), loop(loop), axis(axis), count(count),
-        partExtent(axis.extent / count) {}
-  void run();
-
-private:
-  void shrink(Value value, int64_t dim) const;
-  void countOnce(OpOperand &use, Value isFirst);
-  Value combine(Value joined, Value piece);
-
-  TensorBuilder b;
-  Operation *loop;
-  const LoopAxis &axis;
-  int64_t count, partExtent;
-};
-
 } // namespace
-
-void LoopSplitter::shrink(Value value, int64_t dim) const {
-  SmallVector<int64_t> shape(shapeOf(value));
-  shape[dim] = partExtent;
-  ShapedType type = shapedType(value).clone(shape);
-  value.setType(type);
-  if (auto constant = value.getDefiningOp<arith::ConstantOp>())
-    constant.setValueAttr(
-        cast<DenseElementsAttr>(constant.getValue()).resizeSplat(type));
-}
-
-void LoopSplitter::countOnce(OpOperand &use, Value isFirst) {
-  Value whole = use.get();
-  TypedAttr splat = getSplatValue(whole);
-  if (whole.getDefiningOp<tensor::EmptyOp>() ||
-      (splat && splat == b.getZeroAttr(splat.getType())))
-    return;
-  bool isOuter = !loop->isAncestor(whole.getParentBlock()->getParentOp());
-  b.setInsertionPoint(isOuter ? loop : use.getOwner());
-  use.set(b.select(isFirst, whole, b.zerosLike(whole)));
-}
-
-/// Makes the loop's result from what the instances yielded for it.
-Value LoopSplitter::combine(Value joined, Value piece) {
-  if (axis.innerDims.contains(piece))
-    return joined;
-  if (axis.partialSums.contains(piece))
-    return b.sum(joined, {0});
-  // Every instance computed the same thing.
-  Value first = b.dropUnitDim(b.sliceDim(joined, 0, 0, 1), 0);
-  return piece.getType().isIndex() ? b.toIndex(first) : first;
-}
-
-void LoopSplitter::run() {
-  SmallVector<Type> types;
-  SmallVector<int64_t> dims;
-  SmallVector<Value> pieces(llvm::make_filter_range(
-      loop->getResults(), [](Value result) { return !result.use_empty(); }));
-  // An instance yields tensors, so an index travels as a tensor<i64>.
-  for (Value result : pieces) {
-    auto type = dyn_cast<RankedTensorType>(result.getType());
-    if (!type)
-      type = RankedTensorType::get({}, b.getI64Type());
-    dims.push_back(axis.innerDims.lookup(result));
-    if (!axis.innerDims.contains(result))
-      type = RankedTensorType::Builder(type).insertDim(count, 0);
-    types.push_back(type);
-  }
-  auto parallel = ParallelOp::create(b, types, count, dims);
-  for (auto [joined, piece] : llvm::zip(parallel.getResults(), pieces))
-    piece.replaceAllUsesWith(combine(joined, piece));
-
-  Block *body =
-      b.createBlock(&parallel.getRegion(), {}, b.getIndexType(), b.getLoc());
-  Value start = b.mul(parallel.getInstance(), b.index(partExtent));
-  Value isFirst = arith::CmpIOp::create(b, arith::CmpIPredicate::eq,
-                                        parallel.getInstance(), b.index(0));
-  for (auto [use, dim] : axis.outerDims) {
-    Value whole = use->get();
-    MixedShape shape = b.shape(whole);
-    shape[dim] = b.getIndexAttr(partExtent);
-    use->set(whole.getDefiningOp<tensor::EmptyOp>()
-                 ? b.empty(shape, elementTypeOf(whole))
-                 : b.dynamicSlice(whole, start, dim, shape[dim],
-                                  /*inBounds=*/true));
-  }
-  loop->moveBefore(body, body->end());
-  for (auto [value, dim] : axis.innerDims)
-    shrink(value, dim);
-  for (OpOperand *use : axis.countedOnce)
-    countOnce(*use, isFirst);
-
-  b.setInsertionPointToEnd(body);
-  for (Value &piece : pieces) {
-    if (!axis.innerDims.contains(piece))
-      piece = b.insertUnitDim(
-          piece.getType().isIndex() ? b.fromIndex(piece) : piece, 0);
-  }
-  YieldOp::create(b, pieces);
-}
 
 /// The best number of equal parts of `axis`.
 static Split chooseCount(const LoopAxis &axis, double loopWork,
@@ -205,23 +102,6 @@ static void describeAxes(Operation *loop, const LoopAxes &analysis) {
   }
 }
 
-static std::string describeSplit(Operation *loop, const Split &split) {
-  const LoopAxis &axis = *split.axis;
-  std::string text = llvm::formatv(
-      "{0}, each with {1} of the {2} positions of {3} axis", split.count,
-      axis.extent / split.count, axis.extent,
-      axis.kind == AxisKind::Reducing ? "a reducing" : "an independent");
-  for (Value result : loop->getResults()) {
-    // The types have not shrunk yet.
-    if (axis.innerDims.contains(result))
-      return text + llvm::formatv(" (dimension {0} of a {1})",
-                                  axis.innerDims.lookup(result),
-                                  result.getType())
-                        .str();
-  }
-  return text;
-}
-
 static StringRef describeWhyWhole(const LoopAxes &analysis, int64_t workers,
                                   bool isSmall) {
   auto loose = llvm::filter_to_vector(analysis.axes, [](const LoopAxis &axis) {
@@ -262,13 +142,12 @@ struct SplitInstancesPass : impl::SplitInstancesPassBase<SplitInstancesPass> {
         explainDecision(
             op, Topic::Instances,
             split.axis
-                ? describeSplit(op, split)
+                ? describeSplits(op, {{split.axis, split.count}})
                 : "1, since " +
                       describeWhyWhole(analysis, workers, isSmall).str());
-      if (!split.axis && !wrapAll)
+      if (!split.axis)
         return WalkResult::advance();
-      LoopAxis none;
-      LoopSplitter(op, split.axis ? *split.axis : none, split.count).run();
+      splitLoop(op, {{split.axis, split.count}});
       return WalkResult::skip();
     });
   }

@@ -1,4 +1,4 @@
-hop_add_tests(CudaTest.cpp)
+hop_add_tests(CudaTest.cpp ScopesTest.cpp)
 target_sources(hop-unit-tests PRIVATE
   CudaProgramTest.cpp DeviceTest.cpp DriverTest.cpp)
 

@@ -224,9 +224,9 @@ TEST_P(CudaKernels, ShareReductionsBetweenLanes) {
       }
     }
   }
-  EXPECT_THAT(getPtx(parseRowReduction("sum", "f32", 300, true)),
+  EXPECT_THAT(getPtx(parseRowReduction("max", "f32", 300, true)),
               HasSubstr("shfl.sync"));
-  EXPECT_THAT(getPtx(parseRowReduction("sum", "f32", 7, true)),
+  EXPECT_THAT(getPtx(parseRowReduction("max", "f32", 7, true)),
               Not(HasSubstr("shfl.sync")));
 }
 

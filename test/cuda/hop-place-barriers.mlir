@@ -1,5 +1,5 @@
-// RUN: hop-opt %s --hop-split-instances="workers=1 wrap-all" --hop-assign-layouts \
-// RUN:   --hop-plan-buffers --hop-place-barriers \
+// RUN: hop-opt %s --hop-choose-scopes=scope=warp --hop-assign-layouts \
+// RUN:   --hop-plan-buffers=local-bytes=4096 --hop-tile-stages --hop-place-barriers \
 // RUN:   | FileCheck %s --implicit-check-not=gpu.barrier
 
 !v = tensor<64xf32>
@@ -24,8 +24,6 @@ func.func @elementwise(%init: !v, %xs: !vs) -> !vs {
 // CHECK-NEXT: hop.stage {{.*}} reduce
 // CHECK: gpu.barrier
 // CHECK-NEXT: hop.stage
-// CHECK: gpu.barrier
-// CHECK-NEXT: memref.copy
 func.func @product(%init: tensor<1x8xf32>, %w: tensor<8x8xf32>) -> tensor<1x8xf32> {
   %last = hop.scan carry(%h = %init) length(9) : (tensor<1x8xf32>) -> tensor<1x8xf32> {
     %z = hop.matmul %h, %w : (tensor<1x8xf32>, tensor<8x8xf32>) -> tensor<1x8xf32>
@@ -51,9 +49,9 @@ func.func @pieces(%xs: tensor<9x2x4xf32>) -> tensor<9x2x8xf32> {
 // CHECK: gpu.barrier
 // CHECK-NEXT: hop.while_loop
 // CHECK: gpu.barrier
-// CHECK-NEXT: memref.copy
+// CHECK-NEXT: hop.stage
 // CHECK: gpu.barrier
-// CHECK-NEXT: memref.copy
+// CHECK-NEXT: hop.stage
 func.func @sliding(%init: !v, %starts: tensor<9xi64>, %x: tensor<4xf32>) -> !v {
   %last = hop.scan carry(%h = %init) over(%start = %starts) : (!v, tensor<9xi64>) -> !v {
     %next = hop.dynamic_update_slice %h[%start], %x dims [0] : (!v, tensor<i64>, tensor<4xf32>) -> !v

@@ -2,7 +2,7 @@
 // RUN: hopc explain %s --grad 0,1,3 --target cuda | FileCheck %s --check-prefixes=CHECK,CUDA
 
 // CPU:  An instance of a loop runs on one thread.
-// CUDA: An instance of a loop runs on one CUDA block.
+// CUDA: An instance of a loop runs on the threads of its scope.
 
 // Without a gradient nothing is saved.
 // RUN: hopc explain %s --threads 1 \
@@ -45,6 +45,9 @@ func.func @main(%wx: !w, %wh: !w, %h0: !h, %xs: !s) -> !s {
   // CHECK:      reused {{.*}} read from the input
   // CPU:        instances 2, each with 4 of the 8 positions of an independent axis
   // CUDA:       instances {{[248]}}, each with {{[124]}} of the 8 positions of an independent axis
+  // CUDA-NEXT:  scope {{warp|block of [0-9]+ threads}}
+  // CUDA-NEXT:  weights {{[0-9]+}} bytes in registers{{$}}
+  // CUDA-NEXT:  barriers 2 of the {{warp|block}} a step{{$}}
 
   // CHECK:      explain.mlir:[[#SCAN]]:10: reversed scan
   // CHECK:      inside hop.matmul (line [[#SCAN + 3]])

@@ -1,7 +1,5 @@
 // RUN: hop-opt %s --split-input-file --verify-diagnostics --hop-split-instances='workers=2 remarks' | FileCheck %s
 // RUN: hop-opt %s --split-input-file --hop-split-instances=min-work=1000000000 | not grep hop.parallel
-// RUN: hop-opt %s --split-input-file --hop-split-instances='workers=1 wrap-all' | FileCheck %s --check-prefix=WRAP
-// WRAP-COUNT-7: hop.parallel 1
 
 // CHECK-LABEL: @batch_is_independent
 // CHECK:       hop.parallel 2 join [1] -> tensor<?x16x8xf32>

@@ -3,6 +3,7 @@ add_library(hop-cuda-simulator MODULE
   Fiber.cpp
   HostKernels.cpp
   Multiprocessor.cpp
+  RaceDetector.cpp
   SimulatedBlas.cpp
   SimulatedDriver.cpp
   SimulatedLaunches.cpp
@@ -15,8 +16,8 @@ target_link_options(hop-cuda-simulator PRIVATE
 # ASan cannot follow a fiber to its stack.
 target_compile_options(hop-cuda-simulator PRIVATE -fno-sanitize=address)
 # These run for each load, store and barrier of every test, in any build type.
-set_source_files_properties(Fiber.cpp Multiprocessor.cpp PROPERTIES
-  COMPILE_OPTIONS -O2)
+set_source_files_properties(Fiber.cpp Multiprocessor.cpp RaceDetector.cpp
+  PROPERTIES COMPILE_OPTIONS -O2)
 
 target_sources(hop-unit-tests PRIVATE SimulatorTest.cpp)
 add_dependencies(hop-unit-tests hop-cuda-simulator)

@@ -28,13 +28,15 @@ inline uint64_t getOffset(uint64_t address) {
   return address % (uint64_t(1) << kOffsetBits);
 }
 
-/// Who touched a location, and when. A new epoch begins with each launch, block
-/// and barrier, so accesses in one epoch by two threads are unordered.
+/// Who touched a location, and when: see RaceDetector.h.
 struct Stamp {
-  static constexpr unsigned kSeveralThreads = 0xffff;
+  /// How far from `thread` the others are that have read it since.
+  enum Spread : uint8_t { Thread, Warp, Block, Launch };
 
-  uint64_t epoch : 48;
-  uint64_t thread : 16;
+  uint64_t time : 40;
+  uint64_t block : 12;
+  uint64_t thread : 10;
+  uint64_t spread : 2;
 };
 
 struct History {

@@ -2,12 +2,7 @@
 
 #include "test/simulator/Fiber.h"
 
-#include <cstdint>
-
 namespace mlir::hop::simulator {
-
-// Kernels do not recurse, and libm needs little. Pages cost nothing until used.
-constexpr size_t kStackBytes = size_t(256) << 10;
 
 #if defined(__x86_64__)
 

@@ -3,6 +3,7 @@
 #ifndef HOP_TEST_SIMULATOR_FIBER_H
 #define HOP_TEST_SIMULATOR_FIBER_H
 
+#include <cstdint>
 #include <memory>
 
 #if !defined(__x86_64__)
@@ -21,7 +22,15 @@ public:
   /// Suspends this fiber, which must be running, and resumes `next`.
   void switchTo(Fiber &next);
 
+  bool hasOnStack(const void *address) const {
+    return uintptr_t(address) - uintptr_t(stack.get()) < kStackBytes;
+  }
+
 private:
+  // Kernels do not recurse, and libm needs little. Pages cost nothing until
+  // used.
+  static constexpr size_t kStackBytes = size_t(256) << 10;
+
   std::unique_ptr<char[]> stack;
 #if defined(__x86_64__)
   void *stackPointer = nullptr;

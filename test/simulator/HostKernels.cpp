@@ -61,9 +61,12 @@ public:
 private:
   llvm::Error rewrite(llvm::Instruction &op) {
     b.SetInsertPoint(&op);
-    Access ordinary = op.mayWriteToMemory() ? Access::Write : Access::Read;
-    Access access =
-        op.isAtomic() || op.isVolatile() ? Access::Atomic : ordinary;
+    if (auto *fence = dyn_cast<llvm::FenceInst>(&op))
+      return rewriteFence(*fence);
+    bool isLoad = isa<llvm::LoadInst>(op);
+    Access access = isLoad ? Access::Read : Access::Write;
+    if (op.isAtomic() || op.isVolatile())
+      access = isLoad ? Access::AtomicRead : Access::AtomicWrite;
     if (isa<llvm::LoadInst, llvm::AtomicRMWInst>(op))
       translate(op.getOperandUse(0), op.getType(), access);
     else if (isa<llvm::StoreInst>(op))
@@ -72,6 +75,16 @@ private:
       return rewriteIntrinsic(*intrinsic);
     else if (op.mayReadOrWriteMemory())
       return unsupported(op.getOpcodeName());
+    return llvm::Error::success();
+  }
+
+  llvm::Error rewriteFence(llvm::FenceInst &fence) {
+    if (fence.getOrdering() != llvm::AtomicOrdering::AcquireRelease ||
+        fence.getSyncScopeID() !=
+            module.getContext().getOrInsertSyncScopeID("device"))
+      return unsupported("a fence other than fence.acq_rel.gpu");
+    call("hop_fence", b.getVoidTy(), {});
+    fence.eraseFromParent();
     return llvm::Error::success();
   }
 
@@ -116,6 +129,31 @@ private:
       return barrier(b.getFalse());
     case nvvm_barrier_cta_red_or_aligned_all:
       return barrier(op.getArgOperand(1));
+    case nvvm_bar_warp_sync:
+      return call("hop_warp_barrier", b.getVoidTy(),
+                  {b.getInt32(++sites), op.getArgOperand(0)});
+    case nvvm_barrier_cluster_arrive: {
+      // Work between the arrival and the wait is not modelled.
+      auto *next = dyn_cast<llvm::IntrinsicInst>(op.getNextNode());
+      if (!next || next->getIntrinsicID() != nvvm_barrier_cluster_wait)
+        return nullptr;
+      return call("hop_cluster_barrier", b.getVoidTy(), b.getInt32(++sites));
+    }
+    case nvvm_barrier_cluster_wait: {
+      auto *arrival = dyn_cast_if_present<llvm::CallInst>(op.getPrevNode());
+      return arrival && arrival->getCalledFunction()->getName() ==
+                            "hop_cluster_barrier"
+                 ? arrival
+                 : nullptr;
+    }
+    case nvvm_rcp_approx_ftz_f:
+      return approximateReciprocal(op.getArgOperand(0));
+    case nvvm_mapa:
+      return b.CreateIntToPtr(
+          call("hop_map_to_block", b.getInt64Ty(),
+               {b.CreatePtrToInt(op.getArgOperand(0), b.getInt64Ty()),
+                op.getArgOperand(1)}),
+          op.getType());
     case nvvm_shfl_sync_bfly_f32:
     case nvvm_shfl_sync_bfly_i32:
       return b.CreateBitCast(
@@ -127,6 +165,19 @@ private:
     default:
       return nullptr;
     }
+  }
+
+  /// The hardware's may be wrong by one unit in the last place, so this one is.
+  llvm::Value *approximateReciprocal(llvm::Value *x) {
+    auto number = [&](double value) {
+      return llvm::ConstantFP::get(x->getType(), value);
+    };
+    llvm::Value *exact = b.CreateFDiv(number(1), x);
+    llvm::Value *wrong = b.CreateBitCast(
+        b.CreateXor(b.CreateBitCast(exact, b.getInt32Ty()), 1), x->getType());
+    llvm::Value *size = b.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, exact);
+    return b.CreateSelect(b.CreateFCmpOLT(size, number(0x1p-126)), number(0),
+                          wrong);
   }
 
   llvm::Value *readRegister(Register which) {
@@ -200,6 +251,11 @@ llvm::Expected<HostKernels> HostKernels::compile(StringRef bitcode,
       {"hop_access", reinterpret_cast<void *>(hardware.access)},
       {"hop_read_register", reinterpret_cast<void *>(hardware.readRegister)},
       {"hop_barrier", reinterpret_cast<void *>(hardware.barrier)},
+      {"hop_warp_barrier", reinterpret_cast<void *>(hardware.warpBarrier)},
+      {"hop_cluster_barrier",
+       reinterpret_cast<void *>(hardware.clusterBarrier)},
+      {"hop_fence", reinterpret_cast<void *>(hardware.fence)},
+      {"hop_map_to_block", reinterpret_cast<void *>(hardware.mapToBlock)},
       {"hop_shuffle_xor", reinterpret_cast<void *>(hardware.shuffleXor)}};
   if (llvm::Error error =
           JitModule::compile(**module, *host, imports).moveInto(result.code))

@@ -8,7 +8,7 @@
 
 namespace mlir::hop::simulator {
 
-enum class Access : uint32_t { Read, Write, Atomic };
+enum class Access : uint32_t { Read, Write, AtomicRead, AtomicWrite };
 enum class Register : uint32_t { ThreadId, BlockId, BlockSize, GridSize };
 
 /// What a kernel calls in place of the hardware. A `site` numbers an
@@ -19,6 +19,13 @@ struct Hardware {
   uint32_t (*readRegister)(Register which);
   /// Returns whether any thread's `vote` was not 0.
   uint32_t (*barrier)(uint32_t site, uint32_t vote);
+  void (*warpBarrier)(uint32_t site, uint32_t members);
+  /// An arrival and the wait that follows it.
+  void (*clusterBarrier)(uint32_t site);
+  /// Both acquires and releases, for the whole device.
+  void (*fence)();
+  /// The same place in the shared memory of block `rank` of the cluster.
+  uint64_t (*mapToBlock)(uint64_t address, uint32_t rank);
   /// Returns the `value` of the lane whose number differs by `laneBits`.
   uint32_t (*shuffleXor)(uint32_t site, uint32_t members, uint32_t value,
                          uint32_t laneBits, uint32_t clamp);

@@ -7,6 +7,7 @@
 #include "test/simulator/DeviceMemory.h"
 #include "test/simulator/Fiber.h"
 #include "test/simulator/HostKernels.h"
+#include "test/simulator/RaceDetector.h"
 
 #include <random>
 
@@ -20,9 +21,11 @@ struct Launch {
   bool isCooperative = false;
 };
 
-/// Runs one block at a time, in a seeded order, with a fiber for each thread.
-/// A thread runs until it must wait; then another is drawn at random. Only one
-/// multiprocessor may be in `advance` at a time.
+/// Runs one group of blocks at a time, in a seeded order: a block, a cluster,
+/// or all of a cooperative launch. So blocks that wait for each other without
+/// the right to do so never end. Each thread is a fiber, which runs until it
+/// must wait; then another is drawn at random. Only one multiprocessor may be
+/// in `advance` at a time.
 class Multiprocessor {
 public:
   Multiprocessor(GlobalMemory &global, uint64_t seed)
@@ -40,31 +43,45 @@ public:
   const std::string &getFault() const { return fault; }
 
 private:
-  /// The threads of a block or a warp that wait at one instruction.
+  /// The threads of a warp, a block or a cluster that wait at one instruction.
   struct Meeting {
     uint32_t site = 0;
     unsigned arrived = 0;
   };
   struct Thread {
     Fiber fiber;
-    uint32_t sent = 0, received = 0;
-    unsigned partner = 0;
+    /// For a shuffle.
+    uint32_t sent = 0, received = 0, laneBits = 0;
+  };
+  struct Block {
+    std::unique_ptr<Allocation> shared;
+    Meeting meeting;
+    std::vector<Meeting> warpMeetings;
+    uint32_t votes = 0, lastVotes = 0;
+    unsigned finished = 0;
   };
 
-  void beginBlock();
-  void endBlock();
-  /// Returns true for the last of `expected` threads to arrive.
-  bool arrive(Meeting &meeting, uint32_t site, unsigned expected);
-  void suspend() { threads[current].fiber.switchTo(scheduler); }
+  void beginGroup();
+  void endGroup();
+  Thread &getThread(ThreadName name) {
+    return threads[name.block * threadsPerBlock + name.thread];
+  }
+  void wake(unsigned block, unsigned first, unsigned count);
+  void suspend() { getThread(current).fiber.switchTo(scheduler); }
   void fail(cuda::Result code, const Twine &what);
   /// Fails, from a thread, which never resumes.
   void trap(cuda::Result code, const Twine &what);
+  uint32_t readRegister(Register which) const;
 
   void *access(uint64_t address, uint32_t bytes, Access access);
-  void checkForRace(History &history, Access access, uint64_t address);
-  uint32_t readRegister(Register which) const;
+  Allocation *findShared(uint64_t address);
+
+  /// Returns true for the last of `expected` threads to arrive.
+  bool arrive(Meeting &meeting, uint32_t site, unsigned expected);
   uint32_t barrier(uint32_t site, uint32_t vote);
-  uint32_t shuffleXor(uint32_t site, uint32_t value, uint32_t laneBits);
+  void clusterBarrier(uint32_t site);
+  /// A warp's barrier orders memory, and a shuffle does not.
+  void meetWarp(uint32_t site, uint32_t members, bool ordersMemory);
 
   GlobalMemory &global;
   std::minstd_rand random;
@@ -73,18 +90,19 @@ private:
   std::string fault;
 
   Launch launch;
-  std::unique_ptr<Allocation> shared;
   /// The last of these is running.
-  std::vector<unsigned> blocksLeft;
-  uint64_t launchEpoch = 0, blockEpoch = 0, epoch = 0;
+  std::vector<unsigned> groupsLeft;
+  std::vector<Block> blocks;
+  RaceDetector races;
+  Meeting clusterMeeting;
+  bool hasClusterMet = false;
 
-  std::vector<Thread> threads{cuda::kMaxBlockThreads};
-  std::vector<unsigned> ready;
-  unsigned current = 0, finished = 0;
-  Meeting blockMeeting;
-  std::vector<Meeting> warpMeetings;
-  uint32_t votes = 0, lastVotes = 0;
-  /// Atomic accesses since the last barrier.
+  std::vector<Thread> threads;
+  /// As in `launch`, but a fault does not clear it.
+  unsigned threadsPerBlock = 0;
+  std::vector<ThreadName> ready;
+  ThreadName current;
+  /// Atomic accesses since any thread last passed a barrier.
   unsigned polls = 0;
 };
 

@@ -74,6 +74,8 @@ protected:
     auto release = [&](void *block) { device->release(block); };
     std::unique_ptr<void, decltype(release)> buffer(
         device->allocate(sizeof(result)), release);
+    result.fill(NAN);
+    device->upload(buffer.get(), result.data(), sizeof(result));
     Context::Scope scope(device->getContext());
     Device::Lease channel = device->takeChannel(nullptr);
     kernels.launch({0, blocks, {toDevicePointer(buffer.get())}},
@@ -150,6 +152,101 @@ TEST_F(Simulator, CatchesAnEndlessPoll) {
                      } do { scf.yield }
                   )"),
               HasSubstr("without end"));
+}
+
+const std::string kWarpBarrier = R"(
+  %all = arith.constant -1 : i32
+  nvvm.bar.warp.sync %all : i32
+)";
+
+TEST_F(Simulator, OrdersOnlyAWarpAtItsBarrier) {
+  std::string getNeighbours = R"(
+    %lane = arith.xori %t, %c1 : i32
+    %near = llvm.getelementptr %shared[%lane] : (!llvm.ptr<3>, i32) -> !llvm.ptr<3>, f32
+    %y = llvm.load %near : !llvm.ptr<3> -> f32
+  )";
+  ASSERT_EQ(run(kPut + kWarpBarrier + getNeighbours + kWrite), "");
+  EXPECT_EQ(result[6], 7);
+  EXPECT_THAT(run(kPut + getNeighbours + kWrite), HasSubstr("is in a race"));
+  EXPECT_THAT(run(kPut + kWarpBarrier + kGet + kWrite),
+              HasSubstr("is in a race"));
+}
+
+/// Two blocks, of which `%isFirst` tells one.
+class TwoBlocks : public Simulator {
+protected:
+  TwoBlocks() {
+    device = Device::open(0);
+    blocks = 2;
+  }
+  std::string run(const std::string &body) {
+    return Simulator::run(R"(
+      %blockId = gpu.block_id x
+      %block = arith.index_cast %blockId : index to i32
+      %isFirst = arith.cmpi slt, %block, %c1 : i32
+    )" + body);
+  }
+  Setting hopper{"HOP_SIMULATOR_SM", "90"};
+};
+
+TEST_F(TwoBlocks, ShareMemoryInACluster) {
+  info.clusterBlocks = 2;
+  std::string meet = "nvvm.cluster.arrive\nnvvm.cluster.wait\n";
+  std::string send = R"(
+    %peer = arith.xori %block, %c1 : i32
+    %near = llvm.addrspacecast %mine : !llvm.ptr<3> to !llvm.ptr
+    %far = llvm.call_intrinsic "llvm.nvvm.mapa"(%near, %peer) : (!llvm.ptr, i32) -> !llvm.ptr
+    llvm.store %x, %far : f32, !llvm.ptr
+  )";
+  std::string receive = "scf.if %isFirst {" + kGet + kWrite + "}\n";
+  ASSERT_EQ(run(meet + send + meet + receive), "");
+  EXPECT_EQ(result[3], 60);
+  EXPECT_THAT(run(meet + send + kBarrier + receive + meet),
+              HasSubstr("which another block"));
+  EXPECT_THAT(run(send + meet + receive), HasSubstr("may not have started"));
+  EXPECT_THAT(run(meet + "scf.if %isFirst {" + meet + "}\n"),
+              HasSubstr("deadlock: 64 threads wait at a barrier"));
+}
+
+TEST_F(TwoBlocks, MeetThroughGlobalMemoryOnlyWithFences) {
+  info.blockThreads = 32;
+  // The second block writes the result, and then raises a flag behind it.
+  auto handOver = [](const std::string &release, const std::string &acquire) {
+    return R"(
+      %flag = llvm.getelementptr %result[40] : (!llvm.ptr) -> !llvm.ptr, f32
+      scf.if %isFirst {
+        scf.if %low {
+          scf.while : () -> () {
+            %seen = llvm.load %flag atomic monotonic {alignment = 4 : i64} : !llvm.ptr -> i32
+            %again = arith.cmpi ne, %seen, %c1 : i32
+            scf.condition(%again)
+          } do { scf.yield }
+          )" +
+           acquire + R"(
+        }
+        gpu.barrier
+        %old = llvm.load %out : !llvm.ptr -> f32
+        %y = arith.addf %old, %x : f32
+        llvm.store %y, %out : f32, !llvm.ptr
+      } else {
+        llvm.store %x, %out : f32, !llvm.ptr
+        gpu.barrier
+        scf.if %low {
+          )" +
+           release + R"(
+          %was = llvm.atomicrmw xchg %flag, %c1 monotonic : !llvm.ptr, i32
+        }
+      }
+    )";
+  };
+  // Without a cooperative launch, the order of the blocks decides the fault.
+  std::string fence = R"(llvm.fence syncscope("device") acq_rel)";
+  EXPECT_NE(run(handOver(fence, fence)), "");
+  info.cooperativeBlocks = 2;
+  EXPECT_THAT(run(handOver("", fence)), HasSubstr("another block wrote"));
+  EXPECT_THAT(run(handOver(fence, "")), HasSubstr("another block wrote"));
+  ASSERT_EQ(run(handOver(fence, fence)), "");
+  EXPECT_EQ(result[5], 10);
 }
 
 TEST_F(Simulator, CatchesAccessesOutOfBounds) {
