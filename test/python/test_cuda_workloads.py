@@ -38,7 +38,7 @@ def make_program(name: str, mode: str) -> tuple[Callable[..., Any], list[Any]]:
         return [rollout(dict(zip(params, leaves, strict=False)), leaves[len(params) : -1], leaves[-1])]
 
     def training(*leaves: Any) -> list[Any]:
-        value, gradients = hop.value_and_grad(lambda leaves: hop.tanh(forward(*leaves)[0]).sum())(leaves)
+        value, gradients = hop.value_and_grad(lambda leaves: (forward(*leaves)[0] ** 2).sum())(leaves)
         return [value, *gradients]
 
     return forward if mode == "forward" else training, [*params.values(), *init, xs]
@@ -67,13 +67,14 @@ def test_values_are_right_and_launches_do_not_grow(name: str, mode: str, monkeyp
     types = [*(hop.ArrayType(a.shape, a.dtype) for a in fixed), hop.ArrayType((None, *xs.shape[1:]), xs.dtype)]
     function = hop.trace(program, *types)
     executable = function.compile(simulate(90, monkeypatch))
+    if name == "solve":
+        executable(*fixed, xs[:2])  # Grows the tape, for which the program runs twice.
 
-    # The first call grows any tape.
-    for got, want in zip(executable(*fixed, xs[:3]), function.compile("interp")(*fixed, xs[:3]), strict=True):
-        assert np.linalg.norm(np.asarray(got) - np.asarray(want)) <= 1e-4 * np.linalg.norm(np.asarray(want))
     launches = []
-    for steps in (1, 3):
+    for steps in (1, 2):
         before = count(b"launches")
-        np.asarray(executable(*fixed, xs[:steps])[0])
+        results = [np.asarray(result) for result in executable(*fixed, xs[:steps])]
         launches.append(count(b"launches") - before)
     assert 0 < launches[0] == launches[1]
+    for got, want in zip(results, function.compile("interp")(*fixed, xs[:2]), strict=True):
+        assert np.linalg.norm(got - np.asarray(want)) <= 1e-4 * np.linalg.norm(np.asarray(want))
