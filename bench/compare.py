@@ -115,6 +115,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--suite", choices=SUITES, default="main")
     parser.add_argument("--only", metavar="A,B", help="these workloads, of any suite")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--no-tf32", action="store_true", help="on a GPU, keep every framework to plain f32")
     parser.add_argument("--rounds", type=int, default=7, help="the turns that each variant gets")
     parser.add_argument("--turn", type=float, default=0.1, metavar="SECONDS", help="the length of a turn")
     parser.add_argument("--no-inductor", action="store_true", help="leave out torch.compile, which takes minutes")
@@ -136,7 +137,8 @@ def main() -> None:
     rows: list[Row] = []
     with contextlib.ExitStack() as stack:
         reference = Path(stack.enter_context(tempfile.TemporaryDirectory()), "reference.npz")
-        options = Options(args.device, not (args.no_inductor or args.hop_only), str(reference))
+        tf32 = args.device == "cuda" and not args.no_tf32
+        options = Options(args.device, not (args.no_inductor or args.hop_only), str(reference), tf32)
         # PyTorch goes first, since it makes the reference, and Hop last.
         jax = [] if args.hop_only else [Worker("jax"), Worker("jax", XLA_FLAGS=TUNED_XLA_FLAGS)]
         workers = [Worker("torch"), *jax, Worker("hop")]
@@ -148,7 +150,8 @@ def main() -> None:
             rows += measure(name, workers, options, peak, args)
             print(f" ({time.perf_counter() - start:.0f} s)", file=sys.stderr)
 
-    place = f"{len(os.sched_getaffinity(0))} CPU cores" if args.device == "cpu" else "one GPU"
+    gpu = f"one GPU, {'with' if tf32 else 'without'} TF32"
+    place = f"{len(os.sched_getaffinity(0))} CPU cores" if args.device == "cpu" else gpu
     print(f"{table(rows)}\n\nOn {place}, with a measured peak of {peak / 1e9:.0f} GFLOP/s in f32.")
     if not args.hop_only:
         args.chart.parent.mkdir(parents=True, exist_ok=True)

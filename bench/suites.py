@@ -94,9 +94,19 @@ def awkward_sizes() -> dict[str, Case]:
     return cases
 
 
+def large_sizes() -> dict[str, Case]:
+    return {
+        f"{name}_h{hidden}_b{batch}": Case(gated(step, gates, states, 64, batch, hidden, name.upper()))
+        for name, step, gates, states in (("lstm", lstm_step, 4, 2), ("gru", gru_step, 3, 1))
+        for hidden in (100, 512, 1024)
+        for batch in (1, 64, 256)
+    }
+
+
 SUITES: dict[str, dict[str, Case]] = {
     "main": {name: Case(workload) for name, workload in WORKLOADS.items()},
     "sizes": awkward_sizes(),
+    "large": large_sizes(),
     "cells": {
         "fast_weights": Case(Workload(make_fast_weights, fast_weights_step)),
         "neural_ode": Case(Workload(make_neural_ode, neural_ode_step)),

@@ -13,6 +13,8 @@ class Options:
     inductor: bool
     #: Where the plain loop's results, in f64, are kept for Hop to be checked against.
     reference: str
+    #: Whether every framework may round the factors of a product to TF32.
+    tf32: bool
 
 
 @dataclass(frozen=True)

@@ -22,13 +22,15 @@ def while_loop(condition: Any, body: Any, init: Any) -> Any:
 class OwnMemory:
     """A program that runs in memory which stays on its device, as a peer's arrays do."""
 
-    def __init__(self, program: Callable[..., Any], arguments: list[Any], device: str) -> None:
+    def __init__(self, program: Callable[..., Any], arguments: list[Any], options: Options) -> None:
         import torch
 
+        device = options.device
+        target = hop.Target.cuda(allow_tf32=True) if options.tf32 else device
         self.empty = lambda shape, dtype: torch.empty(shape, dtype=getattr(torch, str(dtype)), device=device)
         self.arguments = [torch.tensor(a, device=device) for a in arguments]
         start = time.perf_counter()
-        self.executable = hop.trace(program, *(hop.ArrayType(a.shape, a.dtype) for a in arguments)).compile(device)
+        self.executable = hop.trace(program, *(hop.ArrayType(a.shape, a.dtype) for a in arguments)).compile(target)
         self.compile_seconds = time.perf_counter() - start
         self.types = self.executable.result_types()
         self.reserve(1)
@@ -51,8 +53,8 @@ class OwnMemory:
         return results
 
 
-def check(results: list[Any], expected: list[Any], case: Case) -> None:
-    tolerance = 1e-3 if case.dtype == "float32" else 1e-9
+def check(results: list[Any], expected: list[Any], case: Case, options: Options) -> None:
+    tolerance = (1e-2 if options.tf32 else 1e-3) if case.dtype == "float32" else 1e-9
     for number, (got, want) in enumerate(zip(results, expected, strict=True)):
         error = np.linalg.norm(np.asarray(got) - want) / np.linalg.norm(want)
         if not error < tolerance:
@@ -83,13 +85,13 @@ def variants(case: Case, options: Options) -> Iterator[Variant]:
     dys = case.cotangent(ys.shape)
 
     def prepare(mode: str, program: Callable[..., Any], arguments: list[Any], expected: list[Any]) -> Variant:
-        placed = OwnMemory(program, arguments, options.device)
-        check([result.cpu() for result in placed()], expected, case)
+        placed = OwnMemory(program, arguments, options)
+        check([result.cpu() for result in placed()], expected, case, options)
         facts = {"compile_seconds": placed.compile_seconds, "workspace_bytes": placed.bytes}
         if options.device != "cpu":
             return Variant("hop", mode, placed, facts)
         compiled = hop.jit(program)
-        check(compiled(*arguments), expected, case)
+        check(compiled(*arguments), expected, case, options)
         return Variant("hop", mode, lambda: compiled(*arguments), facts)
 
     yield prepare("forward", forward, leaves, [ys])

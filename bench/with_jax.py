@@ -29,6 +29,8 @@ def loss(run: Callable[..., Any], inputs: Any, dys: Any) -> Any:
 
 def variants(case: Case, options: Options) -> Iterator[Variant]:
     jax.config.update("jax_enable_x64", case.dtype == "float64")
+    if options.device == "cuda":
+        jax.config.update("jax_default_matmul_precision", "tensorfloat32" if options.tf32 else "highest")
     jax.clear_caches()
     m = Math(jnp, jax.nn.sigmoid, jax.nn.logsumexp, jax.lax.cond, while_loop)
     inputs = jax.device_put(case.inputs(), jax.devices(options.device)[0])

@@ -54,6 +54,7 @@ def save_reference(case: Case, options: Options) -> tuple[int, ...]:
 
 
 def variants(case: Case, options: Options) -> Iterator[Variant]:
+    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = options.tf32
     dys = torch.tensor(case.cotangent(save_reference(case, options)), device=options.device)
     _, init, xs = inputs = load(case, device=options.device)
     wait = torch.cuda.synchronize if options.device == "cuda" else lambda: None

@@ -35,4 +35,5 @@ def has_gpu() -> bool:
 
 
 simulator = os.path.join(config.hop_binary_dir, "lib", "libhop-cuda-simulator.so")
+config.substitutions.append(("%simulator", simulator))
 config.environment["HOP_CUDA_DRIVER"] = os.environ.get("HOP_CUDA_DRIVER", "libcuda.so.1" if has_gpu() else simulator)

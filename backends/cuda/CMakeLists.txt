@@ -13,18 +13,25 @@ add_subdirectory(runtime)
 
 hop_add_library(HopCuda
   ChooseScopes.cpp
+  ChunkScans.cpp
   CudaBackend.cpp
   CudaEmitter.cpp
   CudaProgram.cpp
+  DeviceScalars.cpp
   Exchange.cpp
   ExplainInstance.cpp
   Fetches.cpp
   Hazards.cpp
   HostCalls.cpp
+  HostEmitter.cpp
+  HostGathers.cpp
+  HostLoops.cpp
+  HostStages.cpp
   InstanceEmitter.cpp
   KeepOnChip.cpp
   KernelBuilder.cpp
   Libdevice.cpp
+  LinearSteps.cpp
   PlaceBarriers.cpp
   PromoteScalars.cpp
   Ptx.cpp

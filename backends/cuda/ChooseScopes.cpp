@@ -14,6 +14,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "backends/Refusal.h"
+#include "backends/cuda/HostLoops.h"
 #include "backends/cuda/InstancePasses.h"
 #include "backends/cuda/Scopes.h"
 #include "dialects/hop/Loops.h"
@@ -134,18 +135,22 @@ struct ChooseScopesPass : impl::ChooseScopesPassBase<ChooseScopesPass> {
 
   void runOnOperation() override {
     std::optional<InstanceScope> preferred = parseScope(scope);
-    if (!preferred && !scope.empty()) {
+    if (!preferred && !scope.empty() && scope != "host") {
       emitRefusal(getOperation().getLoc())
-          << "HOP_CUDA_SCOPE must be thread, warp, block, cluster or grid, but "
-             "is '"
+          << "HOP_CUDA_SCOPE must be thread, warp, block, cluster, grid or "
+             "host, but is '"
           << scope.getValue() << "'";
       return signalPassFailure();
     }
+    placeLoopsIn(getOperation(), preferred);
+  }
+
+  void placeLoopsIn(Operation *root, std::optional<InstanceScope> preferred) {
     SmallVector<Operation *> loops;
-    getOperation().walk<WalkOrder::PreOrder>([&](Operation *op) {
+    root->walk<WalkOrder::PreOrder>([&](Operation *op) {
       if (isa<ParallelOp>(op))
         return WalkResult::skip();
-      if (!Loop::match(op) || op->hasAttr("hop.on_host"))
+      if (!Loop::match(op) || op->hasAttr(kOnHostAttr))
         return WalkResult::advance();
       loops.push_back(op);
       return WalkResult::skip();
@@ -155,7 +160,12 @@ struct ChooseScopesPass : impl::ChooseScopesPassBase<ChooseScopesPass> {
         hoistSlices(scan);
         loop = sinkConcatenations(scan);
       }
-      split(loop, preferred);
+      if (preferred || (scope != "host" && runsBestOnChip(loop, limits))) {
+        split(loop, preferred);
+        continue;
+      }
+      leaveToHost(loop);
+      placeLoopsIn(loop, preferred);
     }
   }
 

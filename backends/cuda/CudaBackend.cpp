@@ -3,9 +3,11 @@
 #include "backends/cuda/CudaBackend.h"
 #include "backends/Refusal.h"
 #include "backends/codegen/Lowering.h"
-#include "backends/cuda/CudaEmitter.h"
+#include "backends/cuda/ChunkScans.h"
 #include "backends/cuda/CudaMemory.h"
+#include "backends/cuda/HostEmitter.h"
 #include "backends/cuda/InstancePasses.h"
+#include "backends/cuda/Passes.h"
 #include "backends/cuda/Ptx.h"
 #include "backends/cuda/Scopes.h"
 #include "backends/llvm/LowerToLLVM.h"
@@ -18,14 +20,19 @@ namespace mlir::hop {
 using namespace cuda;
 
 void buildCudaPipeline(OpPassManager &passes, const DeviceLimits &limits) {
+  passes.addPass(cuda::createChunkScansPass(limits));
   addPartitionPhases(passes);
   // Fission comes first, so that the products it moves out get a whole grid.
   passes.addPass(createFissionPass());
-  const char *scope = std::getenv("HOP_CUDA_SCOPE");
-  passes.addPass(cuda::createChooseScopesPass(limits, scope ? scope : ""));
-  // Gathers and scatters become loops, which must be in instances too.
+  StringRef scope = std::getenv("HOP_CUDA_SCOPE");
+  auto placeLoops = [&] {
+    passes.addPass(createSpreadGathersPass());
+    passes.addPass(cuda::createChooseScopesPass(limits, scope));
+  };
+  placeLoops();
+  // Gathers and scatters become loops, which must have places too.
   passes.addPass(createDecomposePass());
-  passes.addPass(cuda::createChooseScopesPass(limits, scope ? scope : ""));
+  placeLoops();
   passes.addPass(createFusePass());
   passes.addPass(createKeepOnChipPass());
   addBufferPhases(passes, {.localBytes = getStateBudget(limits),
@@ -61,7 +68,7 @@ FailureOr<CudaCode> generateCudaCode(ModuleOp module,
     return failure();
   function = *module.getOps<func::FuncOp>().begin();
   OwningOpRef<ModuleOp> kernels = ModuleOp::create(function.getLoc());
-  code.host = CudaEmitter(function, *kernels, limits, code.image).run();
+  code.host = HostEmitter(function, *kernels, limits, code.image).run();
   if (!code.host ||
       failed(checkParameters(code.image.kernels, function.getLoc())) ||
       failed(runPasses(*code.host,

@@ -10,9 +10,6 @@
 
 namespace mlir::hop::cuda {
 
-/// Enough to keep a multiprocessor busy. Larger stages go round again.
-constexpr int64_t kMostBlocksPerMultiprocessor = 32;
-
 //===----------------------------------------------------------------------===//
 // Launches
 //===----------------------------------------------------------------------===//
@@ -27,7 +24,7 @@ void CudaEmitter::launch(StringRef prefix, Value blocks, int64_t blockThreads,
     KernelBuilder builder(b, kernels, makeName(prefix), blockThreads);
     llvm::SaveAndRestore inKernel(kernel, &builder);
     llvm::SaveAndRestore onDevice(context, deviceContext);
-    body();
+    emitKernelBody(body);
     parameters = builder.finish();
     image.kernels.push_back(builder.getInfo());
   }
@@ -56,17 +53,10 @@ void CudaEmitter::emitParallel(ParallelOp op) {
 }
 
 void CudaEmitter::emitStage(StageOp op, LoopNest nest) {
-  if (kernel)
-    return emitStageLoops(b, *kernel, nest, Scope::Block,
-                          getLanesInTeam(op, kernel->getTeamThreads()));
-
-  GridMapping mapping = getGridMapping(op, limits.multiprocessors);
-  Value blocks = b.createOrFold<arith::CeilDivUIOp>(
-      countOutputs(b, nest), b.i64(mapping.blockThreads / mapping.lanes));
-  blocks = b.createOrFold<arith::MinUIOp>(
-      blocks, b.i64(limits.multiprocessors * kMostBlocksPerMultiprocessor));
-  launch("hop_stage_", blocks, mapping.blockThreads,
-         [&] { emitStageLoops(b, *kernel, nest, Scope::Grid, mapping.lanes); });
+  int64_t threads = kernel->getTeamThreads();
+  emitStageLoops(
+      b, *kernel, nest,
+      {{kernel->getThread(), b.i64(threads)}, getLanesInTeam(op, threads)});
 }
 
 void CudaEmitter::onOneThread(function_ref<void()> body) {
@@ -77,7 +67,7 @@ void CudaEmitter::onOneThread(function_ref<void()> body) {
 
 bool CudaEmitter::accepts(Operation *op) const {
   bool inKernel = op->getParentOfType<ParallelOp>() != nullptr;
-  if (isa<gpu::BarrierOp, WhileLoopOp, memref::AllocaOp>(op))
+  if (isa<gpu::BarrierOp, memref::AllocaOp>(op))
     return inKernel && (isa<gpu::BarrierOp>(op) || Emitter::accepts(op));
   return Emitter::accepts(op) &&
          !(inKernel && isa<ParallelOp, ConstantBufferOp>(op));
@@ -125,16 +115,6 @@ Value CudaEmitter::emitConstant(DenseElementsAttr data) {
     llvm::append_range(constants, data.getRawData());
   return b.advance(callHook(b, "constants", b.getPointerType()), b.getI8Type(),
                    b.i64(offset));
-}
-
-Value CudaEmitter::emitLoad(Type type, Value pointer) {
-  if (kernel)
-    return b.load(type, pointer);
-  Value copy = b.allocateOnStack(b.getI64Type(), 1);
-  b.store(
-      callHook(b, "read", b.getI64Type(), {pointer, b.i64(elementBytes(type))}),
-      copy);
-  return b.load(type, copy);
 }
 
 void CudaEmitter::emitStore(Value value, Value pointer) {

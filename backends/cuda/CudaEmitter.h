@@ -10,10 +10,8 @@ namespace mlir::hop::cuda {
 
 class InstanceEmitter;
 
-/// Makes each `hop.parallel` one kernel with a team for each instance, and
-/// each stage outside them a kernel on a grid. The host computes addresses,
-/// launches, and waits only to read a scalar that a branch or an address
-/// depends on.
+/// Builds kernels and their launches, and makes each `hop.parallel` one kernel
+/// with a team for each instance. HostEmitter adds all that is outside those.
 class CudaEmitter : public Emitter {
 public:
   /// `source` has been through --hop-place-barriers. Kernels go into `kernels`,
@@ -22,14 +20,13 @@ public:
               Image &image)
       : Emitter(source), kernels(kernels), limits(limits), image(image) {}
 
-private:
+protected:
   bool accepts(Operation *op) const override;
   void emit(Operation *op) override;
   void emitBlock(Block &block) override;
   void emitStage(StageOp op, LoopNest nest) override;
   void emitParallel(ParallelOp op) override;
   Value emitConstant(DenseElementsAttr data) override;
-  Value emitLoad(Type type, Value pointer) override;
   void emitStore(Value value, Value pointer) override;
   Value emitStatusIsOk() override;
   void emitReport(Status status, Value tapeNeeded) override;
@@ -37,6 +34,7 @@ private:
   /// Emits a kernel with `body`, and its launch.
   void launch(StringRef prefix, Value blocks, int64_t blockThreads,
               function_ref<void()> body);
+  virtual void emitKernelBody(function_ref<void()> body) = 0;
   /// Runs `body` on one thread, in a kernel of its own if need be.
   void onOneThread(function_ref<void()> body);
   /// Device memory of the call's own, outside the workspace. Within a kernel,

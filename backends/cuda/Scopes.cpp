@@ -386,7 +386,12 @@ ScopeChoice StepModel::choose(std::optional<InstanceScope> only) const {
 }
 
 double StepModel::estimateSeparateKernels() const {
-  double cycles = (stages + 1) * kLaunch;
+  double cycles = (stages + 1) * kLaunch, work = 0;
+  for (const Work &op : works)
+    work += op.runs * op.points.whole * op.cost;
+  // A step that touches little of a large state is still no case for launches.
+  if (work / kOperations <= cycles)
+    return kNever;
   for (const Work &op : works)
     cycles += op.runs *
               (2 * op.points.whole * op.cost / kOperations +

@@ -37,18 +37,14 @@ Value countPoints(CodeBuilder &b, const LoopNest &nest, ArrayRef<size_t> dims) {
 class StageLoops {
 public:
   StageLoops(CodeBuilder &b, KernelBuilder &kernel, const LoopNest &nest,
-             int64_t lanes)
-      : b(b), kernel(kernel), nest(nest), lanes(lanes),
+             const StageShare &share)
+      : b(b), kernel(kernel), nest(nest), share(share), lanes(share.lanes),
         keptDims(getDims(nest, /*reduced=*/false)),
         reducedDims(getDims(nest, /*reduced=*/true)),
         outputs(countOutputs(b, nest)), coordinates(nest.dims.size()) {}
 
-  void emit(Scope scope) {
-    Value thread = kernel.getThread(), threads = b.i64(kernel.getTeamThreads());
-    if (scope == Scope::Grid) {
-      thread = b.add(b.mul(kernel.getBlock(), threads), thread);
-      threads = b.mul(kernel.getNumBlocks(), threads);
-    }
+  void emit() {
+    auto [thread, threads] = share.workers;
     if (lanes == 1)
       return forOutputs(thread, threads,
                         [&](Value output) { emitWholeOutput(output); });
@@ -80,7 +76,7 @@ private:
     setCoordinates(keptDims, output);
     Values inits;
     for (size_t reduction : llvm::seq(nest.getNumReductions()))
-      inits.push_back(load(nest.init(reduction)));
+      inits.push_back(getInit(reduction));
     for (auto [reduction, sum] : llvm::enumerate(emitTerms(reducedDims, inits)))
       store(sum, nest.reducedOutput(reduction));
   }
@@ -115,7 +111,7 @@ private:
     Value isFirst = b.compare(Compare::eq, lane, b.i64(0));
     b.ifThen(arith::AndIOp::create(b, exists, isFirst), [&] {
       for (auto [reduction, kind, sum] : llvm::enumerate(nest.kinds, sums))
-        store(b.combine(kind, load(nest.init(reduction)), sum),
+        store(b.combine(kind, getInit(reduction), sum),
               nest.reducedOutput(reduction));
     });
   }
@@ -140,13 +136,25 @@ private:
     return kernel.reduceLanes(kind, sum, warps);
   }
 
+  Value getInit(size_t reduction) {
+    return share.readsInits ? load(nest.init(reduction))
+                            : nest.getIdentity(b, reduction, /*lanes=*/1);
+  }
+
   Values emitPoint(ValueRange sums) {
     Values inputs;
+    for (auto [kind, sum, term] : llvm::zip(nest.kinds, sums, share.terms))
+      inputs.push_back(
+          b.combine(kind, sum, b.load(term.elementType, getAddress(term))));
+    if (!share.terms.empty())
+      return inputs;
+
     for (size_t input : llvm::seq(nest.getNumInputs()))
       inputs.push_back(load(input));
     Values results =
-        nest.evaluate(b, /*lanes=*/1, inputs, sums,
-                      [&](size_t dim) { return coordinates[dim]; });
+        nest.evaluate(b, /*lanes=*/1, inputs, sums, [&](size_t dim) {
+          return b.add(nest.dims[dim].origin, coordinates[dim]);
+        });
     size_t elementwise = nest.getNumElementwiseOutputs();
     for (size_t output : llvm::seq(elementwise))
       store(results[output], nest.output(output));
@@ -201,6 +209,7 @@ private:
   CodeBuilder &b;
   KernelBuilder &kernel;
   const LoopNest &nest;
+  const StageShare &share;
   int64_t lanes;
   SmallVector<size_t> keptDims, reducedDims;
   Value outputs;
@@ -216,8 +225,14 @@ Value countOutputs(CodeBuilder &b, const LoopNest &nest) {
 }
 
 void emitStageLoops(CodeBuilder &b, KernelBuilder &kernel, const LoopNest &nest,
-                    Scope scope, int64_t lanes) {
-  StageLoops(b, kernel, nest, lanes).emit(scope);
+                    const StageShare &share) {
+  StageLoops(b, kernel, nest, share).emit();
+}
+
+Workers getGridWorkers(CodeBuilder &b, KernelBuilder &kernel) {
+  Value threads = b.i64(kernel.getBlockThreads());
+  return {b.add(b.mul(kernel.getBlock(), threads), kernel.getThread()),
+          b.mul(kernel.getNumBlocks(), threads)};
 }
 
 } // namespace mlir::hop::cuda

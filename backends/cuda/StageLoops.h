@@ -8,15 +8,32 @@
 
 namespace mlir::hop::cuda {
 
-/// The threads that share a stage.
-enum class Scope { Block, Grid };
+/// Threads that share some work, as i64.
+struct Workers {
+  /// This thread's, from 0.
+  Value number;
+  Value count;
+};
+
+Workers getGridWorkers(CodeBuilder &b, KernelBuilder &kernel);
+
+struct StageShare {
+  /// With lanes, these are whole blocks or warps.
+  Workers workers;
+  /// The neighbours that share an output: up to a warp, or a whole block.
+  int64_t lanes = 1;
+  /// If not, each reduction starts from its identity.
+  bool readsInits = true;
+  /// If given, each reduction's terms, in place of the body's.
+  ArrayRef<LoopNest::Operand> terms = {};
+};
 
 /// The number of points of `nest`, not counting its reduced dimensions.
 Value countOutputs(CodeBuilder &b, const LoopNest &nest);
 
 /// Emits each thread's part of `nest`, as ThreadMapping.h lays it out.
 void emitStageLoops(CodeBuilder &b, KernelBuilder &kernel, const LoopNest &nest,
-                    Scope scope, int64_t lanes);
+                    const StageShare &share);
 
 } // namespace mlir::hop::cuda
 

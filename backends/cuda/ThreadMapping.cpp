@@ -71,12 +71,4 @@ int64_t getLanesInTeam(StageOp stage, int64_t teamThreads) {
   return chooseLanes(stage, teamThreads, std::min(teamThreads, kWarpSize));
 }
 
-GridMapping getGridMapping(StageOp stage, int64_t multiprocessors) {
-  int64_t lanes =
-      chooseLanes(stage, multiprocessors * kMaxBlockThreads, kMaxBlockThreads);
-  if (lanes > kWarpSize)
-    return {.blockThreads = lanes, .lanes = lanes};
-  return {.lanes = lanes};
-}
-
 } // namespace mlir::hop::cuda

@@ -19,27 +19,44 @@ public:
   static DeviceArray upload(const Target &target, const Array &values);
   static DeviceArray uninitialized(const Target &target, Type type);
 
-  /// `Array::fromStrided` for the target's memory. It waits for the work that
-  /// is queued on the default stream, and any other work on the elements must
-  /// have ended. Elements that are not dense are copied through the host.
+  /// `Array::fromStrided` for the target's memory. Work on the elements must
+  /// have ended, or be queued on `stream`, a CUstream that outlives the array;
+  /// null is the default stream. Elements that are not dense are copied through
+  /// the host.
   static DeviceArray fromStrided(const Target &target, const void *data,
                                  Type type, std::span<const int64_t> strides,
-                                 std::shared_ptr<const void> owner = nullptr);
+                                 std::shared_ptr<const void> owner = nullptr,
+                                 void *stream = nullptr);
 
   const Type &type() const { return elements.type(); }
   const Target &target() const { return home; }
-  /// An address on the target.
+  /// An address on the target. Work of your own may use it after `wait`, and
+  /// must end before the array does.
   const void *data() const { return elements.data(); }
+  /// The address for work on a CUstream, which is made to wait for the
+  /// elements. The array may end while that work is still queued.
+  const void *dataOn(void *stream) const;
 
+  /// Blocks until the elements are ready.
+  void wait() const;
   Array download() const;
 
 private:
+  friend class Executable;
+
   DeviceArray(Target home, Array elements)
       : home(std::move(home)), elements(std::move(elements)) {}
+
+  /// With a stream, only calls on that may use the array at once.
+  static DeviceArray allocate(const Target &target, Type type, void *stream);
+  /// Unless `stream` is the one that makes borrowed elements, waits for that.
+  void followLender(void *stream) const;
 
   Target home;
   /// Borrows an address that the host must not follow.
   Array elements;
+  /// For borrowed elements, the stream that may still be writing them.
+  void *lender = nullptr;
 };
 
 } // namespace hop

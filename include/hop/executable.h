@@ -26,9 +26,10 @@ struct Buffers {
   std::span<const int64_t> extents = {};
   /// The `whileLoop` trips that a gradient has room to record; at least 1.
   int64_t tapeCapacity = 1;
-  /// For CUDA, a CUstream whose earlier work the run must follow; null is the
-  /// default stream. Without one, that work must have ended. Either way `run`
-  /// returns when the results are ready.
+  /// For CUDA, the CUstream to run on; null is the default stream. `run` then
+  /// returns once its work is queued, unless the program has a while loop, and
+  /// the memory must stay until that work is done. Without a stream, earlier
+  /// work on the memory must have ended, and `run` waits for the results.
   std::optional<void *> stream = std::nullopt;
 };
 
@@ -72,6 +73,12 @@ public:
   /// Takes and gives data in the target's memory.
   std::vector<DeviceArray>
   callOnDevice(const std::vector<DeviceArray> &arguments) const;
+  /// The same on a CUstream, where null is the default stream. It returns once
+  /// the work is queued, unless the program has a while loop. Any later use of
+  /// the arrays by Hop, on any stream, follows that work. Borrowed elements
+  /// must stay as they are until it is done.
+  std::vector<DeviceArray>
+  callOnStream(const std::vector<DeviceArray> &arguments, void *stream) const;
 
   /// A copy whose calls `token` can stop: `call` then throws Cancelled, and
   /// `run` returns RunStatus::Cancelled.

@@ -11,6 +11,12 @@
 
 namespace hop {
 
+struct CudaOptions {
+  /// Lets the large f32 products that go to cuBLAS round their factors to TF32,
+  /// which has 10 bits after the point and is several times as fast from sm_80.
+  bool allowTf32 = false;
+};
+
 /// A back end, with its threads or its device.
 ///
 /// Ownership: copies share the back end, and each Executable keeps its own
@@ -21,7 +27,7 @@ public:
   /// process may run on.
   static Target cpu(unsigned threads = 0);
   /// Kernels for an NVIDIA GPU. Throws Error without a driver or that device.
-  static Target cuda(int device = 0);
+  static Target cuda(int device = 0, const CudaOptions &options = {});
   /// The slow reference, which defines what every op means.
   static Target interpreter();
   /// The target called `cpu`, `cuda` or `interp`, with its defaults.

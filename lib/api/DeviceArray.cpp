@@ -5,8 +5,6 @@
 #include "lib/api/TargetImpl.h"
 #include "lib/api/Types.h"
 
-#include <bit>
-
 namespace hop {
 
 static mlir::hop::Memory &memoryOf(const Target &target) {
@@ -14,10 +12,15 @@ static mlir::hop::Memory &memoryOf(const Target &target) {
 }
 
 DeviceArray DeviceArray::uninitialized(const Target &target, Type type) {
+  return allocate(target, std::move(type), /*stream=*/nullptr);
+}
+
+DeviceArray DeviceArray::allocate(const Target &target, Type type,
+                                  void *stream) {
   // Borrowing checks the type, and reads nothing.
   size_t bytes = Array::borrow(&target, type).bytes();
-  void *block =
-      valueOrThrow(memoryOf(target).allocate(std::max<size_t>(bytes, 1)));
+  void *block = valueOrThrow(
+      memoryOf(target).allocateOn(stream, std::max<size_t>(bytes, 1)));
   std::shared_ptr<void> owner(
       block, [target](void *block) { memoryOf(target).release(block); });
   return {target, Array::borrow(block, std::move(type), std::move(owner))};
@@ -31,7 +34,25 @@ DeviceArray DeviceArray::upload(const Target &target, const Array &values) {
   return copy;
 }
 
+void DeviceArray::followLender(void *stream) const {
+  if (lender && lender != stream)
+    throwIfError(memoryOf(home).waitForStream(lender));
+}
+
+const void *DeviceArray::dataOn(void *stream) const {
+  followLender(nameStream(stream));
+  throwIfError(memoryOf(home).waitForBlock(data(), nameStream(stream)));
+  memoryOf(home).expose(data());
+  return data();
+}
+
+void DeviceArray::wait() const {
+  followLender(/*stream=*/nullptr);
+  throwIfError(memoryOf(home).waitForBlock(data(), /*stream=*/nullptr));
+}
+
 Array DeviceArray::download() const {
+  followLender(/*stream=*/nullptr);
   Array copy = Array::uninitialized(type());
   if (copy.size() != 0)
     throwIfError(
@@ -42,13 +63,13 @@ Array DeviceArray::download() const {
 DeviceArray DeviceArray::fromStrided(const Target &target, const void *data,
                                      Type type,
                                      std::span<const int64_t> strides,
-                                     std::shared_ptr<const void> owner) {
+                                     std::shared_ptr<const void> owner,
+                                     void *stream) {
   Array view = Array::borrow(data, std::move(type), std::move(owner));
-  bool isDense = hasDenseStrides(view, strides);
-  throwIfError(memoryOf(target).waitForStream(
-      std::bit_cast<void *>(mlir::hop::kDefaultStream)));
-  if (isDense)
-    return {target, view};
+  DeviceArray borrowed(target, view);
+  borrowed.lender = nameStream(stream);
+  if (hasDenseStrides(view, strides))
+    return borrowed;
 
   // The offsets of the first and the last element in memory.
   int64_t first = 0, last = 0;
@@ -58,6 +79,7 @@ DeviceArray DeviceArray::fromStrided(const Target &target, const void *data,
   DeviceArray covered(target,
                       Array::borrow(static_cast<const char *>(data) - lead,
                                     {view.dtype(), {last - first + 1}}));
+  borrowed.wait();
   Array copy = covered.download();
   return upload(
       target, Array::fromStrided(static_cast<const char *>(copy.data()) + lead,

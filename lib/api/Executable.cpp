@@ -12,7 +12,6 @@
 #include "lib/prepare/Signature.h"
 
 #include <atomic>
-#include <bit>
 #include <unistd.h>
 
 namespace hop {
@@ -66,8 +65,10 @@ public:
                 std::optional<void *> stream = {}) const;
   void call(const BoundArguments &arguments, std::span<Array> results,
             const MaybeToken &token);
-  std::vector<DeviceArray> callOnDevice(const BoundArguments &arguments,
-                                        const MaybeToken &token);
+  /// Without a stream, this waits for the results.
+  std::vector<DeviceArray>
+  callOnDevice(const std::vector<DeviceArray> &arguments,
+               const MaybeToken &token, void *stream);
 
   const std::vector<Type> argumentTypes, resultTypes;
   /// Comes before the members that need its back end alive.
@@ -151,8 +152,7 @@ RunStatus Executable::Impl::run(const void *const *arguments,
                                 std::optional<void *> stream) const {
   mlir::hop::CallContext context{.extents = extents, .tapeCapacity = capacity};
   if (stream)
-    context.stream =
-        *stream ? *stream : std::bit_cast<void *>(mlir::hop::kDefaultStream);
+    context.stream = nameStream(*stream);
   std::optional<CancelWatch> watch;
   if (token) {
     if (token->isCancelled())
@@ -268,21 +268,41 @@ void Executable::Impl::call(const BoundArguments &arguments,
   });
 }
 
+static std::string placeOf(const Target &target) {
+  return target.device() ? text("GPU ", *target.device()) : "the host";
+}
+
 std::vector<DeviceArray>
-Executable::Impl::callOnDevice(const BoundArguments &arguments,
-                               const MaybeToken &token) {
+Executable::Impl::callOnDevice(const std::vector<DeviceArray> &given,
+                               const MaybeToken &token, void *stream) {
+  // Binding checks an array's type, and never follows its address.
+  std::vector<Array> addresses;
+  for (const DeviceArray &argument : given) {
+    if (argument.target().device() != target.device())
+      throw Error(text("argument ", addresses.size(), " is on ",
+                       placeOf(argument.target()), ", but the program runs on ",
+                       placeOf(target)));
+    argument.followLender(stream);
+    addresses.push_back(Array::borrow(argument.data(), argument.type()));
+  }
+  std::vector<Argument> views(addresses.begin(), addresses.end());
+  BoundArguments arguments(argumentTypes, views);
+
   std::vector<DeviceArray> results;
   runToTheEnd(arguments, [&](Scratch &scratch) {
     const CallSizes &sizes = scratch.sizes;
     llvm::SmallVector<void *, 16> outputs;
     results.clear();
     for (const Type &type : sizes.resultTypes) {
-      results.push_back(DeviceArray::uninitialized(target, type));
+      results.push_back(DeviceArray::allocate(target, type, stream));
       outputs.push_back(const_cast<void *>(results.back().data()));
     }
+    // Calls on several streams may share this workspace: the device orders
+    // them.
     return run(arguments.getPointers().data(), outputs.data(),
                scratch.reserve(sizes.workspaceBytes), sizes.extents.data(),
-               sizes.tapeCapacity, token);
+               sizes.tapeCapacity, token,
+               stream ? std::optional(stream) : std::nullopt);
   });
   return results;
 }
@@ -306,24 +326,16 @@ std::vector<Array> Executable::call(const std::vector<Array> &arguments) const {
   return results;
 }
 
-static std::string placeOf(const Target &target) {
-  return target.device() ? text("GPU ", *target.device()) : "the host";
+std::vector<DeviceArray>
+Executable::callOnDevice(const std::vector<DeviceArray> &arguments) const {
+  return state->callOnDevice(arguments, cancelToken, /*stream=*/nullptr);
 }
 
 std::vector<DeviceArray>
-Executable::callOnDevice(const std::vector<DeviceArray> &arguments) const {
-  // Binding checks an array's type, and never follows its address.
-  std::vector<Array> addresses;
-  for (const DeviceArray &argument : arguments) {
-    if (argument.target().device() != target().device())
-      throw Error(text("argument ", addresses.size(), " is on ",
-                       placeOf(argument.target()), ", but the program runs on ",
-                       placeOf(target())));
-    addresses.push_back(Array::borrow(argument.data(), argument.type()));
-  }
-  std::vector<Argument> views(addresses.begin(), addresses.end());
-  return state->callOnDevice(BoundArguments(argumentTypes(), views),
-                             cancelToken);
+Executable::callOnStream(const std::vector<DeviceArray> &arguments,
+                         void *stream) const {
+  return state->callOnDevice(arguments, cancelToken,
+                             target().device() ? nameStream(stream) : nullptr);
 }
 
 Executable Executable::withCancelToken(CancelToken token) const {

@@ -13,9 +13,11 @@ Target Target::cpu(unsigned threads) {
       "cpu", valueOrThrow(mlir::hop::createCpuBackend(threads))));
 }
 
-Target Target::cuda(int device) {
+Target Target::cuda(int device, const CudaOptions &options) {
   return Target(std::make_shared<Impl>(
-      "cuda", valueOrThrow(mlir::hop::createCudaBackend(device)), device));
+      "cuda",
+      valueOrThrow(mlir::hop::createCudaBackend(device, {options.allowTf32})),
+      device));
 }
 
 Target Target::interpreter() {

@@ -6,6 +6,7 @@
 #include "backends/Backend.h"
 #include "hop/target.h"
 
+#include <bit>
 #include <mutex>
 
 namespace hop {
@@ -21,6 +22,11 @@ struct Target::Impl {
   /// A back end compiles one program at a time.
   std::mutex compiling;
 };
+
+/// The back end's name for a caller's CUstream, which is never null.
+inline void *nameStream(void *stream) {
+  return stream ? stream : std::bit_cast<void *>(mlir::hop::kDefaultStream);
+}
 
 inline void throwIfError(llvm::Error error) {
   if (error)

@@ -14,6 +14,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "dialects/hop/Associative.h"
 #include "lib/autodiff/DifferentiableOp.h"
 #include "lib/autodiff/LoopAdjoints.h"
 
@@ -33,6 +34,8 @@ static Values stackCarries(ScanOp scan, ReverseSweep &sweep) {
                return yielded;
              });
   stacking.setCheckpointAttr(scan.getCheckpointAttr());
+  if (Attribute mark = scan->getAttr(kAssociativeAttr))
+    stacking->setAttr(kAssociativeAttr, mark);
   sweep.replaceLater(scan, stacking);
   return stacking.getResults().drop_front(scan.getNumResults());
 }
@@ -59,6 +62,8 @@ static LogicalResult pullBackScan(ScanOp scan, ReverseSweep &sweep) {
              });
   // A gradient of this gradient keeps to the same segments.
   backward.setCheckpointAttr(scan.getCheckpointAttr());
+  if (scan->hasAttr(kAssociativeAttr))
+    markAssociative(backward, 0);
 
   if (failed(adjoints.finish(backward.getFinalCarries())))
     return failure();

@@ -61,6 +61,7 @@ void LayoutAssigner::emit(WhileLoopOp op) {
   TypeRange types = ValueRange(inits).getTypes();
   auto loop = WhileLoopOp::create(b, types, inits, op.getMaxTripsAttr(),
                                   op.getCounted());
+  loop->setDiscardableAttrs(op->getDiscardableAttrDictionary());
 
   // Gives the places as seen through the memrefs `carried`.
   auto enter = [&](ValueRange old, ValueRange carried) {

@@ -49,6 +49,7 @@ static void convert(ScanOp scan) {
     return next;
   };
   WhileLoopOp loop = b.countedLoop(length, inits, body);
+  loop->setDiscardableAttrs(scan->getDiscardableAttrDictionary());
   scan->replaceAllUsesWith(loop.getResults().drop_front());
   scan->erase();
 }

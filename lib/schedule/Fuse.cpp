@@ -76,7 +76,8 @@ static void lowerProduct(MatmulOp product) {
   }
   summed.push_back(inner);
   Value init;
-  if (Operation *add = getSoleUser<arith::AddFOp, arith::AddIOp>(result)) {
+  if (Operation *add = getSoleUser<arith::AddFOp, arith::AddIOp>(result);
+      add && !product->hasAttr(kAloneAttr)) {
     init = getOtherOperand(add, result).get();
     result = add->getResult(0);
     absorbed.push_back(add);

@@ -10,6 +10,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "dialects/hop/Associative.h"
 #include "dialects/hop/Extents.h"
 #include "dialects/hop/ValueNumbering.h"
 #include "lib/simplify/Steps.h"
@@ -37,11 +38,17 @@ static bool haveEqualLengths(ScanOp first, ScanOp second) {
          });
 }
 
+/// The discardable attributes that a merged op must keep.
+static DictionaryAttr getBindingAttrs(Operation *op) {
+  NamedAttrList attrs(op->getDiscardableAttrDictionary());
+  attrs.erase(kAssociativeAttr);
+  return attrs.getDictionary(op->getContext());
+}
+
 /// Whether the ops are of one kind, and may run their regions equally often.
 static bool areAlike(Operation *first, Operation *second) {
   if (first->getName() != second->getName() ||
-      first->getDiscardableAttrDictionary() !=
-          second->getDiscardableAttrDictionary())
+      getBindingAttrs(first) != getBindingAttrs(second))
     return false;
   if (auto cond = dyn_cast<CondOp>(first))
     return cond.getPredicate() == cast<CondOp>(second).getPredicate();
@@ -142,11 +149,13 @@ static void fuse(Operation *first, Operation *second) {
       order.join(first->getResults(), second->getResults());
   Operation *fused = OpBuilder(first).insert(Operation::create(
       first->getLoc(), first->getName(), ValueRange(results).getTypes(),
-      first->getOperands(), first->getDiscardableAttrDictionary(),
+      first->getOperands(), getBindingAttrs(first),
       first->getPropertiesStorage(), {}, first->getNumRegions()));
   if (auto scan = dyn_cast<ScanOp>(fused)) {
     scan.getInitsMutable().append(cast<ScanOp>(second).getInits());
     scan.getXsMutable().append(cast<ScanOp>(second).getXs());
+    if (first->hasAttr(kAssociativeAttr) && second->hasAttr(kAssociativeAttr))
+      markAssociative(scan, 0);
   } else if (auto loop = dyn_cast<WhileLoopOp>(fused)) {
     loop.getInitsMutable().append(second->getOperands());
   }

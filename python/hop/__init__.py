@@ -106,6 +106,7 @@ from ._structure import (
     swapaxes,
     transpose,
 )
+from ._targets import on_stream
 from ._transforms import grad, jacrev, stop_gradient, value_and_grad, vjp, vmap
 from ._tree import tree_leaves, tree_map
 
@@ -119,9 +120,9 @@ __all__ = [
     "int32", "int64", "invert", "isfinite", "isinf", "isnan", "jacrev", "jit", "less", "less_equal", "log", "log1p",
     "log_softmax", "logaddexp", "logical_and", "logical_not", "logical_or", "logsumexp", "map", "matmul", "max",
     "maximum", "mean", "min", "minimum", "mod", "moveaxis", "multiply", "nan", "negative", "newaxis", "not_equal",
-    "ones", "ones_like", "outer", "pad", "pi", "power", "prod", "relu", "remainder", "reshape", "roll", "round",
-    "rsqrt", "scan", "sigmoid", "sign", "sin", "slogdet", "softmax", "softplus", "solve", "source_location", "split",
-    "sqrt", "square", "squeeze", "stack", "stop_gradient", "subtract", "sum", "swapaxes", "switch", "take_along_axis",
-    "tanh", "trace", "transpose", "tree_leaves", "tree_map", "value_and_grad", "vjp", "vmap", "where", "while_loop",
-    "zeros", "zeros_like",
+    "on_stream", "ones", "ones_like", "outer", "pad", "pi", "power", "prod", "relu", "remainder", "reshape", "roll",
+    "round", "rsqrt", "scan", "sigmoid", "sign", "sin", "slogdet", "softmax", "softplus", "solve", "source_location",
+    "split", "sqrt", "square", "squeeze", "stack", "stop_gradient", "subtract", "sum", "swapaxes", "switch",
+    "take_along_axis", "tanh", "trace", "transpose", "tree_leaves", "tree_map", "value_and_grad", "vjp", "vmap",
+    "where", "while_loop", "zeros", "zeros_like",
 ]  # fmt: skip

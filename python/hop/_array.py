@@ -139,9 +139,13 @@ class Array:
         return np.array(view, dtype, copy=copy)
 
     def __dlpack__(self, *, stream: Any = None, **options: Any) -> Any:
-        """The data is ready, so no stream need wait for it."""
+        """On a GPU, `stream` is made to wait for the call that computes the data."""
         buffer = self._buffer("be exported")
-        return (buffer.numpy() if buffer.device is None else buffer.dlpack()).__dlpack__(**options)
+        if buffer.device is None:
+            return buffer.numpy().__dlpack__(**options)
+        if stream == _data.DLPACK_NO_STREAM:
+            buffer.wait()
+        return buffer.dlpack(max(stream or 0, 0)).__dlpack__(**options)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         device = self._buffer("be exported").device
@@ -169,7 +173,9 @@ class Array:
         return self._number().tolist()
 
     def block_until_ready(self) -> "Array":
-        """Calls are synchronous, so this is here only for code written for JAX."""
+        """Waits for the call that computes an array on a GPU. Reading the array does so too."""
+        if isinstance(self._value, _core.Buffer):
+            self._value.wait()
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -14,9 +14,9 @@ _FROM_NUMPY = {np.dtype(dtype.name): dtype for dtype in _core.DType}
 TO_NUMPY = {dtype: numpy for numpy, dtype in _FROM_NUMPY.items()}
 _SUPPORTED = "float32, float64, int32, int64 or bool"
 
-# DLPack's kinds of memory, and its name for CUDA's default stream.
+# DLPack's kinds of memory, and its names for CUDA's default stream and for none.
 DLPACK_HOST, DLPACK_CUDA, _DLPACK_PINNED = 1, 2, 3
-_DEFAULT_STREAM = 1
+_DEFAULT_STREAM, DLPACK_NO_STREAM = 1, -1
 
 
 def core_dtype(dtype: DTypeLike) -> _core.DType:
@@ -49,8 +49,9 @@ def _export(value: Any, **options: int) -> object:
 def _borrow_with_dlpack(value: Any) -> _core.Buffer | None:
     kind, number = value.__dlpack_device__()
     if kind == DLPACK_CUDA:
-        # The producer makes this stream follow its own work, and Hop waits for this stream.
-        return _core.borrow_from_gpu(_export(value, stream=_DEFAULT_STREAM), resolve_target(f"cuda:{number}"))
+        # The producer makes this stream follow its own work, and Hop follows this stream.
+        capsule = _export(value, stream=_core.get_stream() or _DEFAULT_STREAM)
+        return _core.borrow_from_gpu(capsule, resolve_target(f"cuda:{number}"))
     return _core.borrow(_export(value)) if kind in (DLPACK_HOST, _DLPACK_PINNED) else None
 
 

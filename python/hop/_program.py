@@ -75,7 +75,8 @@ class Executable:
         """Runs on addresses in the target's memory, which Hop cannot check.
 
         Arguments and results are dense and do not overlap, and the workspace is aligned to 64 bytes.
-        On a GPU the run follows the earlier work of `stream`, a CUstream, where 0 is the default stream.
+        On a GPU, `stream` is a CUstream, where 0 is the default stream. With one, this returns once the work
+        is queued there, unless the program has a while loop.
         Returns 0, or else the tape capacity to run again with.
         """
         return self._executable.run(arguments, results, workspace, workspace_bytes, extents, tape_capacity, stream)

@@ -27,6 +27,8 @@ namespace nb = nanobind;
 struct Buffer {
   std::variant<Array, DeviceArray> data;
   bool isWeak = false;
+  /// The data is on a GPU, and belongs to another library.
+  bool isForeign = false;
 
   const Type &type() const;
   /// Null unless the data is on a GPU.
@@ -42,6 +44,9 @@ struct Buffer {
 /// buffer protocol, and copies it only if it is not dense. Gives nothing for
 /// any other object or element type, and for a GPU's data.
 std::optional<Buffer> borrow(nb::handle object);
+
+/// The CUstream of this thread's innermost `hop.on_stream`.
+std::optional<void *> getNamedStream();
 
 /// Appends the leaves of `tree`, and returns its structure (see _tree.py).
 nb::object flatten(nb::handle tree, std::vector<nb::object> &leaves);

@@ -4,9 +4,18 @@
 
 #include <nanobind/ndarray.h>
 
+#include <bit>
+
 namespace hop::python {
 
 namespace dlpack = nb::dlpack;
+
+static thread_local std::optional<uintptr_t> namedStream;
+
+std::optional<void *> getNamedStream() {
+  return namedStream ? std::optional(std::bit_cast<void *>(*namedStream))
+                     : std::nullopt;
+}
 
 const Type &Buffer::type() const {
   return onDevice() ? onDevice()->type() : std::get<Array>(data).type();
@@ -149,7 +158,9 @@ static std::optional<Buffer> fromCapsule(nb::handle capsule,
   auto owner = std::make_shared<nb::object>(nb::borrow(capsule));
   if (gpu)
     return Buffer{DeviceArray::fromStrided(*gpu, data, std::move(type),
-                                           stridesOf(*tensor), owner)};
+                                           stridesOf(*tensor), owner,
+                                           getNamedStream().value_or(nullptr)),
+                  /*isWeak=*/false, /*isForeign=*/true};
   return Buffer{
       Array::fromStrided(data, std::move(type), stridesOf(*tensor), owner)};
 }
@@ -208,11 +219,30 @@ void bindBuffers(nb::module_ &module) {
           "numpy",
           [](const Buffer &self) { return share<nb::numpy>({self.toHost()}); },
           nb::rv_policy::reference)
-      .def("dlpack", share<nb::array_api>, nb::rv_policy::reference)
+      .def(
+          "dlpack",
+          [](const Buffer &self, uintptr_t stream) {
+            if (self.onDevice())
+              self.onDevice()->dataOn(std::bit_cast<void *>(stream));
+            return share<nb::array_api>(self);
+          },
+          nb::rv_policy::reference)
+      .def(
+          "wait",
+          [](const Buffer &self) {
+            if (self.onDevice())
+              self.onDevice()->wait();
+          },
+          nb::call_guard<nb::gil_scoped_release>())
       .def("copy", copyOnHost)
       .def("copy_to", copyTo);
   module.def("borrow", borrow, nb::arg().none());
   module.def("borrow_from_gpu", fromCapsule);
+  module.def("get_stream", [] { return namedStream; });
+  module.def(
+      "set_stream",
+      [](std::optional<uintptr_t> stream) { namedStream = stream; },
+      nb::arg().none());
 }
 
 } // namespace hop::python

@@ -65,7 +65,13 @@ callOnDevice(const Executable &executable, const std::vector<Buffer> &buffers) {
   arguments.reserve(buffers.size());
   for (const Buffer &buffer : buffers)
     arguments.push_back(buffer.toDevice(executable.target()));
-  return executable.callOnDevice(arguments);
+  if (std::optional<void *> stream = getNamedStream())
+    return executable.callOnStream(arguments, *stream);
+  // Another library could reuse its array's memory on a stream of its own.
+  if (executable.hasWhileLoop() ||
+      std::ranges::any_of(buffers, &Buffer::isForeign))
+    return executable.callOnDevice(arguments);
+  return executable.callOnStream(arguments, /*stream=*/nullptr);
 }
 
 /// The results stay on a GPU if any argument is on one.

@@ -127,7 +127,12 @@ static void bindExecutables(nb::module_ &module) {
   nb::class_<Target>(module, "Target",
                      "A back end, with its threads or its device.")
       .def_static("cpu", Target::cpu, nb::arg("threads") = 0)
-      .def_static("cuda", Target::cuda, nb::arg("device") = 0)
+      .def_static(
+          "cuda",
+          [](int device, bool allowTf32) {
+            return Target::cuda(device, {allowTf32});
+          },
+          nb::arg("device") = 0, nb::kw_only(), nb::arg("allow_tf32") = false)
       .def_static("interpreter", Target::interpreter)
       .def_static("named", Target::named, nb::arg("name"))
       .def_prop_ro("name", &Target::name);

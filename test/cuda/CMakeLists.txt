@@ -1,4 +1,5 @@
-hop_add_tests(CudaTest.cpp ScopesTest.cpp)
+hop_add_tests(CudaTest.cpp LargeTest.cpp ScopesTest.cpp StreamsTest.cpp
+  WholeDeviceTest.cpp)
 target_sources(hop-unit-tests PRIVATE
   CudaProgramTest.cpp DeviceTest.cpp DriverTest.cpp)
 

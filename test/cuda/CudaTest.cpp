@@ -1,8 +1,6 @@
 //===- CudaTest.cpp - What is particular to the CUDA target ---------------===//
 
-#include "test/support/CudaDriver.h"
-#include "test/support/Setting.h"
-#include "test/support/TargetTest.h"
+#include "test/cuda/OnCuda.h"
 
 #include <cstdio>
 
@@ -47,7 +45,7 @@ func.func @main(%wx: !wx, %wh: !wh, %start: !h, %xs: !xs) -> tensor<f32> {
 Function lstmTrainingStep() { return valueAndGrad(parse(kLstm), {0, 1}); }
 
 std::string getPtx(const Function &function) {
-  return compile(function, Target::cuda()).assembly();
+  return compileOrSkip(function, Target::cuda()).assembly();
 }
 
 size_t count(const std::string &text, const std::string &part) {
@@ -178,10 +176,7 @@ TEST(Cuda, RunsInTheCallersMemoryAndOnItsStream) {
   callDriver("cuDevicePrimaryCtxRelease_v2", device);
 }
 
-/// One target only, but with the harness's comparisons.
-class CudaKernels : public TargetTest {};
-INSTANTIATE_TEST_SUITE_P(, CudaKernels, testing::Values("cuda"),
-                         [](const auto &info) { return info.param; });
+HOP_CUDA_SUITE(CudaKernels);
 
 TEST_P(CudaKernels, TrainAnLstmUnderSeveralSchedules) {
   for (const char *seed : {"1", "2", "3"}) {

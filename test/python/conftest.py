@@ -2,7 +2,10 @@
 
 import ctypes
 import os
+from collections.abc import Generator
 from pathlib import Path
+
+import pytest
 
 import hop
 
@@ -18,3 +21,14 @@ def has_gpu() -> bool:
 
 if has_gpu() or SIMULATOR.exists():
     os.environ.setdefault("HOP_CUDA_DRIVER", "libcuda.so.1" if has_gpu() else str(SIMULATOR))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call() -> Generator[None]:
+    """A GPU needs libdevice for `sin` and the like, which a build may lack."""
+    try:
+        return (yield)
+    except Exception as error:
+        if "needs NVIDIA's libdevice" in str(error):
+            pytest.skip(str(error))
+        raise

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -77,6 +78,62 @@ def test_run_on_device_pointers_and_the_default_stream() -> None:
     x, result, workspace = (address_in(array.__dlpack__()) for array in arrays)
     assert executable.run([x], [result], workspace, size, stream=0) == 0
     assert_same(arrays[1], -XS)
+
+
+def call_driver(name: str, *arguments: Any) -> None:
+    assert getattr(ctypes.CDLL(os.environ["HOP_CUDA_DRIVER"]), name)(*arguments) == 0
+
+
+def count_waits() -> int:
+    """Only the simulator counts."""
+    count = getattr(ctypes.CDLL(os.environ["HOP_CUDA_DRIVER"]), "hop_simulator_count", None)
+    return int(count(b"waits")) if count else 0
+
+
+@pytest.fixture
+def stream() -> Iterator[int]:
+    context, handle = ctypes.c_void_p(), ctypes.c_void_p()
+    call_driver("cuInit", 0)
+    call_driver("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
+    call_driver("cuCtxPushCurrent_v2", context)
+    call_driver("cuStreamCreate", ctypes.byref(handle), 1)
+    assert handle.value
+    yield handle.value
+    call_driver("cuStreamDestroy_v2", handle)
+    call_driver("cuCtxPopCurrent_v2", ctypes.byref(context))
+    call_driver("cuDevicePrimaryCtxRelease_v2", 0)
+
+
+def test_calls_on_the_gpu_do_not_wait(stream: int) -> None:
+    compiled = hop.jit(step, target="cuda")
+    w, xs, rate = hop.device_put([W, XS, np.float64(0.1)], "cuda")
+    w = compiled(w, xs, rate).block_until_ready()
+    foreign, before = Foreign(xs), count_waits()
+    w = compiled(w, xs, rate)
+    with hop.on_stream(stream):
+        w = compiled(w, foreign, rate)
+    assert (count_waits(), foreign.streams) == (before, [stream])
+    assert_same(w, step(step(step(W, XS, 0.1), XS, 0.1), XS, 0.1))
+    assert_refused(lambda: hop.on_stream("default").__enter__(), "expected a CUstream")
+
+
+def test_dlpack_makes_the_consumers_stream_wait(stream: int) -> None:
+    result = hop.jit(hop.negative, target="cuda")(hop.device_put(XS, "cuda"))
+    capsule, got = result.__dlpack__(stream=stream), np.empty_like(XS)
+    pointers = map(ctypes.c_void_p, (got.ctypes.data, address_in(capsule), got.nbytes, stream))
+    call_driver("cuMemcpyDtoHAsync_v2", *pointers)
+    call_driver("cuStreamSynchronize", ctypes.c_void_p(stream))
+    assert_same(got, -XS)
+
+
+def test_tf32_is_an_option_of_the_target() -> None:
+    x = normal(96, 96, dtype=np.float32)
+    on_gpu = hop.device_put(x, "cuda")
+    assert_same(hop.jit(hop.matmul, target="cuda")(on_gpu, x), x @ x, 1e-4)
+    rounded = hop.jit(hop.matmul, target=hop.Target.cuda(allow_tf32=True))(on_gpu, x)
+    assert_same(rounded, x @ x, 5e-2)
+    if "simulator" in os.environ["HOP_CUDA_DRIVER"]:
+        assert not np.allclose(rounded, x @ x, 1e-4, 1e-4)
 
 
 def test_a_device_that_does_not_exist() -> None:

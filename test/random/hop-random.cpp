@@ -100,6 +100,8 @@ static constexpr int kFirstVerdictCode = 64;
     verdict = check.run(program, subject);
   } catch (const std::exception &error) {
     std::cerr << error.what();
+    if (lacksLibdevice(error))
+      verdict = Verdict::Skipped;
   }
   _exit(kFirstVerdictCode + static_cast<int>(verdict));
 }

@@ -19,6 +19,12 @@ inline std::filesystem::path simulatorPath() {
 /// Points HOP_CUDA_DRIVER at the simulator, unless it is set or a GPU answers.
 void chooseCudaDriver();
 
+/// The simulator never gives this error, since it calls libm instead.
+inline bool lacksLibdevice(const std::exception &error) {
+  return std::string_view(error.what()).find("needs NVIDIA's libdevice") !=
+         std::string_view::npos;
+}
+
 /// Null if the driver or the symbol is missing.
 void *findDriverSymbol(const char *name);
 

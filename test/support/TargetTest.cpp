@@ -1,6 +1,7 @@
 //===- TargetTest.cpp - Tests that run on every target --------------------===//
 
 #include "test/support/TargetTest.h"
+#include "test/support/CudaDriver.h"
 
 #include <cmath>
 #include <numeric>
@@ -20,10 +21,21 @@ Function loadProgram(const std::string &name) {
   return parseFile(buildRoot() / "share/hop/programs" / (name + ".mlir"));
 }
 
+Executable compileOrSkip(const Function &function, const Target &target) try {
+  return compile(function, target);
+} catch (const Error &error) {
+  if (!lacksLibdevice(error))
+    throw;
+  [&] { GTEST_SKIP() << error.what(); }();
+  // GoogleTest takes this to end a test whose outcome it has been told.
+  throw testing::AssertionException(
+      {testing::TestPartResult::kSkip, __FILE__, __LINE__, error.what()});
+}
+
 Target TargetTest::target() { return Target::named(GetParam()); }
 
 Executable TargetTest::compile(const Function &function) {
-  return hop::compile(function, target());
+  return compileOrSkip(function, target());
 }
 
 Arrays TargetTest::run(const Executable &executable, const Arrays &arguments) {

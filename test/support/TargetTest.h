@@ -39,6 +39,10 @@ auto tracing(const Body &body, const Types &...types) {
   return [=] { trace(body, types...); };
 }
 
+/// Skips the rest of the test if the build lacks the libdevice that a GPU
+/// needs.
+Executable compileOrSkip(const Function &function, const Target &target);
+
 /// The names of the targets that a suite runs on.
 std::vector<std::string> allTargets();
 

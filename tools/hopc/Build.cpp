@@ -22,7 +22,8 @@ void build(const Options &options) {
                               .target = options.target,
                               .cpu = options.cpu,
                               .threads = options.threads.value_or(1),
-                              .gpu = options.gpu};
+                              .gpu = options.gpu,
+                              .allowTf32 = options.tf32};
   hop::Function function = loadFunction(options);
 
   std::vector<std::string> names, contents;

@@ -25,7 +25,8 @@ hop::Function loadFunction(const Options &options) {
 
 hop::Target loadTarget(const Options &options) {
   if (!options.threads)
-    return hop::Target::named(options.target);
+    return options.tf32 ? hop::Target::cuda(0, {.allowTf32 = true})
+                        : hop::Target::named(options.target);
   if (options.target != "cpu")
     throw Error("--threads is for the cpu target, not " + options.target);
   return hop::Target::cpu(*options.threads);

@@ -22,6 +22,7 @@ options:
   --entry NAME     the function to compile (default: main, or the only one)
   --target NAME    cpu (default), cuda or interp
   --threads N      the most threads that the cpu target may use
+  --tf32           let the cuda target use TF32 in large products
   --grad I,J,...   add the gradients of the first result's sum in these arguments
 
 run prints the results:
@@ -89,6 +90,8 @@ static void setOption(Options &options, const std::string &command,
     options.target = value();
   else if (name == "--threads")
     options.threads = parseAmount<int>(name, value());
+  else if (name == "--tf32")
+    throw Error("--tf32 takes no value");
   else if (name == "--grad")
     options.grad = parsePositions(value());
   else if (name == "-o" && (options.command == Command::Run || isBuild))
@@ -136,6 +139,8 @@ Options parseOptions(std::span<const std::string> words) {
     const std::string &word = words[i];
     if (!isOption(word))
       options.arguments.push_back(word);
+    else if (word == "--tf32")
+      options.tf32 = true;
     else if (size_t equals = word.find('='); equals != std::string::npos)
       setOption(options, words.front(), word.substr(0, equals),
                 word.substr(equals + 1));
@@ -146,6 +151,8 @@ Options parseOptions(std::span<const std::string> words) {
   }
   if (options.arguments.empty())
     throw Error(words.front() + " needs a program file; see hopc --help");
+  if (options.tf32 && options.target != "cuda")
+    throw Error("--tf32 is for the cuda target, not " + options.target);
   options.program = options.arguments.front();
   options.arguments.erase(options.arguments.begin());
   bool runs =

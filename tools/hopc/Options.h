@@ -24,6 +24,7 @@ struct Options {
   std::string entry;
   std::string target = "cpu";
   std::optional<unsigned> threads;
+  bool tf32 = false;
   std::vector<int64_t> grad;
   /// A directory for `run`, and a library's name, as a path, for `build`.
   std::optional<std::string> output;

@@ -38,9 +38,12 @@ std::optional<Blas> Blas::load(const Driver &driver) {
   // One that a framework has loaded comes first. None runs on a driver of an
   // earlier major version.
   constexpr int kOldestMajor = 11;
-  for (int flags : {kFlags | RTLD_NOLOAD, kFlags}) {
+  for (auto [directory, flags] : {std::pair{"", kFlags | RTLD_NOLOAD},
+                                  {"", kFlags},
+                                  {"/usr/local/cuda/lib64/", kFlags}}) {
     for (int major = driver.version / 1000; major >= kOldestMajor; --major) {
-      std::string name = "libcublas.so." + std::to_string(major);
+      std::string name =
+          directory + std::string("libcublas.so.") + std::to_string(major);
       if (std::optional<Blas> blas = resolveAll(dlopen(name.c_str(), flags)))
         return blas;
     }

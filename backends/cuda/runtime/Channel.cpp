@@ -3,9 +3,14 @@
 #include "backends/cuda/runtime/Channel.h"
 #include "lib/runtime/CallContext.h"
 
+#include <cstdlib>
 #include <utility>
 
 namespace mlir::hop::cuda {
+
+/// A static Target may outlast cuBLAS's own static objects, and a handle must
+/// not be destroyed after those.
+static std::atomic<bool> isExiting = false;
 
 Channel::Channel(const Context &context, BlockPool &pool)
     : context(context), pool(pool) {
@@ -27,7 +32,7 @@ void Channel::destroy() noexcept {
   if (fence)
     context.cleanUp([&] { fence->wait(); });
   context.cleanUp([&] {
-    if (blasHandle)
+    if (blasHandle && !isExiting)
       library->cublasDestroy(blasHandle);
     for (StreamHandle handle : {stream, bypass})
       if (handle)
@@ -58,6 +63,8 @@ BlasHandle Channel::getBlas(const Blas &blas, const DeviceLimits &limits,
   if (!blasHandle) {
     BlasHandle created = nullptr;
     Blas::check(blas.cublasCreate(&created), "start cuBLAS");
+    static std::once_flag watching;
+    std::call_once(watching, [] { std::atexit([] { isExiting = true; }); });
     library = &blas;
     blasHandle = created;
   }

@@ -36,9 +36,16 @@ Device::Device(const Driver &driver, int ordinal)
 
 const Blas *Device::getBlas() {
   std::lock_guard lock(blasMutex);
-  if (!isBlasLoaded)
-    blas = Blas::load(getDriver());
-  isBlasLoaded = true;
+  if (!isBlasLoaded) {
+    std::optional<Blas> loaded = Blas::load(getDriver());
+    // cuBLAS keeps state in the context for good, so the context must stay.
+    if (ContextHandle kept = nullptr; loaded)
+      getDriver().check(
+          getDriver().cuDevicePrimaryCtxRetain(&kept, context.device),
+          "keep the CUDA context for cuBLAS");
+    blas = loaded;
+    isBlasLoaded = true;
+  }
   return blas ? &*blas : nullptr;
 }
 

@@ -1,5 +1,6 @@
 //===- Reductions.cpp - Ops that work along axes --------------------------===//
 
+#include "dialects/hop/Associative.h"
 #include "hop/control_flow.h"
 #include "hop/ops.h"
 #include "lib/api/tracer/Promotion.h"
@@ -126,7 +127,9 @@ Tensor cumsum(const Operand &x, std::optional<int64_t> axis) {
     return std::pair{next, next};
   };
   Tensor zero = full(slice, convert(asTensor(0), precisionOf(input)));
-  return scan(zero, input, step, {.axis = *axis}).second;
+  auto [total, sums] = scan(zero, input, step, {.axis = *axis});
+  mlir::hop::markAssociative(valueOf(total).getDefiningOp(), 1);
+  return sums;
 }
 
 Tensor logsumexp(const Operand &x, const Axes &axes, bool keepDims) {

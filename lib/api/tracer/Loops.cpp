@@ -1,5 +1,6 @@
 //===- Loops.cpp - Tracing scan, whileLoop and the loops built on them ----===//
 
+#include "dialects/hop/Associative.h"
 #include "hop/control_flow.h"
 #include "hop/indexing.h"
 #include "hop/ops.h"
@@ -250,8 +251,9 @@ Tensors flat::associativeScan(const Tensors &xs, const BinaryBody &combine,
     Tensors next = checkNextCarries(sofar, op.callBody(combine, sofar, slices));
     return TensorsPair{next, next};
   };
-  Tensors ys =
-      flat::scan(firsts, others, step, {.reverse = options.reverse}).second;
+  auto [last, ys] =
+      flat::scan(firsts, others, step, {.reverse = options.reverse});
+  mlir::hop::markAssociative(valueOf(last.front()).getDefiningOp(), xs.size());
   for (auto [y, input] : llvm::zip(ys, inputs)) {
     if (input.shape().front() == dynamic)
       y = input.at(tail).set(y); // Keeps the very same `?`.

@@ -22,6 +22,16 @@ def _cpu_target(threads: int) -> hop.Target:
     return hop.Target.cpu(threads)
 
 
+@functools.cache
+def _tf32_target(device: int) -> hop.Target:
+    return hop.Target.cuda(device, allow_tf32=True)
+
+
+def _gpu_target(device: int) -> hop.Target | str:
+    """Dynamo compiles again when this setting changes."""
+    return _tf32_target(device) if torch.backends.cuda.matmul.fp32_precision == "tf32" else f"cuda:{device}"
+
+
 @dataclass(frozen=True)
 class Place:
     """Where all of a graph's segments run."""
@@ -40,7 +50,7 @@ class Place:
         # The program is given the tensors' own addresses.
         if name.startswith("cuda") != bool(gpu) or (gpu and name not in ("cuda", f"cuda:{gpu.index}")):
             raise hop.Error(f"the target {name!r} cannot run on tensors that are on {gpu or 'cpu'}")
-        return Place(gpu or torch.device("cpu"), f"cuda:{gpu.index}" if gpu and isinstance(target, str) else target)
+        return Place(gpu or torch.device("cpu"), _gpu_target(gpu.index) if gpu and isinstance(target, str) else target)
 
 
 class Kernel:

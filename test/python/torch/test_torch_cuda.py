@@ -1,5 +1,6 @@
 """The CUDA path, as far as it can be checked: on a GPU if there is one, and else in pieces."""
 
+import os
 from types import SimpleNamespace
 from typing import Any
 from unittest import mock
@@ -12,7 +13,7 @@ from torch._subclasses import FakeTensorMode
 from torch_checks import check, leaf
 
 import hop
-from hop.torch._runtime import Kernel, Place
+from hop.torch._runtime import Kernel, Place, _tf32_target
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="PyTorch sees no GPU")
@@ -24,19 +25,42 @@ def test_training_on_a_side_stream() -> None:
         check(f, leaf(8, 8, device="cuda"), leaf(4, 8, device="cuda"), leaf(16, 4, 8, device="cuda"))
 
 
-def test_a_graph_runs_on_the_gpu_that_holds_its_tensors() -> None:
+def graph_with_tensors_on(gpu: str) -> fx.Graph:
     graph = fx.Graph()
     mode = FakeTensorMode()
-    for name, device in (("scale", "cpu"), ("x", "cuda:1")):
+    for name, device in (("scale", "cpu"), ("x", gpu)):
         value = mode.fake_tensor_converter.from_meta_and_device(
             mode, torch.empty(2, device="meta"), torch.device("cpu")
         )
         value.fake_device = torch.device(device)
         graph.placeholder(name).meta["example_value"] = value
+    return graph
+
+
+def test_a_graph_runs_on_the_gpu_that_holds_its_tensors() -> None:
+    graph = graph_with_tensors_on("cuda:1")
     assert Place.of(graph, {}) == Place(torch.device("cuda:1"), "cuda:1")
     for target in ("cpu", "cuda:0"):
         with pytest.raises(hop.Error, match="tensors that are on cuda:1"):
             Place.of(graph, {"target": target})
+
+
+@pytest.mark.skipif("HOP_CUDA_DRIVER" not in os.environ, reason="there is no GPU and no simulator")
+def test_tf32_follows_pytorchs_setting() -> None:
+    targets = []
+
+    def record(module: fx.GraphModule, inputs: list[Tensor]) -> Any:
+        targets.append(Place.of(graph_with_tensors_on("cuda:0"), {}).target)
+        return module
+
+    compiled = torch.compile(lambda x: x @ x, backend=record)
+    try:
+        for precision in ("high", "highest"):
+            torch.set_float32_matmul_precision(precision)
+            compiled(torch.ones(2, 2))
+    finally:
+        torch.set_float32_matmul_precision("highest")
+    assert targets == [_tf32_target(0), "cuda:0"]
 
 
 def test_a_call_uses_pytorchs_allocator_and_current_stream(monkeypatch: pytest.MonkeyPatch) -> None:
