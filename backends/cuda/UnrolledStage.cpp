@@ -39,7 +39,7 @@ public:
   void emit();
 
 private:
-  Values emitPoints(Values sums);
+  Values emitPoints(const Values &sums);
   Values evaluate(const Point &point, ValueRange sums);
   void joinWarps(MutableArrayRef<Value> sums);
   void writeResults(ArrayRef<Value> sums);
@@ -155,7 +155,7 @@ Values UnrolledStage::evaluate(const Point &point, ValueRange sums) {
   return results;
 }
 
-Values UnrolledStage::emitPoints(Values sums) {
+Values UnrolledStage::emitPoints(const Values &sums) {
   // An addition takes four cycles, so as many chains of them can overlap.
   constexpr size_t kChains = 4, kLeastTerms = 4;
   // Stores wait, so that the loads of the next few points need not.

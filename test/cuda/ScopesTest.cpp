@@ -19,13 +19,14 @@ using testing::Not;
 /// An LSTM with a norm across its gates, which no block's share can compute.
 Function gatedCell(int64_t batch, int64_t hidden, DType dtype = DType::F32) {
   auto loss = [](In w, In start, In xs) {
-    auto [last, hs] = scan(std::pair{start, start}, xs, [&](auto state, In x) {
-      Tensor z = matmul(state.first, w) / 8 + x;
-      auto [i, f, g, o] = split<4>(z - mean(z, 1, /*keepDims=*/true), 1);
-      Tensor c = sigmoid(f) * state.second + sigmoid(i) * tanh(g);
-      Tensor h = sigmoid(o) * tanh(c);
-      return std::pair{std::pair{h, c}, h};
-    });
+    auto [last, hs] =
+        scan(std::pair{start, start}, xs, [&](const auto &state, In x) {
+          Tensor z = matmul(state.first, w) / 8 + x;
+          auto [i, f, g, o] = split<4>(z - mean(z, 1, /*keepDims=*/true), 1);
+          Tensor c = sigmoid(f) * state.second + sigmoid(i) * tanh(g);
+          Tensor h = sigmoid(o) * tanh(c);
+          return std::pair{std::pair{h, c}, h};
+        });
     return sum(hs * hs) + sum(last.second);
   };
   return trace(loss, Type(dtype, {hidden, 4 * hidden}),
@@ -114,14 +115,15 @@ TEST_P(EachScope, FetchesNothingPastTheLastStep) {
 TEST_P(EachScope, BranchesAndIterates) {
   auto loss = [](In w, In start, In xs) {
     auto [last, hs] = scan(start, xs, [&](In h, In x) {
-      auto refine = [&](auto state) {
+      auto refine = [&](const auto &state) {
         Tensor next = tanh(matmul(state.first, w) / 8 + x);
         return std::pair{next, max(abs(next - state.first))};
       };
       auto solve = [&] {
         return whileLoop(
                    std::pair{h, ones({}, DType::F64)},
-                   [](auto state) { return state.second > 1e-3; }, refine)
+                   [](const auto &state) { return state.second > 1e-3; },
+                   refine)
             .first;
       };
       Tensor next = cond(sum(x) > 0, solve, [&] { return h; });
@@ -139,8 +141,8 @@ TEST_P(EachScope, AgreesOnWhenToStop) {
   auto spin = [](In w, In start, In trips) {
     return whileLoop(
                std::pair{start, zeros({}, DType::I64)},
-               [&](auto state) { return state.second < trips; },
-               [&](auto state) {
+               [&](const auto &state) { return state.second < trips; },
+               [&](const auto &state) {
                  return std::pair{tanh(matmul(state.first, w)) / 2 + 0.25,
                                   state.second + 1};
                },

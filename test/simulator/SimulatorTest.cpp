@@ -179,8 +179,8 @@ protected:
     device = Device::open(0);
     blocks = 2;
   }
-  std::string run(const std::string &body) {
-    return Simulator::run(R"(
+  std::string runBoth(const std::string &body) {
+    return run(R"(
       %blockId = gpu.block_id x
       %block = arith.index_cast %blockId : index to i32
       %isFirst = arith.cmpi slt, %block, %c1 : i32
@@ -199,12 +199,13 @@ TEST_F(TwoBlocks, ShareMemoryInACluster) {
     llvm.store %x, %far : f32, !llvm.ptr
   )";
   std::string receive = "scf.if %isFirst {" + kGet + kWrite + "}\n";
-  ASSERT_EQ(run(meet + send + meet + receive), "");
+  ASSERT_EQ(runBoth(meet + send + meet + receive), "");
   EXPECT_EQ(result[3], 60);
-  EXPECT_THAT(run(meet + send + kBarrier + receive + meet),
+  EXPECT_THAT(runBoth(meet + send + kBarrier + receive + meet),
               HasSubstr("which another block"));
-  EXPECT_THAT(run(send + meet + receive), HasSubstr("may not have started"));
-  EXPECT_THAT(run(meet + "scf.if %isFirst {" + meet + "}\n"),
+  EXPECT_THAT(runBoth(send + meet + receive),
+              HasSubstr("may not have started"));
+  EXPECT_THAT(runBoth(meet + "scf.if %isFirst {" + meet + "}\n"),
               HasSubstr("deadlock: 64 threads wait at a barrier"));
 }
 
@@ -241,11 +242,11 @@ TEST_F(TwoBlocks, MeetThroughGlobalMemoryOnlyWithFences) {
   };
   // Without a cooperative launch, the order of the blocks decides the fault.
   std::string fence = R"(llvm.fence syncscope("device") acq_rel)";
-  EXPECT_NE(run(handOver(fence, fence)), "");
+  EXPECT_NE(runBoth(handOver(fence, fence)), "");
   info.cooperativeBlocks = 2;
-  EXPECT_THAT(run(handOver("", fence)), HasSubstr("another block wrote"));
-  EXPECT_THAT(run(handOver(fence, "")), HasSubstr("another block wrote"));
-  ASSERT_EQ(run(handOver(fence, fence)), "");
+  EXPECT_THAT(runBoth(handOver("", fence)), HasSubstr("another block wrote"));
+  EXPECT_THAT(runBoth(handOver(fence, "")), HasSubstr("another block wrote"));
+  ASSERT_EQ(runBoth(handOver(fence, fence)), "");
   EXPECT_EQ(result[5], 10);
 }
 
