@@ -84,7 +84,11 @@ View LayoutAssigner::viewOf(Value buffer, ArrayRef<OpFoldResult> sizes,
 }
 
 Value LayoutAssigner::getBuffer(const View &view) {
-  const Layout &layout = view.layout;
+  Layout layout = view.layout;
+  // Only a view that is never touched, such as one under a failed bounds check,
+  // starts before its buffer. A memref cannot.
+  if (getConstantIntValue(layout.offset).value_or(0) < 0)
+    layout.offset = indices.constant(0);
   for (auto &[known, buffer] : buffers[view.base]) {
     if (known == layout)
       return buffer;

@@ -170,6 +170,22 @@ TEST_P(TensorOps, GatherClamps) {
                 reals({0, 0}));
 }
 
+TEST_P(TensorOps, ScatterAddDropsAConstantPosition) {
+  for (std::string position : {"-2", "7"}) {
+    Function function = parse(R"(
+      !rows = tensor<2x3xf64>
+      func.func @main(%rows: !rows, %row: tensor<3xf64>) -> !rows {
+        %i = arith.constant dense<)" +
+                              position + R"(> : tensor<i64>
+        %r = hop.scatter_add %rows[%i], %row
+            : (!rows, tensor<i64>, tensor<3xf64>) -> !rows
+        return %r : !rows
+      })");
+    EXPECT_THAT(run(function, {matrix(), reals({7, 8, 9})}),
+                areClose({matrix()}));
+  }
+}
+
 TEST_P(TensorOps, ScatterAddDrops) {
   const std::string op = "hop.scatter_add %0[%1], %2";
   checkTensorOp(op,
