@@ -36,7 +36,9 @@ typedef struct hop_context {
                        void (*task)(void *closure, int64_t i), void *closure);
   /* Whatever your parallel_for needs. */
   void *runtime;
-  /* For CUDA, the CUstream to run on, or null for one of the library's own. */
+  /* For CUDA, the CUstream to run on, or null for one of the library's own.
+     That one does not wait for your earlier work, not even on the default
+     stream: for that, pass cudaStreamLegacy. */
   void *stream;
 } hop_context;
 

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <span>
 #include <thread>
+#include <utility>
 
 namespace mlir::hop::cuda {
 namespace {
@@ -42,8 +43,10 @@ public:
 
   void add(Command command) {
     commands.push_back(std::move(command));
-    if (commands.size() == GraphCache::kMostCommands)
+    if (commands.size() == GraphCache::kMostCommands) {
       submit();
+      waitForWhileLoops();
+    }
   }
   void launch(unsigned kernel, unsigned blocks, const uint64_t *parameters) {
     unsigned count = module.getImage().kernels[kernel].parameterCount;
@@ -69,6 +72,7 @@ private:
   void submit();
   void leaveFence();
   void wait();
+  void waitForWhileLoops();
   void cancelKernels();
 
   Device &device;
@@ -83,6 +87,7 @@ private:
   Fences followed;
   Commands commands;
   bool usesDeviceContext = false;
+  bool hasQueuedWhileLoop = false;
   std::exception_ptr failure;
 };
 
@@ -152,6 +157,7 @@ bool Call::multiply(const Product &product) {
   std::vector<Gemm> calls = planProduct(product, module.getImage().allowTf32);
   if (calls.empty() || !device.getBlas())
     return false;
+  waitForWhileLoops();
   for (const Gemm &gemm : calls)
     add(gemm);
   return true;
@@ -165,6 +171,7 @@ DevicePointer Call::getDeviceContext() {
                  "start a call");
     usesDeviceContext = true;
   }
+  hasQueuedWhileLoop = true;
   return channel->callContext;
 }
 
@@ -204,6 +211,15 @@ void Call::wait() {
   }
   driver.check(result, "run the program's kernels");
   channel->fence = nullptr;
+}
+
+/// cuBLAS, or a full queue of launches, may block behind an endless kernel, and
+/// then no cancellation could be passed on.
+void Call::waitForWhileLoops() {
+  if (!std::exchange(hasQueuedWhileLoop, false))
+    return;
+  submit();
+  wait();
 }
 
 /// This may overtake the copy that starts the call, so each poll repeats it.
