@@ -205,7 +205,8 @@ private:
       if (!value.hasOneUse() || step.isTerm(*value.use_begin()))
         continue;
       Operation *user = *value.user_begin();
-      if (isElementwise(user) && !step.readsCarry(user->getResult(0)) &&
+      if (isElementwise(user) && canBatch(user) &&
+          !step.readsCarry(user->getResult(0)) &&
           elementBytes(user->getResultTypes()[0]) <=
               elementBytes(value.getType()))
         tryToPrecompute(user->getResult(0));

@@ -55,6 +55,16 @@ void checkTraining(const Function &function,
 
 HOP_TARGET_SUITE(Fission);
 
+TEST_P(Fission, LeavesAnInnerLoopsUseOfAProductThere) {
+  auto cell = [](const Tensor &h, const Tensor &x, const Tensor &wh) {
+    auto add = [&](const Tensor &sum, None) {
+      return std::pair{sum + x, none};
+    };
+    return tanhCell(h, scan(h, none, add, {.length = 3}).first, wh);
+  };
+  checkTraining(traceRecurrence(dynamic, 1, cell), {5});
+}
+
 TEST_P(Fission, AnyLengthInEitherDirection) {
   for (bool reverse : {false, true})
     checkTraining(traceRecurrence(dynamic, 1, tanhCell, {.reverse = reverse}),
