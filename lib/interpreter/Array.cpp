@@ -348,8 +348,11 @@ static Array multiply(const Array &lhs, const Array &rhs) {
   Matrix<Number> b = widen<Number>(rhs, batches * k, n);
   Scalar *next = result.write().data();
   for (int64_t batch = 0; batch < batches; ++batch) {
-    Matrix<Number> product =
-        a.middleRows(batch * m, m).lazyProduct(b.middleRows(batch * k, k));
+    // Eigen would offset the null pointer of an operand with no elements.
+    Matrix<Number> product = Matrix<Number>::Zero(m, n);
+    if (k != 0)
+      product =
+          a.middleRows(batch * m, m).lazyProduct(b.middleRows(batch * k, k));
     for (Number element : llvm::ArrayRef(product.data(), product.size()))
       *next++ = narrow(element, lhs.getType());
   }
