@@ -139,7 +139,7 @@ void HostEmitter::emitGridStage(const LoopNest &nest) {
   int64_t lanesOfPart = !isByRows && outputs >= kWarpSize ? 1 : lanes;
   if (terms >= kLeastTermsToSplit * lanesOfPart &&
       terms >= kLeastTermsToSplit * kLeastTermsPerLane &&
-      getConstantIntValue(countOutputs(b, nest))) {
+      getConstantIntValue(countOutputs(b, nest)).value_or(0) > 0) {
     const LoopNest::Dim &longest = nest.dims[findLongestReduced(nest)];
     int64_t parts = std::min({spare / lanesOfPart, kMostParts,
                               terms / lanesOfPart / kLeastTermsPerLane,
