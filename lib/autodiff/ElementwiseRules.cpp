@@ -50,7 +50,7 @@ static void rule(MLIRContext &context) {
 }
 
 #define D(formula)                                                             \
-  +[](const Terms &terms) -> Formula {                                         \
+  [](const Terms &terms) -> Formula {                                          \
     [[maybe_unused]] auto [g, r, x, y, z] = terms;                             \
     return formula;                                                            \
   }
