@@ -15,7 +15,8 @@ install(DIRECTORY docs DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/hop" COMPONENT 
 install(FILES README.md DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/hop" COMPONENT hop)
 
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/Hop")
-write_basic_package_version_file(HopConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+# A program written for one release builds with every later one.
+write_basic_package_version_file(HopConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(EXPORT HopTargets NAMESPACE Hop:: DESTINATION "${package_dir}" COMPONENT hop)
 install(FILES cmake/HopAddProgram.cmake cmake/HopConfig.cmake
   "${PROJECT_BINARY_DIR}/HopConfigVersion.cmake"

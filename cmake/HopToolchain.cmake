@@ -12,7 +12,7 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
 # Spelled as flags, since a precompiled header serves only targets whose flags
 # are the same, and CMake would give executables -fPIE.
-add_compile_options(-fPIC -fvisibility=hidden -fvisibility-inlines-hidden
+add_compile_options(-fPIC -fvisibility=hidden $<$<COMPILE_LANGUAGE:CXX>:-fvisibility-inlines-hidden>
   -ffunction-sections -fdata-sections -Wall -Wextra -Wno-unused-parameter)
 if(HOP_WERROR)
   add_compile_options(-Werror)
