@@ -16,11 +16,15 @@ from ._structure import stack
 from ._targets import TargetLike, resolve_target
 from ._tree import Tree, flatten, paths, tree_leaves, unflatten
 
+_INT32 = range(-(2**31), 2**31)
+
 
 def asarray(a: Any, dtype: DTypeLike | None = None) -> Array:
     """A number, any library's array, or nested lists of them, as an `Array`. It copies their data."""
     if isinstance(a, list | tuple | range):
         a = _from_sequence(a, dtype)
+    elif dtype is not None and type(a) is int and core_dtype(dtype) == _core.DType.int32 and a not in _INT32:
+        raise error(f"asarray: {a} does not fit in int32")
     elif dtype is not None and isinstance(a, np.ndarray | np.generic) and not _data.borrow(a):
         a = a.astype(dtype)
     if _core.is_tracing():

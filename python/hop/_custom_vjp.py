@@ -7,15 +7,15 @@ from contextvars import ContextVar
 from typing import Any
 
 from . import _core, _data
+from ._arguments import argument_paths, pick_positions
 from ._array import Array
 from ._control_flow import expect_pair
 from ._creation import zeros_like
 from ._eager import evaluate
 from ._errors import error, here, naming_leaves
-from ._jit import argument_name
 from ._operands import flatten_tensors, integers, tensor, unflatten_tensors
 from ._tracing import weaken
-from ._tree import Structure, Tree, flatten, paths, spread
+from ._tree import Structure, Tree, flatten, spread
 
 type _Tensors = list[_core.Tensor]
 
@@ -34,7 +34,7 @@ class custom_vjp:
     def __init__(self, fun: Callable[..., Any], nondiff_argnums: Sequence[int] = ()) -> None:
         functools.update_wrapper(self, fun, updated=())
         self._fun = fun
-        self._static = sorted(integers(nondiff_argnums, "nondiff_argnums"))
+        self._static = integers(nondiff_argnums, "nondiff_argnums")
         self._rules: tuple[Callable[..., Any], Callable[..., Any]] | None = None
 
     def defvjp(self, fwd: Callable[..., Any], bwd: Callable[..., Any]) -> None:
@@ -64,10 +64,10 @@ class custom_vjp:
         if self._rules is None:
             raise error("custom_vjp: call defvjp(fwd, bwd) before the function")
         fwd, bwd = self._rules
-        positions = [i for i in range(len(args)) if i not in self._static]
+        static = sorted(pick_positions("custom_vjp", self._static, args, "nondiff_argnums"))
+        positions = [i for i in range(len(args)) if i not in static]
         leaves, structure = flatten(tuple(args[i] for i in positions))
-        parts = zip(positions, structure[2], strict=True)
-        names = [path for i, part in parts for path in paths(part, argument_name(self._fun, i))]
+        names = argument_paths(self._fun, positions, structure)
         inputs = list(map(tensor, leaves, names))
         value_structure: Structure = None
         residual_structure: Structure = None
@@ -87,7 +87,7 @@ class custom_vjp:
 
         def backward(residuals: _Tensors, cotangents: _Tensors) -> _Tensors:
             result = bwd(
-                *(args[i] for i in self._static),
+                *(args[i] for i in static),
                 unflatten_tensors(residual_structure, weaken(residuals, weak_residuals)),
                 unflatten_tensors(value_structure, weaken(cotangents, weak_values)),
             )

@@ -15,6 +15,7 @@ from ._creation import asarray
 from ._eager import eager
 from ._errors import error, here
 from ._operands import as_sequence, extents, integer, operand, optional_integer, tensor
+from ._tree import tree_leaves
 
 
 def _static_slice(item: slice) -> slice:
@@ -29,7 +30,9 @@ def _normalize(index: Any, x: Array) -> Iterator[Any]:
     items = index if isinstance(index, tuple) else (index,)
     for place, item in enumerate(items):
         if isinstance(item, list | tuple | range):
-            item = asarray(item) if any(map(is_traced, item)) else np.array(item, None if item else int)
+            item = (
+                asarray(item) if any(map(is_traced, tree_leaves(list(item)))) else np.array(item, None if item else int)
+            )
         if isinstance(item, slice):
             yield _static_slice(item)
         elif item is None or item is ... or isinstance(item, Extent):

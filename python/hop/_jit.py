@@ -1,11 +1,11 @@
 """`jit`, and the cache of compiled functions behind it."""
 
 import functools
-import inspect
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, overload
 
 from . import _core, _data
+from ._arguments import argument_name, argument_paths, positional_names
 from ._array import Array, to_buffer
 from ._errors import error
 from ._operands import integers, tensor, unflatten_tensors
@@ -22,19 +22,6 @@ def remember[K, V](cache: dict[K, V], key: K, value: V, limit: int = _MOST_ENTRI
     for old in list(cache)[:-limit]:
         cache.pop(old, None)
     return value
-
-
-def positional_names(fun: Callable[..., Any]) -> list[str]:
-    try:
-        parameters = inspect.signature(fun).parameters.values()
-    except (TypeError, ValueError):
-        return []
-    return [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
-
-
-def argument_name(fun: Callable[..., Any], position: int) -> str:
-    names = positional_names(fun)
-    return f"argument {names[position] if 0 <= position < len(names) else position}"
 
 
 class Dispatcher:
@@ -111,9 +98,9 @@ def _apply(fun: Callable[..., Any], statics: Any, tree: Tree) -> Tree:
 
 
 def _leaf_names(fun: Callable[..., Any], structure: Structure) -> list[str]:
-    (_, _, args), (_, keys, values) = structure[2]
-    roots = [argument_name(fun, i) for i in range(len(args))] + [f"argument {key}" for key in keys]
-    return [path for root, part in zip(roots, args + values, strict=True) for path in paths(part, root)]
+    args, (_, keys, values) = structure[2]
+    by_keyword = [path for key, part in zip(keys, values, strict=True) for path in paths(part, f"argument {key}")]
+    return argument_paths(fun, range(len(args[2])), args) + by_keyword
 
 
 @overload

@@ -1,6 +1,6 @@
 """Matrix products, convolutions, and the algebra of small matrices."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from . import _core
 from ._array import Array, ArrayLike
@@ -32,42 +32,29 @@ def einsum(subscripts: str, /, *operands: ArrayLike) -> Array:
     return Array(_core.einsum(subscripts, [tensor(x) for x in operands], here()))
 
 
-def _conv_options(stride: _PerAxis, padding: _Padding, dilation: _PerAxis, groups: int) -> _core.ConvOptions:
-    widths = [width_pair(width) for width in as_sequence(padding)]
-    return _core.ConvOptions(
-        integers(stride, "stride"), widths, integers(dilation, "dilation"), integer(groups, "groups")
-    )
+def _convolution(core: Callable[..., _core.Tensor]) -> Callable[..., Array]:
+    def op(
+        x: ArrayLike,
+        kernel: ArrayLike,
+        stride: _PerAxis = 1,
+        padding: _Padding = 0,
+        dilation: _PerAxis = 1,
+        groups: int = 1,
+    ) -> Array:
+        """As in PyTorch: `x` is `[batch, channels, sizes...]`, `kernel` is `[outputs, channels / groups, taps...]`.
+
+        `padding` is one width, or for each spatial axis a width or a `(before, after)`.
+        """
+        widths = [width_pair(width) for width in as_sequence(padding)]
+        options = integers(stride, "stride"), widths, integers(dilation, "dilation"), integer(groups, "groups")
+        return Array(core(operand(x), operand(kernel), _core.ConvOptions(*options)))
+
+    op.__name__ = op.__qualname__ = core.__name__
+    return eager("x", "kernel")(op)
 
 
-@eager("x", "kernel")
-def conv1d(
-    x: ArrayLike,
-    kernel: ArrayLike,
-    stride: _PerAxis = 1,
-    padding: _Padding = 0,
-    dilation: _PerAxis = 1,
-    groups: int = 1,
-) -> Array:
-    """As in PyTorch: `x` is `[batch, channels, length]`, `kernel` is `[outputs, channels / groups, taps]`.
-
-    `padding` is one width, or for each spatial axis a width or a `(before, after)`.
-    """
-    options = _conv_options(stride, padding, dilation, groups)
-    return Array(_core.conv1d(operand(x), operand(kernel), options))
-
-
-@eager("x", "kernel")
-def conv2d(
-    x: ArrayLike,
-    kernel: ArrayLike,
-    stride: _PerAxis = 1,
-    padding: _Padding = 0,
-    dilation: _PerAxis = 1,
-    groups: int = 1,
-) -> Array:
-    """`conv1d` with `[height, width]` in place of the last axis."""
-    options = _conv_options(stride, padding, dilation, groups)
-    return Array(_core.conv2d(operand(x), operand(kernel), options))
+conv1d = _convolution(_core.conv1d)
+conv2d = _convolution(_core.conv2d)
 
 
 @eager("a")

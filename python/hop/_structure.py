@@ -67,7 +67,7 @@ def roll(a: ArrayLike, shift: ArrayLike | Sequence[int], axis: Axes = None) -> A
     if len(shifts) != len(along) and 1 not in (len(shifts), len(along)):
         raise error(f"roll: expected a shift for each of the axes {axis}, but got {len(shifts)}")
     x = Array(tensor(a))
-    for i in range(max(len(shifts), len(along))):
+    for i in range(len(along) if len(shifts) == 1 else len(shifts)):
         one_axis = optional_integer(along[i % len(along)], "axis")
         x = Array(_core.roll(operand(x), operand(shifts[i % len(shifts)]), one_axis))
     return x

@@ -5,21 +5,16 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from . import _core, _data
+from ._arguments import argument_paths, pick_positions
 from ._array import Array, copy_of, to_buffer
 from ._control_flow import expect_pair
 from ._creation import asarray, eye
 from ._eager import eager, evaluate
 from ._errors import error, here
-from ._jit import argument_name
-from ._operands import (
-    integer,
-    integers,
-    operand,
-    optional_integer,
-    tensor,
-    unflatten_tensors,
-)
+from ._operands import integer, operand, optional_integer, tensor, unflatten_tensors
 from ._structure import split
 from ._tracing import Parameter, Traced, parameter_for, stage_arrays, trace_leaves, weaken
 from ._tree import (
@@ -68,8 +63,7 @@ class _Variables:
     def __init__(self, op: str, fun: Callable[..., Any], args: _Args, positions: Sequence[int]) -> None:
         self.args, self.positions = args, positions
         leaves, self.structure = flatten(tuple(args[i] for i in positions))
-        parts = zip(positions, self.structure[2], strict=True)
-        names = [path for i, part in parts for path in paths(part, argument_name(fun, i))]
+        names = argument_paths(fun, positions, self.structure)
         self.tensors = list(map(tensor, leaves, names))
         self.wrt = range(len(leaves))
         for x, name in zip(self.tensors, names, strict=True):
@@ -89,18 +83,8 @@ class _Variables:
         return unflatten_tensors(self.structure, weaken(tail, [x.is_weak for x in self.tensors]))
 
 
-def _positions(op: str, argnums: int | Sequence[int], args: _Args) -> list[int]:
-    given = integers(argnums, "argnums")
-    if not all(-len(args) <= i < len(args) for i in given):
-        raise error(f"{op}: argnums is {argnums}, but the call has {len(args)} positional argument(s)")
-    positions = [i % len(args) for i in given]
-    if len(set(positions)) != len(positions):
-        raise error(f"{op}: argnums is {argnums}, which names an argument twice")
-    return positions
-
-
 def _select(gradients: Tree, argnums: int | Sequence[int]) -> Tree:
-    return gradients if isinstance(argnums, Sequence) else gradients[0]
+    return gradients if np.ndim(argnums) else gradients[0]
 
 
 def _split_aux(op: str, result: Any, has_aux: bool) -> tuple[Tree, Tree]:
@@ -123,7 +107,7 @@ def _value_and_grad(
             raise error(f"{op}: the function must return one scalar, but returned {describe(structure)}; see has_aux")
         return value, aux
 
-    variables = _Variables(op, fun, args, _positions(op, argnums, args))
+    variables = _Variables(op, fun, args, pick_positions(op, argnums, args))
     traced = variables.trace(loss)
     function = _core.value_and_grad(traced.function, variables.wrt, here()) if variables.wrt else traced.function
     results = _core.call(function, variables.tensors, here())
@@ -141,7 +125,7 @@ def value_and_grad(
         value, aux, gradient = _value_and_grad("value_and_grad", fun, argnums, has_aux, args, kwargs)
         return ((value, aux) if has_aux else value), gradient
 
-    return _transform(fun, body, functools.partial(_positions, "value_and_grad", argnums))
+    return _transform(fun, body, functools.partial(pick_positions, "value_and_grad", argnums))
 
 
 def grad(fun: Callable[..., Any], argnums: int | Sequence[int] = 0, has_aux: bool = False) -> Callable[..., Any]:
@@ -154,7 +138,7 @@ def grad(fun: Callable[..., Any], argnums: int | Sequence[int] = 0, has_aux: boo
         _, aux, gradient = _value_and_grad("grad", fun, argnums, has_aux, args, kwargs)
         return (gradient, aux) if has_aux else gradient
 
-    return _transform(fun, body, functools.partial(_positions, "grad", argnums))
+    return _transform(fun, body, functools.partial(pick_positions, "grad", argnums))
 
 
 class _Pullback:
@@ -228,11 +212,13 @@ def jacrev(fun: Callable[..., Any], argnums: int | Sequence[int] = 0, has_aux: b
     """Makes a function that gives the Jacobian: for each result, a tree of `[result..., argument...]`."""
 
     def body(args: _Args, kwargs: _Kwargs) -> Tree:
-        value, aux, pullback = _vjp("jacrev", fun, has_aux, args, kwargs, _positions("jacrev", argnums, args))
+        value, aux, pullback = _vjp("jacrev", fun, has_aux, args, kwargs, pick_positions("jacrev", argnums, args))
         results, structure = flatten(value)
         for y, name in zip(results, paths(structure, "result"), strict=True):
             if y.dtype.kind != "f":
                 raise error(f"jacrev: expected floats, but {name} is {y._value.type}")
+        if not results:
+            return (value, aux) if has_aux else value
         primals = [Array(x) for x in pullback.variables.tensors]
         ends = list(itertools.accumulate(y.size for y in results))
 
@@ -248,7 +234,7 @@ def jacrev(fun: Callable[..., Any], argnums: int | Sequence[int] = 0, has_aux: b
         jacobian = unflatten(structure, map(block, results, ends))
         return (jacobian, aux) if has_aux else jacobian
 
-    return _transform(fun, body, functools.partial(_positions, "jacrev", argnums))
+    return _transform(fun, body, functools.partial(pick_positions, "jacrev", argnums))
 
 
 def _row_of(x: _core.Tensor, axis: int, name: str) -> tuple[Parameter, int]:
@@ -266,7 +252,8 @@ def _batch_size(sizes: dict[str, int]) -> int:
     (first, size), *others = sizes.items()
     for name, other in others:
         if other != size:
-            raise error(f"vmap: {first} gives {size} rows, but {name} gives {other}")
+            counts = ["?" if n == _core.DYNAMIC else n for n in (size, other)]
+            raise error(f"vmap: {first} gives {counts[0]} rows, but {name} gives {counts[1]}")
     return size
 
 
@@ -284,8 +271,7 @@ def vmap(
         leaves, structure = flatten((args, kwargs))
         of_args, of_kwargs = structure[2]
         axes = spread(prefix, of_args, "vmap: in_axes") + [0] * len(paths(of_kwargs))
-        names = [path for i, part in enumerate(of_args[2]) for path in paths(part, argument_name(fun, i))]
-        names += paths(of_kwargs, "kwargs")
+        names = argument_paths(fun, range(len(args)), of_args) + paths(of_kwargs, "kwargs")
         mapped = {i: integer(axis, "in_axes") for i, axis in enumerate(axes) if axis is not None}
         batches = [tensor(leaves[i], names[i]) for i in mapped]
         rows = [_row_of(x, axis, names[i]) for x, (i, axis) in zip(batches, mapped.items(), strict=True)]

@@ -12,8 +12,8 @@ V, M = np.ones(3), np.ones((2, 3))
 F32 = V.astype(np.float32)
 
 
-def bad_rule(bwd: Any) -> Any:
-    function = hop.custom_vjp(lambda p: p["w"].sum())
+def bad_rule(bwd: Any, **options: Any) -> Any:
+    function = hop.custom_vjp(lambda p: p["w"].sum(), **options)
     function.defvjp(lambda p: (p["w"].sum(), None), bwd)
     return function
 
@@ -29,6 +29,7 @@ MISTAKES = {
     r"jit: expected a function": lambda: hop.jit(V),
     r"expected one of NumPy's .* but got 'uint8'": lambda: hop.zeros(3, "uint8"),
     r"asarray: .*inhomogeneous": lambda: hop.array([[1], [2, 3]]),
+    r"asarray: 2147483648 does not fit in int32": lambda: hop.asarray(2**31, np.int32),
     # Ops
     r"tensor<3xf64>.*tensor<2xf64>": lambda: hop.jit(lambda x: x + x[:2])(V),
     r"matmul: .*tensor<2x3xf64>": lambda: hop.matmul(M, M),
@@ -88,6 +89,8 @@ MISTAKES = {
     r"map at least one argument": lambda: hop.vmap(hop.sin, None)(V),
     r"custom_vjp: argument p\['w'\] is tensor<3xf64>, but": lambda: bad_rule(lambda _, g: ({"w": g},))({"w": V}),
     r"bwd must return a tuple": lambda: bad_rule(lambda _, g: g)({"w": V}),
+    r"nondiff_argnums is \[1\], but the call has 1": lambda: bad_rule(None, nondiff_argnums=[1])({"w": V}),
+    r"argument x gives \? rows": lambda: hop.trace(lambda x: hop.vmap(hop.add)(x, V), hop.ArrayType([None], float)),
     r"call defvjp": lambda: hop.custom_vjp(hop.sin)(V),
     r"a later tree has the structure": lambda: hop.tree_map(max, [1], (1,)),
 }

@@ -197,3 +197,11 @@ def test_an_op_outside_jit_tells_its_constants_apart() -> None:
     x = hop.asarray(INTEGERS)
     assert_same([x * 1, x * 2, x * 2.0, x * True], [INTEGERS, INTEGERS * 2, INTEGERS * 2.0, INTEGERS])
     assert_same([x.sum(np.int64(0)), x.sum(np.int64(1))], [INTEGERS.sum(0), INTEGERS.sum(1)])
+
+
+def test_a_roll_along_no_axes() -> None:
+    assert_same([hop.roll(X, 1, ()), hop.roll(X, (), 0)], [X, X])
+
+
+def test_nested_lists_of_traced_positions() -> None:
+    assert_same(hop.jit(lambda x, i: x[[[i, 0]]])(X, 2), X[[[2, 0]]])

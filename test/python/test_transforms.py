@@ -156,3 +156,14 @@ def test_a_custom_rule_serves_the_second_derivative_too() -> None:
 
     exp.defvjp(lambda x: (exp(x), exp(x)), lambda y, g: (y * g,))
     assert_same(hop.grad(hop.grad(exp))(1.0), np.e)
+
+
+def test_positions_may_count_from_the_end_or_be_an_array() -> None:
+    scale = hop.custom_vjp(lambda x, factor: x * factor, nondiff_argnums=(-1,))
+    scale.defvjp(lambda x, factor: (x * factor, None), lambda factor, _, g: (g * factor,))
+    assert hop.grad(scale)(1.0, 3) == 3
+    assert_same(hop.grad(hop.multiply, np.array([0, 1]))(2.0, 3.0), (3.0, 2.0))
+
+
+def test_the_jacobian_of_no_results() -> None:
+    assert hop.jacrev(lambda x: {"y": None})(W) == {"y": None}
