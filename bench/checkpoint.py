@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 import hop
-from workloads import Math, affine, gated, lstm_step
+from with_hop import MATH, trace_for
+from workloads import affine, gated, lstm_step
 
 LENGTH = 10_000
 ROUNDS = 15
-MATH = Math(hop, hop.sigmoid, hop.logsumexp, hop.cond, hop.while_loop)
 
 
 def training_step(checkpoint: Any, wx: Any, wh: Any, b: Any, h: Any, c: Any, xs: Any) -> list[Any]:
@@ -35,8 +35,7 @@ def main() -> None:
     for batch, hidden in (1, 32), (4, 64), (8, 128):
         p, init, xs = gated(lstm_step, 4, 2, LENGTH, batch, hidden, None).make(np.random.default_rng(0))
         arguments = [a.astype(np.float32) for a in (p["wx"], p["wh"], p["b"], *init, xs)]
-        types = [hop.ArrayType(a.shape, a.dtype) for a in arguments]
-        plain, auto = (hop.trace(partial(training_step, option), *types).compile() for option in (None, "auto"))
+        plain, auto = (trace_for(partial(training_step, option), arguments).compile() for option in (None, "auto"))
         ratio = statistics.median(seconds_of(auto, arguments) / seconds_of(plain, arguments) for _ in range(ROUNDS))
         sizes = " | ".join(f"{executable.workspace_bytes() / 1e6:.3g} MB" for executable in (plain, auto))
         print(f"| {batch} x {hidden} | {sizes} | {ratio:.2f}x |")

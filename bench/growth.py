@@ -2,13 +2,11 @@
 
 import statistics
 import time
-from typing import Any
 
 import numpy as np
 
-import hop
 from suites import CASES
-from with_hop import programs
+from with_hop import programs, trace_for
 
 #: How many times the shorter run repeats each workload's inputs.
 REPEATS = {"rnn": 8, "gru": 8, "ssm": 2}
@@ -19,14 +17,11 @@ class Call:
     def __init__(self, name: str, mode: str, repeats: int) -> None:
         forward, training, leaves = programs(CASES[name])
         self.arguments = [*leaves[:-1], np.concatenate([leaves[-1]] * repeats)]
-        self.executable = self.compile(forward)
+        self.executable = trace_for(forward, self.arguments).compile()
         if mode == "training":
             self.arguments.insert(0, np.asarray(self.executable(*self.arguments)[0]))
-            self.executable = self.compile(training)
+            self.executable = trace_for(training, self.arguments).compile()
         self.executable(*self.arguments)
-
-    def compile(self, program: Any) -> hop.Executable:
-        return hop.trace(program, *(hop.ArrayType(a.shape, a.dtype) for a in self.arguments)).compile()
 
     def seconds(self, count: int) -> float:
         start = time.perf_counter()

@@ -19,6 +19,13 @@ def while_loop(condition: Any, body: Any, init: Any) -> Any:
     return hop.while_loop(lambda c: condition(*c), lambda c: body(*c), init)
 
 
+MATH = Math(hop, hop.sigmoid, hop.logsumexp, hop.cond, while_loop)
+
+
+def trace_for(program: Callable[..., Any], arguments: list[Any]) -> hop.Function:
+    return hop.trace(program, *(hop.ArrayType(a.shape, a.dtype) for a in arguments))
+
+
 class OwnMemory:
     """A program that runs in memory which stays on its device, as a peer's arrays do."""
 
@@ -30,7 +37,7 @@ class OwnMemory:
         self.empty = lambda shape, dtype: torch.empty(shape, dtype=getattr(torch, str(dtype)), device=device)
         self.arguments = [torch.tensor(a, device=device) for a in arguments]
         start = time.perf_counter()
-        self.executable = hop.trace(program, *(hop.ArrayType(a.shape, a.dtype) for a in arguments)).compile(target)
+        self.executable = trace_for(program, arguments).compile(target)
         self.compile_seconds = time.perf_counter() - start
         self.types = self.executable.result_types()
         self.reserve(1)
@@ -63,7 +70,7 @@ def check(results: list[Any], expected: list[Any], case: Case, options: Options)
 
 def programs(case: Case) -> tuple[Callable[..., list[Any]], Callable[..., list[Any]], list[Any]]:
     """`forward(*leaves)`, `training(dys, *leaves)`, and the leaves, of which the last is `xs`."""
-    rollout = case.rollout(Math(hop, hop.sigmoid, hop.logsumexp, hop.cond, while_loop), hop.scan)
+    rollout = case.rollout(MATH, hop.scan)
     params, init, xs = case.inputs()
     names = sorted(params)
     leaves = [*(params[name] for name in names), *init, xs]

@@ -12,8 +12,7 @@ import pytest
 
 import hop
 from suites import SUITES
-from with_hop import while_loop
-from workloads import Math
+from with_hop import programs, trace_for
 
 pytestmark = pytest.mark.skipif(
     "simulator" not in os.environ.get("HOP_CUDA_DRIVER", ""), reason="only the simulator can be a given GPU"
@@ -31,17 +30,13 @@ def simulate(capability: int, monkeypatch: pytest.MonkeyPatch) -> hop.Target:
 
 def make_program(name: str, mode: str) -> tuple[Callable[..., Any], list[Any]]:
     """A function of flat arguments, the last of which is scanned, and those arguments."""
-    params, init, xs = CASES[name].inputs()
-    rollout = CASES[name].rollout(Math(hop, hop.sigmoid, hop.logsumexp, hop.cond, while_loop), hop.scan)
-
-    def forward(*leaves: Any) -> list[Any]:
-        return [rollout(dict(zip(params, leaves, strict=False)), leaves[len(params) : -1], leaves[-1])]
+    forward, _, arguments = programs(CASES[name])
 
     def training(*leaves: Any) -> list[Any]:
         value, gradients = hop.value_and_grad(lambda leaves: (forward(*leaves)[0] ** 2).sum())(leaves)
         return [value, *gradients]
 
-    return forward if mode == "forward" else training, [*params.values(), *init, xs]
+    return forward if mode == "forward" else training, arguments
 
 
 @pytest.mark.skipif(not shutil.which("ptxas"), reason="ptxas is not on the PATH")
@@ -50,8 +45,7 @@ def make_program(name: str, mode: str) -> tuple[Callable[..., Any], list[Any]]:
 @pytest.mark.parametrize("name", CASES)
 def test_nothing_spills(name: str, mode: str, capability: int, monkeypatch: pytest.MonkeyPatch) -> None:
     program, arguments = make_program(name, mode)
-    function = hop.trace(program, *(hop.ArrayType(a.shape, a.dtype) for a in arguments))
-    ptx = function.compile(simulate(capability, monkeypatch)).assembly()
+    ptx = trace_for(program, arguments).compile(simulate(capability, monkeypatch)).assembly()
     flags = ["--warn-on-spills", "--warn-on-local-memory-usage", "--warning-as-error"]
     command = ["ptxas", *flags, "-arch", f"sm_{capability}", "-o", os.devnull, "-"]
     assembler = subprocess.run(command, input=ptx, text=True, capture_output=True, check=False)
