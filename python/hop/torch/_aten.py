@@ -85,6 +85,12 @@ def _run_node(node: fx.Node, values: dict[fx.Node, Any]) -> Any:
         return node.target(*args, **kwargs)
 
 
+def _why_untraced(error: Exception) -> str:
+    reason = str(error).strip().partition("\n")[0]
+    # Functionalisation cannot order an op that has an effect, such as the check in most of torch.linalg.
+    return ": Hop has no rule for this op" if "token for effect" in reason else f" cannot be traced: {reason}"
+
+
 def _wrap(value: Any) -> Any:
     return FunctionalTensor.to_functional(value) if isinstance(value, torch.Tensor) else value
 
@@ -113,8 +119,7 @@ def trace_code(nodes: list[fx.Node]) -> Code:
                 try:
                     values[node] = _run_node(node, values)
                 except Exception as error:
-                    reason = f"{name_of(node)} cannot be traced: {str(error).strip().splitlines()[:1]}"
-                    raise CannotLower(reason, line_of(node)) from error
+                    raise CannotLower(f"{name_of(node)}{_why_untraced(error)}", line_of(node)) from error
                 if _mutations(first) > changes:
                     writers.append(node)
                 mutated.update((i, node) for i in inputs if i not in mutated and _mutations(values[i]))

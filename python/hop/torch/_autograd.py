@@ -13,6 +13,8 @@ import hop
 from ._errors import UnsupportedError, log
 from ._runtime import Kernel, Place
 
+type _Tensors = Sequence[Tensor | None]
+
 
 class _Halves:
     """`sources[i]` holds the arguments that take a gradient from result `i`."""
@@ -76,27 +78,52 @@ class HopFunction(torch.autograd.Function):
     def backward(ctx: Any, *given: Tensor | None) -> tuple[Tensor | None, ...]:
         if torch.is_grad_enabled():
             raise UnsupportedError("the hop backend has no double backward: do not pass create_graph=True")
-        halves: _Halves = ctx.halves
-        cotangents = {}
-        # As in eager PyTorch, an argument that feeds only unused results gets None, not zeros.
-        reached: set[int] = set()
-        for i, shape, dtype in ctx.floats:
-            if (cotangent := given[i]) is None:
-                cotangents[i] = torch.zeros(shape, dtype=dtype, device=halves.place.device)
-            else:
-                cotangents[i] = cotangent.to_dense().resolve_neg().contiguous()
-                reached |= halves.sources[i]
-        saved = [tensor.contiguous() for tensor in ctx.saved_tensors]
-        saved, arguments = saved[: len(halves.saved)], saved[len(halves.saved) :]
-        results = halves.backward(*saved, *cotangents.values())
-        # An unused result's zero cotangent becomes NaN where that result has an infinite slope.
-        used = tuple(i for i in halves.differentiable if given[i] is not None)
-        if used and used != halves.differentiable and any(result.sum().isnan() for result in results):
-            if any((argument := ref()) is not None and argument._version != then for ref, then in ctx.versions):
-                raise RuntimeError("an input needed for gradient computation has been modified by an inplace operation")
-            results = halves.gradient_of(used)(*arguments, *(cotangents[i] for i in used))
-        gradients = dict(zip(halves.wrt, results, strict=True))
-        return None, *(gradients[i] if i in reached else None for i in range(halves.num_arguments))
+        if any(map(_is_batched, given)):
+            return None, *_for_each_row(functools.partial(_pull_back, ctx), given)
+        return None, *_pull_back(ctx, given)
+
+
+def _pull_back(ctx: Any, given: _Tensors) -> _Tensors:
+    halves: _Halves = ctx.halves
+    cotangents = {}
+    # As in eager PyTorch, an argument that feeds only unused results gets None, not zeros.
+    reached: set[int] = set()
+    for i, shape, dtype in ctx.floats:
+        if (cotangent := given[i]) is None:
+            cotangents[i] = torch.zeros(shape, dtype=dtype, device=halves.place.device)
+        else:
+            cotangents[i] = cotangent.to_dense().resolve_neg().contiguous()
+            reached |= halves.sources[i]
+    saved = [tensor.contiguous() for tensor in ctx.saved_tensors]
+    saved, arguments = saved[: len(halves.saved)], saved[len(halves.saved) :]
+    results = halves.backward(*saved, *cotangents.values())
+    # An unused result's zero cotangent becomes NaN where that result has an infinite slope.
+    used = tuple(i for i in halves.differentiable if given[i] is not None)
+    if used and used != halves.differentiable and any(result.sum().isnan() for result in results):
+        if any((argument := ref()) is not None and argument._version != then for ref, then in ctx.versions):
+            raise RuntimeError("an input needed for gradient computation has been modified by an inplace operation")
+        results = halves.gradient_of(used)(*arguments, *(cotangents[i] for i in used))
+    gradients = dict(zip(halves.wrt, results, strict=True))
+    return [gradients[i] if i in reached else None for i in range(halves.num_arguments)]
+
+
+def _is_batched(tensor: Tensor | None) -> bool:
+    """Whether `is_grads_batched=True` has wrapped it. That uses PyTorch's older vmap."""
+    if tensor is not None and torch._C._functorch.is_batchedtensor(tensor):
+        raise UnsupportedError("the hop backend cannot run backward under torch.vmap; pass is_grads_batched=True")
+    return tensor is not None and torch._C._functorch.is_legacy_batchedtensor(tensor)
+
+
+def _for_each_row(pull_back: Callable[[_Tensors], _Tensors], given: _Tensors) -> _Tensors:
+    level = 1  # the outermost vmap
+    wrapped: dict[int, Any] = {i: tensor for i, tensor in enumerate(given) if _is_batched(tensor)}
+    batches = {i: torch._remove_batch_dim(tensor, level, 0, 0) for i, tensor in wrapped.items()}
+    size = min(map(len, batches.values()))
+    if size == 0 or any(map(_is_batched, batches.values())):
+        raise UnsupportedError("the hop backend cannot run backward on an empty batch, or a batch of batches")
+    rows = [pull_back([batches[i][n] if i in batches else t for i, t in enumerate(given)]) for n in range(size)]
+    columns: list[Any] = list(zip(*rows, strict=True))
+    return [None if column[0] is None else torch._add_batch_dim(torch.stack(column), 0, level) for column in columns]
 
 
 def differentiable(function: Any, sources: list[set[int]], place: Place) -> Callable[..., Sequence[Tensor]]:

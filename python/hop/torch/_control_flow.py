@@ -19,6 +19,8 @@ from ._rules import as_array, is_extent
 type Body = Callable[..., Any]
 type Values = Sequence[Any]
 
+_BY_A_CHECK = "by an index, an integer division or a torch.linalg function that does not end in _ex"
+
 
 def _arrays(values: Any) -> list[Any]:
     """Numbers become arrays of rank 0, so that they can be carried."""
@@ -52,7 +54,7 @@ def _associative_scan(faults: Faults, body: Body, xs: Values, captured: Values) 
         inner = faults.nested()
         results = _arrays(body(inner, *first, *then, *captured))
         if inner.codes:
-            raise CannotLower("its body can raise an error, by an index or an integer division")
+            raise CannotLower(f"its body can raise an error, {_BY_A_CHECK}")
         return results
 
     return list(hop.associative_scan(combine, list(xs)))
@@ -126,7 +128,7 @@ def custom_function(
     def pull_back(residuals: Values, cotangents: tuple[Values, Values]) -> tuple[Values]:
         gradients = backward(inner := Faults(), *cotangents[0], *_with_arrays(saved, residuals))
         if inner.codes:
-            raise CannotLower("its backward can raise an error, by an index or an integer division")
+            raise CannotLower(f"its backward can raise an error, {_BY_A_CHECK}")
         pairs = zip(operands, tree_leaves(gradients), strict=True)
         return ([_summed_to(gradient, x) for x, gradient in pairs if isinstance(x, hop.Array)],)
 

@@ -82,7 +82,7 @@ def _fix_extents(result: Any, shape: torch.Size) -> Any:
 def _check_shapes(node: fx.Node, result: Any) -> None:
     """Catches a rule that has misread its op, before broadcasting can hide that."""
     for expected, got in zip(tree_leaves(example(node)), tree_leaves(result), strict=False):
-        if isinstance(expected, torch.Tensor):
+        if isinstance(expected, torch.Tensor) and got is not None:
             sizes = zip(expected.shape, got.shape, strict=False)
             differ = any(type(a) is int and type(b) is int and a != b for a, b in sizes)
             if differ or expected.ndim != got.ndim:

@@ -17,10 +17,13 @@ from ._aten import Code
 from ._errors import CannotLower, FallbackWarning, SpecializationWarning, UnsupportedError, log, warn
 from ._nodes import example, example_tensors, inputs_of, is_higher_order, line_of, name_of, storage_of, subgraph, walk
 from ._program import RESHAPES_IN_PLACE, Body, Flow, Step, has_bodies, is_control_flow, make_step, units_of
+from ._rules import UNROLLED_OPS
 from ._runtime import Place
 from ._segment import Segment, check_lowers
-from ._sizes import Sizes
+from ._sizes import Sizes, hint
 from ._tidy import is_size, tidy_sizes
+
+_MOST_ROWS_OUTSIDE_LOOPS = 8
 
 
 @dataclass
@@ -98,6 +101,14 @@ def _is_in_place(node: fx.Node) -> bool:
     return (name.endswith("_") and not name.endswith("__")) or name in ("__setitem__", "setattr")
 
 
+def _check_quick_to_compile(code: Code, first: fx.Node) -> None:
+    """Unrolling a larger factorisation takes seconds, which only a loop wins back."""
+    for node in code.module.graph.nodes:
+        if node.target in UNROLLED_OPS and hint(example(node.args[0]).shape[-2]) > _MOST_ROWS_OUTSIDE_LOOPS:
+            reason = f"outside a loop, Hop takes matrices of up to {_MOST_ROWS_OUTSIDE_LOOPS} rows"
+            raise CannotLower(f"{name_of(first)}: {reason}")
+
+
 def _plan_straight(unit: _Unit, sizes: Sizes) -> None:
     first = unit.nodes[0]
     makes_tensors = any(map(example_tensors, unit.nodes))
@@ -110,6 +121,8 @@ def _plan_straight(unit: _Unit, sizes: Sizes) -> None:
         if isinstance(step, Code) and step.mutated:
             raise CannotLower(f"{name_of(first)} changes a tensor in place")
         _check_lowers(step, sizes)
+        if isinstance(step, Code):
+            _check_quick_to_compile(step, first)
         unit.step = step
     except CannotLower as error:
         if unit.is_view() and "in place" not in error.reason:

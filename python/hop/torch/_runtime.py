@@ -74,9 +74,13 @@ class Kernel:
         addresses = [argument.data_ptr() for argument in arguments]
         on_gpu = self._device.type == "cuda"
         stream = torch.cuda.current_stream(self._device).cuda_stream if on_gpu else None
-        capacity = self._tape_capacity
+        capacity, needed = self._tape_capacity, 1
         while True:
-            types, workspace_bytes = self._sizes(extents, capacity)
+            try:
+                types, workspace_bytes = self._sizes(extents, capacity)
+            except hop.Error:  # Room to spare must not be what breaks the limit on tapes.
+                capacity = needed
+                types, workspace_bytes = self._sizes(extents, capacity)
             results = [torch.empty(shape, dtype=dtype, device=self._device) for shape, dtype in types]
             workspace = self._take_workspace(workspace_bytes)
             needed = self._executable.run(

@@ -40,7 +40,24 @@ def _layer_norm(
     return result if bias is None else result + bias
 
 
+def _checked(op: Callable[..., Any]) -> Callable[..., Any]:
+    """The plain forms check `info` with an op that cannot be traced. The rules for the `_ex` forms check it."""
+    return lambda *args, **kwargs: op(*args, **kwargs, check_errors=True)[0]
+
+
+def _inverse(input: Tensor) -> Any:
+    return _checked(torch.linalg.inv_ex)(input)
+
+
+_EVEN_UNDER_VMAP: dict[Any, Callable[..., Any]] = {
+    "inverse": _inverse,
+    torch.inverse: _inverse,
+    torch.linalg.cholesky: _checked(torch.linalg.cholesky_ex),
+    torch.linalg.inv: _checked(torch.linalg.inv_ex),
+    torch.linalg.solve: _checked(torch.linalg.solve_ex),
+}
 _SUBSTITUTES: dict[Any, Callable[..., Any]] = {
+    **_EVEN_UNDER_VMAP,
     "matmul": _matmul,
     operator.matmul: _matmul,
     torch.matmul: _matmul,
@@ -53,6 +70,6 @@ _SUBSTITUTES: dict[Any, Callable[..., Any]] = {
 
 def substitute(node: fx.Node) -> Callable[..., Any] | None:
     under_vmap = torch._C._functorch.maybe_current_level() is not None
-    if under_vmap or "out" in node.kwargs:
+    if "out" in node.kwargs:
         return None
-    return _SUBSTITUTES.get(node.target)
+    return (_EVEN_UNDER_VMAP if under_vmap else _SUBSTITUTES).get(node.target)

@@ -128,6 +128,8 @@ def test_indexing() -> None:
             "index": (x[i - 2], x[:, i], x[i, i], x.index_select(1, i)),
             "gather": (x.gather(1, grid), x.gather(0, grid), F.one_hot(i, 3), F.embedding(grid, x, padding_idx=1)),
             "scatter": (x.scatter(1, grid, x[:2, :2]), x.scatter(0, grid, 5), x.scatter_add(1, grid * 0, x[1:, 2:])),
+            "of rank 0": (x[0, 0].gather(0, i[1]), x[0, 0].index_select(0, i[1]), x[0, 0].scatter(0, i[1], x[1, 1])),
+            "at rank 0": (x[0].gather(0, i[0]), x[0].scatter(0, i[0], 5), x[0].scatter_add(0, i[0], x[1, 0])),
             "put": (x.index_put((i,), x[0]), x.index_put((i * 0,), x[0], accumulate=True), x.index_add(0, i, x[:2])),
             "masks": (x.masked_fill(x > 0, 2), x.index_put((x > 0,), x[0, 0].detach())),
             "parts": (x.select_scatter(x[0] * 2, 0, 1), x.slice_scatter(x[:, :2] * 2, 1, 0, None, 2)),
@@ -151,6 +153,37 @@ def test_layers() -> None:
         }
 
     check_table(table, leaf(2, 2, 3, 4), leaf(4, 4), leaf(4), leaf(4, 2, 2, 2))
+
+
+def test_linear_algebra() -> None:
+    def table(a: Tensor, b: Tensor) -> dict[str, Any]:
+        linalg, positive = torch.linalg, a @ a.mT + torch.eye(3)
+        lower, upper = linalg.cholesky(positive), linalg.cholesky(positive + a.tril(-1), upper=True)
+        return {
+            "solve": (linalg.solve(a, b), linalg.solve(a, b.T[:1], left=False), linalg.solve(a[0], b[:, 0])),
+            "batches of vectors": (linalg.solve(a, b.T), linalg.solve(a, b[:, 0])),
+            "under vmap": torch.vmap(lambda a, v: linalg.solve(a, v) + linalg.inv(a)[0])(a, b.T),
+            "inverse": (linalg.inv(a), torch.inverse(a[0])),
+            "determinant": (*linalg.slogdet(a), positive.logdet()),
+            "cholesky": (lower, upper, torch.cholesky_solve(b, lower), torch.cholesky_inverse(upper, upper=True)),
+            "triangles": (
+                linalg.solve_triangular(a, b, upper=True),
+                linalg.solve_triangular(a, b, upper=False, unitriangular=True),
+                linalg.solve_triangular(a[0], a, upper=False, left=False),
+            ),
+        }
+
+    check_table(table, leaf(2, 3, 3), leaf(3, 2), tolerance=1e-8)
+
+
+@pytest.mark.parametrize(("dtype", "largest"), [(torch.float32, 89.4), (torch.float64, 710.4)])
+@pytest.mark.parametrize(("name", "slope"), [("sinh", "cosh"), ("cosh", "sinh")])
+def test_sinh_and_cosh_are_accurate_until_they_overflow(name: str, slope: str, dtype: Any, largest: float) -> None:
+    x = torch.tensor([-largest, -3, -1e-6, 0, 1e-20, 0.5, 20, largest], dtype=dtype, requires_grad=True)
+    y = compile_hop(lambda x: getattr(x, name)())(x)
+    for got, formula in (y, name), (torch.autograd.grad(y, x, torch.ones_like(y))[0], slope):
+        want = torch.tensor([getattr(math, formula)(value) for value in x.tolist()], dtype=dtype)
+        torch.testing.assert_close(got, want, rtol=8 * torch.finfo(dtype).eps, atol=0)
 
 
 def test_losses() -> None:

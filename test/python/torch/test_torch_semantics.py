@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch._higher_order_ops import scan, while_loop
 from torch.autograd import forward_ad
+from torch.autograd.functional import jacobian
 from torch_checks import PLAIN, TORCH, assert_same, check, compile_hop, leaf
 
 import hop
@@ -68,6 +69,18 @@ def test_double_backward_is_refused() -> None:
     x = leaf(3)
     with pytest.raises(hop.Error, match="no double backward"):
         torch.autograd.grad(compile_hop(lambda x: x.sin().sum())(x), x, create_graph=True)
+
+
+def test_a_vectorized_jacobian() -> None:
+    def f(flow: Any, h: Tensor, xs: Tensor) -> Any:
+        return flow.scan(lambda h, x: (torch.tanh(h + x), h * x), h, xs)
+
+    compiled, inputs = compile_hop(f), (leaf(3), leaf(2, 3))
+    got = jacobian(lambda *a: compiled(TORCH, *a), inputs, vectorize=True)
+    torch.testing.assert_close(got, jacobian(lambda *a: f(PLAIN, *a), inputs))
+    last = compiled(TORCH, *inputs)[0]
+    with pytest.raises(hop.Error, match=r"cannot run backward under torch\.vmap"):
+        torch.vmap(lambda row: torch.autograd.grad(last, inputs, row))(torch.eye(3))
 
 
 def test_strides_and_aliases_are_as_in_eager_mode() -> None:

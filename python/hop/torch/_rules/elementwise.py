@@ -52,8 +52,23 @@ def _trunc(x: Array) -> Array:
     return hop.where(x < 0, hop.ceil(x), hop.floor(x))
 
 
+# These two work from x / 2, since exp(x) overflows a little before they do. So would their derived slopes.
+
+
+@hop.custom_vjp
 def _sinh(x: Array) -> Array:
-    return (hop.expm1(x) - hop.expm1(-x)) / 2
+    up, down = hop.expm1(x / 2), hop.expm1(-x / 2)
+    return (up - down) * (1 + (up + down) / 2)
+
+
+@hop.custom_vjp
+def _cosh(x: Array) -> Array:
+    twice_sinh = hop.expm1(x / 2) - hop.expm1(-x / 2)
+    return 1 + twice_sinh / 2 * twice_sinh
+
+
+_sinh.defvjp(lambda x: (_sinh(x), x), lambda x, slope: (slope * _cosh(x),))
+_cosh.defvjp(lambda x: (_cosh(x), x), lambda x, slope: (slope * _sinh(x),))
 
 
 _SAME_NAME = ["abs", "exp", "expm1", "log", "log1p", "sqrt", "rsqrt", "sin", "cos", "tanh", "erf", "sigmoid", "relu"]
@@ -69,7 +84,7 @@ _FORMULAS: dict[Any, Callable[..., Array]] = {
     aten.log10: lambda x: hop.log(x) / math.log(10),
     aten.tan: lambda x: hop.sin(x) / hop.cos(x),
     aten.sinh: _sinh,
-    aten.cosh: lambda x: (hop.exp(x) + hop.exp(-x)) / 2,
+    aten.cosh: _cosh,
     aten.atanh: lambda x: (hop.log1p(x) - hop.log1p(-x)) / 2,
     aten.floor: _rounding(hop.floor),
     aten.ceil: _rounding(hop.ceil),

@@ -25,6 +25,16 @@ def _checked(op: Op, index: Any, size: Any, *, from_end: bool) -> Any:
     return index
 
 
+def _with_an_axis(x: Array) -> Array:
+    """To gather and scatter, a tensor of rank 0 is a vector of one element."""
+    return x if x.ndim else x[None]
+
+
+def _as_result(op: Op, result: Array) -> Array:
+    """Undoes `_with_an_axis`."""
+    return result if example(op.node).ndim else result[0]
+
+
 def _grid(shape: Sequence[Any], dim: int, index: Array) -> tuple[Any, ...]:
     """The subscript that takes `index` along one axis, and each position itself along the others."""
     rank = len(shape)
@@ -103,20 +113,21 @@ def _index_put(op: Op, x: Array, indices: Sequence[Array | None], values: Array,
 
 @rule(aten.index_select)
 def _index_select(op: Op, x: Array, dim: int, index: Array) -> Array:
-    index = index if index.ndim else index[None]
-    return x[along(x, dim, _checked(op, index, x.shape[dim], from_end=False))]
+    x, index = _with_an_axis(x), _with_an_axis(index)
+    return _as_result(op, x[along(x, dim, _checked(op, index, x.shape[dim], from_end=False))])
 
 
 @rule(aten.gather)
 def _gather(op: Op, x: Array, dim: int, index: Array, sparse_grad: bool = False) -> Array:
     if sparse_grad:
         raise CannotLower("Hop has no sparse gradients")
-    index = _checked(op, index, x.shape[dim], from_end=False)
-    return hop.take_along_axis(_corner(x, index.shape, but=dim % x.ndim), index, dim)
+    x = _with_an_axis(x)
+    index = _checked(op, _with_an_axis(index), x.shape[dim], from_end=False)
+    return _as_result(op, hop.take_along_axis(_corner(x, index.shape, but=dim % x.ndim), index, dim))
 
 
 def _scattered(op: Op, x: Array, dim: int, index: Array, values: Any) -> tuple[Any, Array]:
-    values = op.cast(values)
+    x, index, values = _with_an_axis(x), _with_an_axis(index), op.cast(values)
     picked = x.at[_grid(index.shape, dim, _checked(op, index, x.shape[dim], from_end=False))]
     return picked, _corner(values, index.shape) if values.ndim else values
 
@@ -124,13 +135,13 @@ def _scattered(op: Op, x: Array, dim: int, index: Array, values: Any) -> tuple[A
 @rule(aten.scatter.src, aten.scatter.value)
 def _scatter(op: Op, x: Array, dim: int, index: Array, values: Any) -> Array:
     picked, values = _scattered(op, x, dim, index, values)
-    return picked.set(values)
+    return _as_result(op, picked.set(values))
 
 
 @rule(aten.scatter_add)
 def _scatter_add(op: Op, x: Array, dim: int, index: Array, values: Array) -> Array:
     picked, values = _scattered(op, x, dim, index, values)
-    return picked.add(values)
+    return _as_result(op, picked.add(values))
 
 
 @rule(aten.embedding)
