@@ -1,7 +1,7 @@
 hop_add_tests(CudaTest.cpp LargeTest.cpp ScopesTest.cpp StreamsTest.cpp
   WholeDeviceTest.cpp)
 target_sources(hop-unit-tests PRIVATE
-  CudaProgramTest.cpp DeviceTest.cpp DriverTest.cpp)
+  CallTest.cpp CudaProgramTest.cpp DeviceTest.cpp DriverTest.cpp)
 
 find_path(HOP_CUDA_INCLUDE_DIR cuda.h
   HINTS ${CUDAToolkit_ROOT} ENV CUDA_HOME ENV CUDA_PATH

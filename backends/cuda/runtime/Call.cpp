@@ -3,6 +3,7 @@
 #include "backends/cuda/runtime/Call.h"
 #include "backends/cuda/runtime/Products.h"
 
+#include <algorithm>
 #include <chrono>
 #include <span>
 #include <thread>
@@ -48,11 +49,7 @@ public:
       waitForWhileLoops();
     }
   }
-  void launch(unsigned kernel, unsigned blocks, const uint64_t *parameters) {
-    unsigned count = module.getImage().kernels[kernel].parameterCount;
-    if (blocks != 0)
-      add(KernelLaunch{kernel, blocks, {parameters, parameters + count}});
-  }
+  void launch(unsigned kernel, unsigned blocks, const uint64_t *parameters);
   bool multiply(const Product &product);
   void download(void *to, DevicePointer from, size_t bytes);
   /// Brings in what the kernels have reported.
@@ -112,7 +109,10 @@ Status Call::run(RunFn hostCode, const void *const *args, void *const *results,
     if (usesDeviceContext)
       return fetchStatus();
     auto status = Status(getStatus().load());
-    callersStream &&status == Status::Ok ? leaveFence() : wait();
+    if (callersStream && status == Status::Ok)
+      leaveFence();
+    else
+      wait();
     return status;
   } catch (...) {
     // The caller will free the memory, so nothing may be left running.
@@ -153,6 +153,17 @@ void Call::submit() {
   commands.clear();
 }
 
+void Call::launch(unsigned kernel, unsigned blocks,
+                  const uint64_t *parameters) {
+  if (blocks == 0)
+    return;
+  const uint64_t *end =
+      parameters + module.getImage().kernels[kernel].parameterCount;
+  // The kernel of a while loop takes the context, to read the status from.
+  hasQueuedWhileLoop |= std::find(parameters, end, channel->callContext) != end;
+  add(KernelLaunch{kernel, blocks, {parameters, end}});
+}
+
 bool Call::multiply(const Product &product) {
   std::vector<Gemm> calls = planProduct(product, module.getImage().allowTf32);
   if (calls.empty() || !device.getBlas())
@@ -171,7 +182,6 @@ DevicePointer Call::getDeviceContext() {
                  "start a call");
     usesDeviceContext = true;
   }
-  hasQueuedWhileLoop = true;
   return channel->callContext;
 }
 
@@ -211,12 +221,13 @@ void Call::wait() {
   }
   driver.check(result, "run the program's kernels");
   channel->fence = nullptr;
+  hasQueuedWhileLoop = false;
 }
 
 /// cuBLAS, or a full queue of launches, may block behind an endless kernel, and
 /// then no cancellation could be passed on.
 void Call::waitForWhileLoops() {
-  if (!std::exchange(hasQueuedWhileLoop, false))
+  if (!hasQueuedWhileLoop)
     return;
   submit();
   wait();
