@@ -94,30 +94,9 @@ TEST(JitModule, CallsImports) {
   EXPECT_NE(toString(missing.takeError()).find("absent"), std::string::npos);
 }
 
+// SROA joins the parts of %buffer before the first has been computed, and would
+// split the block between the two at the store to %either.
 TEST(JitModule, JoinsVectorsThatAreStoredLastFirst) {
-  auto jit = cantFail(compile(R"(
-    !part = vector<2xf64>
-    llvm.func @powers(%data: !llvm.ptr) {
-      %one = llvm.mlir.constant(1) : i64
-      %buffer = llvm.alloca %one x vector<6xf64> : (i64) -> !llvm.ptr
-      %third = llvm.getelementptr %buffer[4] : (!llvm.ptr) -> !llvm.ptr, f64
-      %second = llvm.getelementptr %buffer[2] : (!llvm.ptr) -> !llvm.ptr, f64
-      %x = llvm.load %data {alignment = 8} : !llvm.ptr -> !part
-      llvm.store %x, %third : !part, !llvm.ptr
-      %square = llvm.fmul %x, %x : !part
-      llvm.store %square, %second : !part, !llvm.ptr
-      %cube = llvm.fmul %square, %x : !part
-      llvm.store %cube, %buffer : !part, !llvm.ptr
-      %all = llvm.load %buffer : !llvm.ptr -> vector<6xf64>
-      llvm.store %all, %data {alignment = 8} : vector<6xf64>, !llvm.ptr
-      llvm.return
-    })"));
-  std::vector<double> data{2, 3, 0, 0, 0, 0};
-  cantFail(jit->lookup<void (*)(double *)>("powers"))(data.data());
-  EXPECT_EQ(data, (std::vector<double>{8, 27, 4, 9, 2, 3}));
-}
-
-TEST(JitModule, JoinsVectorsAcrossAStoreToEitherOfTwoBuffers) {
   auto jit = cantFail(compile(R"(
     !part = vector<2xf64>
     llvm.func @powers(%data: !llvm.ptr, %isFirst: i1) {

@@ -2,6 +2,7 @@
 
 #include "lib/runtime/ThreadPool.h"
 #include "lib/runtime/FlushDenormals.h"
+#include "test/support/Setting.h"
 
 #include <gtest/gtest.h>
 
@@ -102,10 +103,10 @@ TEST(ThreadPool, IdleWorkersSleep) {
 }
 
 TEST(ThreadPool, TakesItsDefaultFromTheEnvironmentOrTheAffinityMask) {
-  setenv("HOP_NUM_THREADS", "7", /*overwrite=*/1);
+  ::hop::test::Setting seven("HOP_NUM_THREADS", "7");
   EXPECT_EQ(ThreadPool().getNumThreads(), 7U);
   EXPECT_EQ(ThreadPool(3).getNumThreads(), 3U);
-  unsetenv("HOP_NUM_THREADS");
+  ::hop::test::Setting nonsense("HOP_NUM_THREADS", "many");
   std::jthread pinned([] {
     cpu_set_t one{};
     CPU_SET(sched_getcpu(), &one);
