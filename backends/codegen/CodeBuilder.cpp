@@ -14,6 +14,10 @@ Type CodeBuilder::getStoredType(Type type) {
   return vector ? Type(vector.clone(getI8Type())) : getI8Type();
 }
 
+Value CodeBuilder::i1(bool value) {
+  return arith::ConstantIntOp::create(*this, value, 1);
+}
+
 Value CodeBuilder::i64(int64_t value) {
   return arith::ConstantIntOp::create(*this, value, 64);
 }
@@ -130,11 +134,34 @@ CodeBuilder::forRange(Value begin, Value end, Value step, ValueRange carried,
   return Values(loop.getResults());
 }
 
+Value CodeBuilder::both(Value lhs, Value rhs) {
+  if (!lhs || !rhs)
+    return lhs ? lhs : rhs;
+  return createOrFold<arith::AndIOp>(lhs, rhs);
+}
+
 void CodeBuilder::ifThen(Value condition, function_ref<void()> body) {
+  if (!condition)
+    return body();
   auto branch = scf::IfOp::create(*this, condition, /*withElseRegion=*/false);
   InsertionGuard guard(*this);
   setInsertionPointToStart(branch.thenBlock());
   body();
+}
+
+CodeBuilder::Values CodeBuilder::computeIf(Value condition,
+                                           ValueRange otherwise,
+                                           function_ref<Values()> body) {
+  if (!condition)
+    return body();
+  auto branch = scf::IfOp::create(*this, otherwise.getTypes(), condition,
+                                  /*addThenBlock=*/true, /*addElseBlock=*/true);
+  InsertionGuard guard(*this);
+  setInsertionPointToStart(branch.thenBlock());
+  scf::YieldOp::create(*this, body());
+  setInsertionPointToStart(branch.elseBlock());
+  scf::YieldOp::create(*this, otherwise);
+  return branch.getResults();
 }
 
 func::FuncOp CodeBuilder::startFunction(ModuleOp module, StringRef name,

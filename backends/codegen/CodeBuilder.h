@@ -19,6 +19,7 @@ public:
   /// How an element is kept in memory: an i1 takes a byte.
   Type getStoredType(Type elementType);
 
+  Value i1(bool value);
   Value i64(int64_t value);
   Value add(Value lhs, Value rhs);
   Value sub(Value lhs, Value rhs);
@@ -45,7 +46,12 @@ public:
   /// `for (i = begin; i < end; i += step) carried = body(i, carried)`.
   Values forRange(Value begin, Value end, Value step, ValueRange carried,
                   function_ref<Values(Value i, ValueRange carried)> body);
+
+  /// In these three, a null condition stands for true.
+  Value both(Value lhs, Value rhs);
   void ifThen(Value condition, function_ref<void()> body);
+  Values computeIf(Value condition, ValueRange otherwise,
+                   function_ref<Values()> body);
 
   /// Adds a function to `module`, and moves this builder to its start.
   func::FuncOp startFunction(ModuleOp module, StringRef name, TypeRange inputs,

@@ -124,14 +124,6 @@ Value Emitter::emitConstant(DenseElementsAttr data) {
   return LLVM::AddressOfOp::create(b, addGlobal(*module->getBody(), data));
 }
 
-Value Emitter::emitAlloca(MemRefType type) {
-  return b.allocateOnStack(type.getElementType(), type.getNumElements());
-}
-
-Value Emitter::emitLoad(Type type, Value pointer) {
-  return b.load(type, pointer);
-}
-
 void Emitter::emitStore(Value value, Value pointer) { b.store(value, pointer); }
 
 Value Emitter::loadStatus() {
@@ -209,7 +201,10 @@ void Emitter::emitMemoryOp(Operation *op) {
         define(buffer);
       })
       .Case([&](memref::AllocaOp op) {
-        define(makeDense(emitAlloca(op.getType()), op.getType(), {}));
+        MemRefType type = op.getType();
+        define(makeDense(
+            b.allocateOnStack(type.getElementType(), type.getNumElements()),
+            type, {}));
       })
       .Case([&](memref::ViewOp op) {
         Value base = b.advance(getAddress(op.getSource()), b.getI8Type(),
@@ -232,7 +227,7 @@ void Emitter::emitMemoryOp(Operation *op) {
         scalars[op] = buffers.at(op.getSource()).sizes[*op.getConstantIndex()];
       })
       .Case([&](memref::LoadOp op) {
-        scalars[op] = emitLoad(op.getType(), getAddress(op.getMemRef()));
+        scalars[op] = b.load(op.getType(), getAddress(op.getMemRef()));
       })
       .Case([&](memref::StoreOp op) {
         emitStore(scalars.at(op.getValue()), getAddress(op.getMemRef()));
@@ -243,13 +238,6 @@ void Emitter::emitMemoryOp(Operation *op) {
 // Control flow
 //===----------------------------------------------------------------------===//
 
-SmallVector<Value> Emitter::pack(ValueRange values) {
-  return llvm::map_to_vector(values, [&](Value value) {
-    return isa<MemRefType>(value.getType()) ? getAddress(value)
-                                            : scalars.at(value);
-  });
-}
-
 /// Carries that are buffers stay where they are, so a loop carries its scalars
 /// alone.
 static SmallVector<Value> keepScalars(ValueRange values) {
@@ -257,8 +245,9 @@ static SmallVector<Value> keepScalars(ValueRange values) {
       values, [](Value value) { return !isa<MemRefType>(value.getType()); });
 }
 
-void Emitter::unpack(ValueRange values, ValueRange packed, ValueRange inits) {
-  auto next = packed.begin();
+void Emitter::bindCarries(ValueRange values, ValueRange carried,
+                          ValueRange inits) {
+  auto next = carried.begin();
   for (auto [value, init] : llvm::zip(values, inits)) {
     if (isa<MemRefType>(value.getType()))
       buffers[value] = Buffer(buffers.at(init));
@@ -268,11 +257,10 @@ void Emitter::unpack(ValueRange values, ValueRange packed, ValueRange inits) {
 }
 
 void Emitter::emitCountedLoop(WhileLoopOp op) {
-  Value trips =
-      scalars.at(op.getCondition().getDefiningOp<arith::CmpIOp>().getRhs());
+  Value trips = scalars.at(getTripCount(op));
   auto bind = [&](ValueRange values, Value counter, ValueRange carried) {
     scalars[values.front()] = counter;
-    unpack(values.drop_front(), carried, op.getInits().drop_front());
+    bindCarries(values.drop_front(), carried, op.getInits().drop_front());
   };
   auto body = [&](Value counter, ValueRange carried) {
     bind(op.getCarries(), counter, carried);
@@ -293,8 +281,8 @@ void Emitter::emitWhileLoop(WhileLoopOp op) {
   auto loop = scf::WhileOp::create(b, types, inits);
 
   Block *test = b.createBlock(&loop.getBefore(), {}, types, locations);
-  unpack(op.getConditionBlock()->getArguments(), test->getArguments(),
-         op.getInits());
+  bindCarries(op.getConditionBlock()->getArguments(), test->getArguments(),
+              op.getInits());
   emitBlock(*op.getConditionBlock());
   Value go = scalars.at(op.getCondition());
   if (op.getMaxTrips()) {
@@ -309,14 +297,31 @@ void Emitter::emitWhileLoop(WhileLoopOp op) {
   scf::ConditionOp::create(b, go, test->getArguments());
 
   Block *body = b.createBlock(&loop.getAfter(), {}, types, locations);
-  unpack(op.getCarries(), body->getArguments(), op.getInits());
+  bindCarries(op.getCarries(), body->getArguments(), op.getInits());
   emitBlock(*op.getBody());
   SmallVector<Value> next = getScalars(keepScalars(op.getNextCarries()));
   next.push_back(b.add(body->getArguments().back(), b.i64(1)));
   scf::YieldOp::create(b, next);
 
   b.setInsertionPointAfter(loop);
-  unpack(op.getResults(), loop.getResults(), op.getInits());
+  bindCarries(op.getResults(), loop.getResults(), op.getInits());
+}
+
+SmallVector<Value> Emitter::getYielded(Block &branch) {
+  return llvm::map_to_vector(branch.back().getOperands(), [&](Value value) {
+    return isa<MemRefType>(value.getType()) ? getAddress(value)
+                                            : scalars.at(value);
+  });
+}
+
+void Emitter::bindResults(CondOp op, ValueRange picked) {
+  // A buffer that a branch picked is read through its address alone.
+  for (auto [result, value] : llvm::zip(op.getResults(), picked)) {
+    if (isa<MemRefType>(result.getType()))
+      buffers[result] = {value, b.i64(0), {}, {}};
+    else
+      scalars[result] = value;
+  }
 }
 
 void Emitter::emitCond(CondOp op) {
@@ -331,16 +336,10 @@ void Emitter::emitCond(CondOp op) {
   for (auto [from, to] : llvm::zip(op->getRegions(), branch->getRegions())) {
     b.setInsertionPointToStart(&to.front());
     emitBlock(from.front());
-    scf::YieldOp::create(b, pack(from.front().back().getOperands()));
+    scf::YieldOp::create(b, getYielded(from.front()));
   }
   b.setInsertionPointAfter(branch);
-  // A buffer that a branch picked is read through its address alone.
-  for (auto [result, value] : llvm::zip(op.getResults(), branch.getResults())) {
-    if (isa<MemRefType>(result.getType()))
-      buffers[result] = {value, b.i64(0), {}, {}};
-    else
-      scalars[result] = value;
-  }
+  bindResults(op, branch.getResults());
 }
 
 void Emitter::emit(Operation *op) {

@@ -37,9 +37,7 @@ protected:
   virtual void emitParallel(ParallelOp op) = 0;
 
   /// The defaults of these are for code that runs on one host thread.
-  virtual Value emitAlloca(MemRefType type);
   virtual Value emitConstant(DenseElementsAttr data);
-  virtual Value emitLoad(Type type, Value pointer);
   virtual void emitStore(Value value, Value pointer);
   /// An i1 that is true while the call's status is Ok.
   virtual Value emitStatusIsOk();
@@ -47,6 +45,12 @@ protected:
   /// unless that is null.
   virtual void emitReport(Status status, Value tapeNeeded);
 
+  /// The address of the first element.
+  Value getAddress(Value memref);
+  /// What a branch yields: a scalar as it is, and a memref as its address.
+  SmallVector<Value> getYielded(Block &branch);
+  /// Gives the results of `op` the values that have been picked from those.
+  void bindResults(CondOp op, ValueRange picked);
   /// The address of a field of the CallContext, given by `offsetof`.
   Value getContextField(size_t offset);
   /// Adds a constant to the end of `into`.
@@ -72,16 +76,18 @@ private:
 
   Buffer makeDense(Value base, MemRefType type, ValueRange extents);
   Value loadStatus();
-  Value getAddress(Value memref);
   SmallVector<Value> getScalars(ValueRange values);
-  /// A scalar as it is, and a memref as its address.
-  SmallVector<Value> pack(ValueRange values);
-  /// Binds a loop's carries: scalars to `packed`, and memrefs to their inits.
-  void unpack(ValueRange values, ValueRange packed, ValueRange inits);
+  /// Binds scalars to `carried`, and memrefs to their inits.
+  void bindCarries(ValueRange values, ValueRange carried, ValueRange inits);
 
   Value arguments, results, workspace, tapeCapacity;
   unsigned numNames = 0;
 };
+
+/// The bound of the counter of a `counted` loop.
+inline Value getTripCount(WhileLoopOp loop) {
+  return loop.getCondition().getDefiningOp<arith::CmpIOp>().getRhs();
+}
 
 /// Replaces `copy` by the elementwise stage that does the same.
 void convertCopyToStage(memref::CopyOp copy);

@@ -1,6 +1,7 @@
 //===- LoopNest.cpp - A stage as loops over strided pointers --------------===//
 
 #include "backends/codegen/LoopNest.h"
+#include "backends/math/Expansions.h"
 #include "lib/schedule/Stages.h"
 
 namespace mlir::hop {
@@ -10,16 +11,13 @@ Type withLanes(Type elementType, int64_t lanes) {
 }
 
 static Value splatConstant(CodeBuilder &b, TypedAttr value, int64_t lanes) {
-  if (lanes > 1)
-    value = DenseElementsAttr::get(VectorType::get(lanes, value.getType()),
-                                   ArrayRef<Attribute>(value));
-  return arith::ConstantOp::create(b, value);
+  return createSplat(b, withLanes(value.getType(), lanes), value);
 }
 
 LoopNest::LoopNest(CodeBuilder &b, StageOp stage, ValueRange extents,
                    ArrayRef<Buffer> buffers)
-    : isContraction(hop::isContraction(stage)), body(stage.getBody()),
-      numInputs(stage.getInputs().size()) {
+    : isContraction(hop::isContraction(stage)), bodyCost(getBodyCost(stage)),
+      body(stage.getBody()), numInputs(stage.getInputs().size()) {
   for (unsigned reduction : llvm::seq(stage.getInits().size()))
     kinds.push_back(stage.getKind(reduction));
   Value zero = b.i64(0);
@@ -128,9 +126,9 @@ Value LoopNest::getIdentity(CodeBuilder &b, size_t reduction,
                        lanes);
 }
 
-int64_t LoopNest::getBodyCost() const {
+int64_t getBodyCost(StageOp stage) {
   int64_t cost = 0;
-  for (Operation &op : body->without_terminator())
+  for (Operation &op : stage.getBody()->without_terminator())
     cost += getPointCost(&op);
   return std::max<int64_t>(cost, 1);
 }

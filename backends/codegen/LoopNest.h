@@ -78,14 +78,13 @@ struct LoopNest {
   /// A value that leaves every other unchanged under `reduction`.
   Value getIdentity(CodeBuilder &b, size_t reduction, int64_t lanes) const;
 
-  /// Roughly, the instructions of the body at one point.
-  int64_t getBodyCost() const;
-
   SmallVector<Dim> dims;
   SmallVector<Operand> operands;
   SmallVector<ReduceKind> kinds;
   /// The body is `sum(input 0 * input 1)`.
   bool isContraction;
+  /// See `getBodyCost`.
+  int64_t bodyCost;
 
 private:
   void mergeDims(CodeBuilder &b);
@@ -93,6 +92,9 @@ private:
   Block *body;
   size_t numInputs;
 };
+
+/// Roughly, the instructions of a stage at one point.
+int64_t getBodyCost(StageOp stage);
 
 /// `elementType` itself for one lane, and otherwise a vector of it.
 Type withLanes(Type elementType, int64_t lanes);

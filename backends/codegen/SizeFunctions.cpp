@@ -15,8 +15,7 @@ namespace {
 class SizeEvaluator {
 public:
   SizeEvaluator(func::FuncOp source, CodeBuilder &b, func::FuncOp function)
-      : source(source), b(b), function(function),
-        isInvalid(arith::ConstantIntOp::create(b, 0, /*width=*/1)) {}
+      : source(source), b(b), function(function), isInvalid(b.i1(false)) {}
 
   Value evaluate(Value value);
   void requireNotNegative(ValueRange sizes);

@@ -5,7 +5,7 @@
 #include "backends/codegen/Lowering.h"
 #include "backends/cpu/CpuEmitter.h"
 #include "backends/cpu/Passes.h"
-#include "backends/llvm/EntryPoints.h"
+#include "backends/llvm/JitProgram.h"
 #include "backends/llvm/LowerToLLVM.h"
 #include "lib/fission/Passes.h"
 #include "lib/runtime/FlushDenormals.h"
@@ -16,47 +16,20 @@
 namespace mlir::hop {
 namespace {
 
-class CpuProgram : public Program {
+class CpuProgram : public JitProgram {
 public:
-  static llvm::Expected<std::unique_ptr<Program>>
-  create(ModuleOp module, const HostTarget &host, ThreadPool &pool) {
-    std::unique_ptr<CpuProgram> program(new CpuProgram(pool));
-    if (llvm::Error error =
-            JitModule::compile(module, host).moveInto(program->jit))
-      return error;
-    if (llvm::Error error = program->entryPoints.lookUp(*program->jit))
-      return error;
-    return program;
-  }
-
-  int64_t workspaceBytes(ArrayRef<int64_t> extents,
-                         int64_t tapeCapacity) const override {
-    return entryPoints.workspaceBytes(extents.data(), tapeCapacity);
-  }
-
-  void resultExtents(ArrayRef<int64_t> extents, int64_t tapeCapacity,
-                     MutableArrayRef<int64_t> out) const override {
-    entryPoints.resultExtents(extents.data(), tapeCapacity, out.data());
-  }
+  explicit CpuProgram(ThreadPool &pool) : pool(pool) {}
 
   llvm::Expected<Status> run(const void *const *args, void *const *results,
                              void *workspace,
                              CallContext &context) const override {
     FlushDenormals flush;
     pool.attach(context);
-    return entryPoints.run(args, results, workspace, &context);
-  }
-
-  llvm::Expected<std::string> getAssembly() const override {
-    return jit->getAssembly();
+    return runFn(args, results, workspace, &context);
   }
 
 private:
-  explicit CpuProgram(ThreadPool &pool) : pool(pool) {}
-
   ThreadPool &pool;
-  std::unique_ptr<JitModule> jit;
-  EntryPoints entryPoints;
 };
 
 class CpuBackend : public Backend {
@@ -115,10 +88,10 @@ FailureOr<std::unique_ptr<Program>> CpuBackend::compile(ModuleOp module) {
   OwningOpRef<ModuleOp> code = lowerForCpu(module, host, pool.getNumThreads());
   if (!code)
     return failure();
-  auto program = CpuProgram::create(*code, host, pool);
-  if (!program)
-    return module.emitError(llvm::toString(program.takeError()));
-  return std::move(*program);
+  auto program = std::make_unique<CpuProgram>(pool);
+  if (llvm::Error error = program->load(*code, host))
+    return module.emitError(llvm::toString(std::move(error)));
+  return std::unique_ptr<Program>(std::move(program));
 }
 
 llvm::Expected<std::unique_ptr<Backend>> createCpuBackend(unsigned threads) {

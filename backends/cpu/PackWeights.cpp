@@ -132,14 +132,16 @@ struct PackWeightsPass : impl::PackWeightsPassBase<PackWeightsPass> {
       return;
 
     // The rows that read each element of the weight.
-    int64_t rows = 1, tileRows = 1;
+    SmallVector<int64_t> rowExtents;
+    int64_t rows = 1;
     for (int64_t dim : otherDims(column, spread.getDims())) {
       int64_t extent = stage.getShape()[dim];
       extent = ShapedType::isStatic(extent) ? extent : kAssumedExtent;
+      rowExtents.push_back(std::max<int64_t>(extent, 1));
       rows *= extent;
-      if (extent >= std::min(tileRows, kRowsToFillATile))
-        tileRows = extent;
     }
+    std::optional<size_t> rowDim = chooseRowDim(rowExtents);
+    int64_t tileRows = rowDim ? rowExtents[*rowDim] : 1;
     Value weight = spread.getInput();
     int64_t bytes = elementBytes(weight.getType());
     int64_t lanes = vectorBytes / bytes;

@@ -22,6 +22,16 @@ static double getTileCycles(int64_t rows, int64_t vectors) {
   return halfCycles / 2 + kPerTrip + kPerRow * m + kPerVector * n;
 }
 
+std::optional<size_t> chooseRowDim(ArrayRef<int64_t> extents) {
+  constexpr int64_t kRowsToFillATile = 4;
+  std::optional<size_t> chosen;
+  for (auto [dim, extent] : llvm::enumerate(extents)) {
+    if (!chosen || extent >= std::min(extents[*chosen], kRowsToFillATile))
+      chosen = dim;
+  }
+  return chosen;
+}
+
 RegisterTile chooseRegisterTile(int64_t rows, int64_t vectors,
                                 int64_t registers, bool mustDivide) {
   // More rows than this run out of address registers.
@@ -59,7 +69,7 @@ namespace {
 class TilingChooser {
 public:
   TilingChooser(const LoopNest &nest, const HostTarget &host)
-      : nest(nest), host(host), bodyCost(nest.getBodyCost()) {}
+      : nest(nest), host(host) {}
   Tiling run();
 
 private:
@@ -72,6 +82,7 @@ private:
     return llvm::divideCeilSigned(extent(dim), tiling.getLanes(dim));
   }
   int64_t countLanes(size_t dim) const;
+  double countTerms() const;
   double estimateCycles(size_t dim) const;
   int64_t countBytes(const LoopNest::Operand &operand) const;
   void makeInnermost(size_t dim);
@@ -85,7 +96,6 @@ private:
 
   const LoopNest &nest;
   const HostTarget &host;
-  int64_t bodyCost;
   Tiling tiling;
 };
 
@@ -99,13 +109,18 @@ int64_t TilingChooser::countLanes(size_t dim) const {
                            llvm::PowerOf2Ceil(extent(dim)));
 }
 
+/// The terms of each result.
+double TilingChooser::countTerms() const {
+  double terms = 1;
+  for (size_t dim : tiling.reducedOrder)
+    terms *= static_cast<double>(extent(dim));
+  return terms;
+}
+
 /// The cost of a point if lanes run along `dim`.
 double TilingChooser::estimateCycles(size_t dim) const {
   auto lanes = static_cast<double>(countLanes(dim));
-  double terms = 1;
-  for (size_t reduced : tiling.reducedOrder)
-    terms *= static_cast<double>(extent(reduced));
-  double perVector = static_cast<double>(bodyCost), perResult = 0;
+  double perVector = static_cast<double>(nest.bodyCost), perResult = 0;
   for (auto [number, operand] : llvm::enumerate(nest.operands)) {
     std::optional<int64_t> stride = operand.getStaticStride(dim);
     double access = stride && std::abs(*stride) <= 1 ? 0.5 : 2 * lanes;
@@ -118,7 +133,7 @@ double TilingChooser::estimateCycles(size_t dim) const {
                 std::ceil(static_cast<double>(extent(dim)) / lanes);
   if (nest.dims[dim].isReduced)
     perResult = static_cast<double>(nest.getNumReductions()) * 4 * used;
-  return (perVector + perResult / terms) / used / 2;
+  return (perVector + perResult / countTerms()) / used / 2;
 }
 
 int64_t TilingChooser::countBytes(const LoopNest::Operand &operand) const {
@@ -138,7 +153,7 @@ void TilingChooser::makeInnermost(size_t dim) {
 /// A tiny stage has no loops, so that its buffers can become registers.
 bool TilingChooser::unrollFully() {
   constexpr int64_t kTinyCost = 64;
-  int64_t cost = bodyCost;
+  int64_t cost = nest.bodyCost;
   for (size_t dim : llvm::seq(nest.dims.size())) {
     cost *= std::min(units(dim), kTinyCost + 1);
     if (!nest.dims[dim].getStaticExtent() || cost > kTinyCost)
@@ -163,12 +178,7 @@ void TilingChooser::splitAccumulators(int64_t chains) {
 
 /// A product with many terms repays unrolling, and has time to fetch its init.
 void TilingChooser::tuneLongSum() {
-  constexpr int64_t kManyTerms = 32, kTermsPerTrip = 4;
-  int64_t terms = 1;
-  for (size_t dim : tiling.reducedOrder)
-    terms *= extent(dim);
-  if (terms < kManyTerms)
-    return;
+  constexpr int64_t kTermsPerTrip = 4;
   size_t dim = tiling.reducedOrder.back();
   tiling.unroll[dim] =
       std::max(tiling.unroll[dim], std::min(extent(dim), kTermsPerTrip));
@@ -187,21 +197,22 @@ bool TilingChooser::tileContraction() {
       llvm::filter_to_vector(tiling.parallelOrder, [&](size_t dim) {
         return dim != column && wide.getStaticStride(dim) == 0;
       });
-  // The innermost dimension of rows that fills a tile, or else the longest.
-  std::optional<size_t> row;
-  for (size_t dim : rowDims) {
-    if (!row || extent(dim) >= std::min(extent(*row), kRowsToFillATile))
-      row = dim;
-  }
+  std::optional<size_t> row = chooseRowDim(
+      llvm::map_to_vector(rowDims, [&](size_t dim) { return extent(dim); }));
+  if (row)
+    row = rowDims[*row];
   RegisterTile tile = chooseRegisterTile(row ? extent(*row) : 1, units(column),
                                          host.vectorRegisters);
   tiling.unroll[column] = tile.vectors;
   if (row)
     tiling.unroll[*row] = tile.rows;
   splitAccumulators(tile.rows * tile.vectors);
-  tuneLongSum();
+  constexpr double kManyTerms = 32;
+  bool isLongSum = countTerms() >= kManyTerms;
+  if (isLongSum)
+    tuneLongSum();
   // Short rows of a large argument defeat the hardware's own prefetcher.
-  if (row && tiling.addsInitLast && narrow.isReadOnly &&
+  if (row && isLongSum && narrow.isReadOnly &&
       narrow.getStaticStride(tiling.reducedOrder.back()) == 1 &&
       countBytes(narrow) > host.l2Bytes / 8)
     tiling.lookahead = {isFirstWide ? 1U : 0U, *row, rowDims.front()};
@@ -226,9 +237,9 @@ void TilingChooser::tileAlongLanes() {
   size_t dim = *tiling.vectorDim;
   constexpr int64_t kLoopCost = 48;
   int64_t most = nest.getNumReductions() == 0 ? 4 : kChainsInFlight;
-  tiling.unroll[dim] = llvm::bit_floor<uint64_t>(
-      std::clamp<int64_t>(kLoopCost / bodyCost, 1, std::min(most, units(dim))));
-  if (bodyCost <= 4)
+  tiling.unroll[dim] = llvm::bit_floor<uint64_t>(std::clamp<int64_t>(
+      kLoopCost / nest.bodyCost, 1, std::min(most, units(dim))));
+  if (nest.bodyCost <= 4)
     splitAccumulators(tiling.unroll[dim]);
 
   // Lanes that come from different rows should then walk along those rows.
@@ -253,12 +264,12 @@ void TilingChooser::tileAcrossLanes() {
     size_t row = tiling.parallelOrder.back();
     int64_t accumulators = host.vectorRegisters / 2 /
                            static_cast<int64_t>(nest.getNumReductions());
-    rows = std::min({kLoopCost / bodyCost, extent(row), tiling.lanes,
+    rows = std::min({kLoopCost / nest.bodyCost, extent(row), tiling.lanes,
                      kChainsInFlight, accumulators});
     rows = tiling.unroll[row] =
         llvm::bit_floor<uint64_t>(std::max<int64_t>(rows, 1));
   }
-  if (bodyCost <= 4)
+  if (nest.bodyCost <= 4)
     splitAccumulators(rows);
 }
 

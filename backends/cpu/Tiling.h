@@ -18,8 +18,9 @@ struct RegisterTile {
   int64_t rows = 1, vectors = 1;
 };
 
-/// A tile takes its rows from the innermost dimension that has this many.
-inline constexpr int64_t kRowsToFillATile = 4;
+/// Which of the `extents` of a product's rows, outermost first, gives a tile
+/// its rows: the innermost that fills one, or else the longest.
+std::optional<size_t> chooseRowDim(ArrayRef<int64_t> extents);
 
 /// The fastest tile for a result of `rows` by `vectors`. With `mustDivide`, its
 /// width is a divisor of `vectors`.
@@ -37,7 +38,7 @@ struct Tiling {
   SmallVector<int64_t> copies;
   /// The loops, outermost first. The parallel ones enclose the reduced ones.
   SmallVector<size_t> parallelOrder, reducedOrder;
-  /// The sum is long, so its init is fetched meanwhile and added at the end.
+  /// The init is fetched while the terms are summed, and added at the end.
   bool addsInitLast = false;
   /// An input whose rows in this tile are fetched one trip of `dim` early.
   struct Lookahead {

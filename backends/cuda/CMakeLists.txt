@@ -6,45 +6,47 @@ find_file(HOP_LIBDEVICE libdevice.10.bc
 if(NOT HOP_LIBDEVICE)
   message(STATUS "No libdevice: CUDA programs cannot use sin, erf, pow and the like")
 endif()
-configure_file(LibdeviceBitcode.c.in LibdeviceBitcode.c @ONLY)
+configure_file(kernels/LibdeviceBitcode.c.in LibdeviceBitcode.c @ONLY)
 add_library(HopLibdevice STATIC "${CMAKE_CURRENT_BINARY_DIR}/LibdeviceBitcode.c")
 
 add_subdirectory(runtime)
 
 hop_add_library(HopCuda
-  ChooseScopes.cpp
-  ChunkScans.cpp
   CudaBackend.cpp
-  CudaEmitter.cpp
   CudaProgram.cpp
-  DeviceScalars.cpp
-  Exchange.cpp
-  ExplainInstance.cpp
-  Fetches.cpp
-  Hazards.cpp
-  HostCalls.cpp
-  HostEmitter.cpp
-  HostGathers.cpp
-  HostLoops.cpp
-  HostStages.cpp
-  InstanceEmitter.cpp
-  KeepOnChip.cpp
-  KernelBuilder.cpp
-  Libdevice.cpp
-  LinearSteps.cpp
-  PlaceBarriers.cpp
-  PromoteScalars.cpp
-  Ptx.cpp
-  Residency.cpp
-  Scopes.cpp
-  StageLoops.cpp
-  Team.cpp
-  ThreadMapping.cpp
-  ThreadTile.cpp
-  TileCosts.cpp
-  TileStages.cpp
-  Tiling.cpp
-  UnrolledStage.cpp
+  host/CudaEmitter.cpp
+  host/DeviceScalars.cpp
+  host/HostCalls.cpp
+  host/HostEmitter.cpp
+  host/HostGathers.cpp
+  host/HostStages.cpp
+  kernels/Exchange.cpp
+  kernels/InstanceEmitter.cpp
+  kernels/KernelBuilder.cpp
+  kernels/Libdevice.cpp
+  kernels/Ptx.cpp
+  kernels/StageLoops.cpp
+  kernels/ThreadTile.cpp
+  kernels/UnrolledStage.cpp
+  loops/ChooseScopes.cpp
+  loops/ChunkScans.cpp
+  loops/HostLoops.cpp
+  loops/KeepOnChip.cpp
+  loops/LinearSteps.cpp
+  loops/Scopes.cpp
+  loops/StepProfile.cpp
+  teams/ExplainInstance.cpp
+  teams/Fetches.cpp
+  teams/Hazards.cpp
+  teams/PlaceBarriers.cpp
+  teams/PromoteScalars.cpp
+  teams/Residency.cpp
+  teams/Team.cpp
+  teams/ThreadMapping.cpp
+  teams/TileCosts.cpp
+  teams/TileStages.cpp
+  teams/Tiling.cpp
+  teams/Views.cpp
   PASSES Cuda
   LINK HopCudaRuntime HopLibdevice MLIRGPUToNVVMTransforms
     MLIRNVVMToLLVMIRTranslation)

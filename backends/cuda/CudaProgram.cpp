@@ -2,7 +2,7 @@
 
 #include "backends/cuda/CudaProgram.h"
 #include "backends/cuda/runtime/Call.h"
-#include "backends/llvm/EntryPoints.h"
+#include "backends/llvm/JitProgram.h"
 
 namespace mlir::hop::cuda {
 namespace {
@@ -12,7 +12,7 @@ void throwIfError(llvm::Error error) {
     throw Error(toString(std::move(error)));
 }
 
-class CudaProgram : public Program {
+class CudaProgram : public JitProgram {
 public:
   CudaProgram(std::shared_ptr<Device> device, CudaCode code)
       : kernels(std::move(device), std::move(code.image)) {
@@ -23,18 +23,7 @@ public:
   {#name, reinterpret_cast<void *>(name)},
     const JitModule::Import hooks[] = {HOP_CUDA_HOOKS(HOP_IMPORT)};
 #undef HOP_IMPORT
-    throwIfError(JitModule::compile(*code.host, *target, hooks).moveInto(host));
-    throwIfError(entryPoints.lookUp(*host));
-  }
-
-  int64_t workspaceBytes(ArrayRef<int64_t> extents,
-                         int64_t tapeCapacity) const override {
-    return entryPoints.workspaceBytes(extents.data(), tapeCapacity);
-  }
-
-  void resultExtents(ArrayRef<int64_t> extents, int64_t tapeCapacity,
-                     MutableArrayRef<int64_t> out) const override {
-    entryPoints.resultExtents(extents.data(), tapeCapacity, out.data());
+    throwIfError(load(*code.host, *target, hooks));
   }
 
   llvm::Expected<Status> run(const void *const *args, void *const *results,
@@ -42,8 +31,7 @@ public:
                              CallContext &context) const override {
     Status status = Status::Ok;
     if (llvm::Error error = catchErrors([&] {
-          status = runCall(kernels, entryPoints.run, args, results, workspace,
-                           context);
+          status = runCall(kernels, runFn, args, results, workspace, context);
         }))
       return error;
     return status;
@@ -55,8 +43,6 @@ public:
 
 private:
   mutable Module kernels;
-  std::unique_ptr<JitModule> host;
-  EntryPoints entryPoints;
 };
 
 } // namespace

@@ -13,7 +13,7 @@ def ChooseScopesPass : Pass<"hop-choose-scopes", "func::FuncOp"> {
   }];
   let options = [
     Option<"scope", "scope", "std::string", "",
-           "Prefer thread, warp, block, cluster or grid to the fastest scope">,
+           "Prefer thread, warp, block, cluster, grid or host to the fastest">,
   ];
   let dependentDialects = ["::mlir::hop::HopDialect"];
 }

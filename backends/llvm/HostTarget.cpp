@@ -90,10 +90,8 @@ static void describeVectors(const llvm::Target &target, HostTarget &host) {
   }
 }
 
-static void describeCaches(HostTarget &host) {
-#ifdef _SC_LEVEL1_DCACHE_SIZE
-  if (long bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE); bytes > 0)
-    host.l1Bytes = bytes;
+static void describeCache(HostTarget &host) {
+#ifdef _SC_LEVEL2_CACHE_SIZE
   if (long bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0)
     host.l2Bytes = bytes;
 #endif
@@ -113,7 +111,7 @@ llvm::Expected<HostTarget> HostTarget::detect() {
     host.features = getHostFeatures();
   }
   describeVectors(**target, host);
-  describeCaches(host);
+  describeCache(host);
   return host;
 }
 

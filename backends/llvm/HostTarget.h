@@ -19,7 +19,7 @@ struct HostTarget {
   /// Describes this machine. The environment variable HOP_CPU may name another
   /// of LLVM's CPUs, such as `haswell`, if this machine can run its code.
   static llvm::Expected<HostTarget> detect();
-  /// Describes one of LLVM's CPUs for this architecture, with typical caches,
+  /// Describes one of LLVM's CPUs for this architecture, with a typical cache,
   /// whether or not this machine can run its code.
   static llvm::Expected<HostTarget> named(const std::string &cpu);
 
@@ -32,8 +32,7 @@ struct HostTarget {
 
   int64_t vectorBytes = 16;
   int64_t vectorRegisters = 16;
-  /// The data caches of one core.
-  int64_t l1Bytes = int64_t(32) << 10;
+  /// The L2 cache of one core.
   int64_t l2Bytes = int64_t(512) << 10;
 };
 

@@ -12,14 +12,15 @@
 //
 //   func.func @main(%x: memref<4xf32>) -> memref<4xf32> {
 //     %r = memref.alloc() : memref<4xf32>
-//     scf.for %i = 0 to 4 { memref.store (math.sin (memref.load %x[%i])),
-//     %r[%i] } return %r
+//     scf.for %i = 0 to 4 { <%r[%i] = math.sin %x[%i]> }
+//     return %r
 //   }
 //
 // It neither tiles nor vectorises, and instances run one after another.
 //
 //===----------------------------------------------------------------------===//
 
+#include "backends/codegen/Emitter.h"
 #include "backends/upstream/Passes.h"
 #include "dialects/hop/KernelOps.h"
 #include "dialects/hop/TensorBuilder.h"
@@ -128,7 +129,7 @@ void convertParallel(Builder &b, ParallelOp op) {
 }
 
 void convertCountedLoop(Builder &b, WhileLoopOp op) {
-  Value trips = op.getCondition().getDefiningOp<arith::CmpIOp>().getRhs();
+  Value trips = getTripCount(op);
   Value counter;
   SmallVector<Value> results =
       buildLoops(b, 0, trips, counter, op.getInits().drop_front(),

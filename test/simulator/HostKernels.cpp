@@ -6,7 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "test/simulator/HostKernels.h"
-#include "backends/cuda/Libdevice.h"
+#include "backends/cuda/kernels/Libdevice.h"
 #include "test/simulator/DeviceMemory.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Analysis/ValueTracking.h"

@@ -110,12 +110,8 @@ int getAttribute(DeviceAttribute attribute) {
     return capability / 10;
   case kComputeCapabilityMinor:
     return capability % 10;
-  case kThreadsPerMultiprocessor:
-    return capability >= 80 ? 2048 : 1024;
   case kSharedBytesPerBlockOptIn:
     return sharedBytes;
-  case kSharedBytesPerMultiprocessor:
-    return sharedBytes + (capability >= 80 ? 1024 : 0);
   case kRegistersPerMultiprocessor:
     return 64 << 10;
   case kCooperativeLaunch:

@@ -18,11 +18,14 @@ int countBlocksPerMultiprocessor(const Function &function, int threads,
                                  int64_t sharedBytes) {
   if (sharedBytes > function.maxSharedBytes)
     return 0;
-  int all = getAttribute(kSharedBytesPerMultiprocessor);
-  int reserved = all - getAttribute(kSharedBytesPerBlockOptIn);
+  bool isTuring = getAttribute(kComputeCapabilityMajor) < 8;
+  int allThreads = isTuring ? 1024 : 2048;
+  // From sm_80 on, the driver takes some shared memory for each block.
+  int reserved = isTuring ? 0 : 1024;
+  int all = getAttribute(kSharedBytesPerBlockOptIn) + reserved;
   int most = function.kernel ? getSetting("HOP_SIMULATOR_OCCUPANCY", 16) : 16;
   return std::min<int64_t>(
-      {most, getAttribute(kThreadsPerMultiprocessor) / threads,
+      {most, allThreads / threads,
        all / std::max<int64_t>(sharedBytes + reserved, 1)});
 }
 

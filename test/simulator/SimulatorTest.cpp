@@ -1,7 +1,7 @@
 //===- SimulatorTest.cpp - Faulty kernels that must be caught -------------===//
 
 #include "backends/cuda/CudaProgram.h"
-#include "backends/cuda/Ptx.h"
+#include "backends/cuda/kernels/Ptx.h"
 #include "backends/cuda/runtime/Module.h"
 #include "lib/pipeline/Registration.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"

@@ -23,6 +23,7 @@ std::shared_ptr<Device> Device::open(int ordinal) {
     std::shared_ptr<Device> device = entry.lock();
     if (device && device->context.ordinal == ordinal &&
         device->getDriver().library == fresh->getDriver().library &&
+        device->getDriver().version == fresh->getDriver().version &&
         device->limits == fresh->limits)
       return device;
   }

@@ -58,16 +58,13 @@ DeviceLimits DeviceLimits::query(const Context &context) {
                  "read the limits of the CUDA device");
     return value;
   };
-  DeviceLimits limits{
-      .multiprocessors = get(kMultiprocessorCount),
-      .computeCapability =
-          10 * get(kComputeCapabilityMajor) + get(kComputeCapabilityMinor),
-      .driverVersion = driver.version,
-      .sharedBytesPerBlock = get(kSharedBytesPerBlockOptIn),
-      .sharedBytesPerMultiprocessor = get(kSharedBytesPerMultiprocessor),
-      .registersPerMultiprocessor = get(kRegistersPerMultiprocessor),
-      .threadsPerMultiprocessor = get(kThreadsPerMultiprocessor),
-      .hasCooperativeLaunch = get(kCooperativeLaunch) != 0};
+  DeviceLimits limits{.multiprocessors = get(kMultiprocessorCount),
+                      .computeCapability = 10 * get(kComputeCapabilityMajor) +
+                                           get(kComputeCapabilityMinor),
+                      .sharedBytesPerBlock = get(kSharedBytesPerBlockOptIn),
+                      .registersPerMultiprocessor =
+                          get(kRegistersPerMultiprocessor),
+                      .hasCooperativeLaunch = get(kCooperativeLaunch) != 0};
   if (limits.computeCapability < kOldestComputeCapability)
     throw Error("CUDA device " + std::to_string(context.ordinal) + " is sm_" +
                 std::to_string(limits.computeCapability) +
@@ -87,13 +84,9 @@ DeviceLimits DeviceLimits::forArchitecture(int computeCapability) {
   constexpr int kLeastSharedBytesFromSm80 = 99 << 10;
   DeviceLimits limits{.multiprocessors = computeCapability >= 80 ? 108 : 40,
                       .computeCapability = computeCapability};
-  if (computeCapability >= 80) {
+  if (computeCapability >= 80)
     limits.sharedBytesPerBlock = kLeastSharedBytesFromSm80;
-    limits.sharedBytesPerMultiprocessor = kLeastSharedBytesFromSm80 + 1024;
-    limits.threadsPerMultiprocessor = 1536;
-  }
   if (computeCapability >= 90) {
-    limits.driverVersion = 11080;
     limits.maxClusterBlocks = kPortableClusterBlocks;
     limits.residentClusters = {108, 54, 26, 12};
   }

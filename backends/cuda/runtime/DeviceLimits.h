@@ -16,6 +16,11 @@ inline constexpr int64_t kWarpSize = 32;
 inline constexpr int64_t kMaxBlockThreads = 1024;
 inline constexpr int64_t kMaxSharedBytes = int64_t(48) << 10;
 inline constexpr int64_t kMaxParameterBytes = 4096;
+inline constexpr int64_t kCacheLineBytes = 128;
+/// What one multiprocessor has.
+inline constexpr int64_t kSchedulers = 4, kMaxResidentBlocks = 16;
+/// Each array in shared memory starts at a multiple of this, for vector loads.
+inline constexpr int64_t kSharedAlignment = 16;
 inline constexpr int kOldestComputeCapability = 75;
 /// The largest cluster that every device with clusters can run.
 inline constexpr int kPortableClusterBlocks = 8;
@@ -31,14 +36,10 @@ struct DeviceLimits {
   int multiprocessors = 40;
   /// 75 for sm_75.
   int computeCapability = kOldestComputeCapability;
-  /// 12010 for a driver of CUDA 12.1.
-  int driverVersion = 11000;
 
   /// The most that a kernel may opt in to.
   int sharedBytesPerBlock = 64 << 10;
-  int sharedBytesPerMultiprocessor = 64 << 10;
   int registersPerMultiprocessor = 64 << 10;
-  int threadsPerMultiprocessor = 1024;
 
   bool hasCooperativeLaunch = false;
   /// 1 without clusters.

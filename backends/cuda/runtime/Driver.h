@@ -35,10 +35,8 @@ enum Result : int {
 
 enum DeviceAttribute : int {
   kMultiprocessorCount = 16,
-  kThreadsPerMultiprocessor = 39,
   kComputeCapabilityMajor = 75,
   kComputeCapabilityMinor = 76,
-  kSharedBytesPerMultiprocessor = 81,
   kRegistersPerMultiprocessor = 82,
   kCooperativeLaunch = 95,
   kSharedBytesPerBlockOptIn = 97,

@@ -22,6 +22,7 @@ struct KernelInfo {
   /// The blocks of a launch are a multiple of this.
   unsigned clusterBlocks = 1;
   /// If not 0, a launch has at most this many blocks, and all run at once.
+  /// Such a kernel has no clusters.
   unsigned cooperativeBlocks = 0;
 };
 

@@ -114,22 +114,19 @@ void Module::prepare(const KernelInfo &kernel, FunctionHandle function) const {
                        name + " needs a cluster of " +
                            std::to_string(kernel.clusterBlocks) +
                            " blocks, which this device cannot hold");
-    resident *= int(kernel.clusterBlocks);
   } else if (kernel.cooperativeBlocks != 0) {
     driver.check(
         driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(
             &resident, function, int(kernel.blockThreads), kernel.sharedBytes),
         "find the occupancy of " + name);
-    resident *= limits.multiprocessors;
+    resident *= limits.hasCooperativeLaunch ? limits.multiprocessors : 0;
+    if (int(kernel.cooperativeBlocks) > resident)
+      throw ScopeError(ScopeError::Grid,
+                       name + " needs " +
+                           std::to_string(kernel.cooperativeBlocks) +
+                           " blocks to run at once, but this device can hold " +
+                           std::to_string(resident));
   }
-  if (!limits.hasCooperativeLaunch)
-    resident = 0;
-  if (int(kernel.cooperativeBlocks) > resident)
-    throw ScopeError(ScopeError::Grid,
-                     name + " needs " +
-                         std::to_string(kernel.cooperativeBlocks) +
-                         " blocks to run at once, but this device can hold " +
-                         std::to_string(resident));
 }
 
 void Module::launch(const KernelLaunch &launch, StreamHandle stream) const {
@@ -142,15 +139,13 @@ void Module::launch(const KernelLaunch &launch, StreamHandle stream) const {
 
   Result result = kSuccess;
   if (kernel.clusterBlocks > 1) {
-    LaunchAttribute attributes[] = {
-        LaunchAttribute::cluster(kernel.clusterBlocks),
-        LaunchAttribute::cooperative()};
+    LaunchAttribute size = LaunchAttribute::cluster(kernel.clusterBlocks);
     LaunchConfig config{.gridX = launch.blocks,
                         .blockX = kernel.blockThreads,
                         .sharedBytes = kernel.sharedBytes,
                         .stream = stream,
-                        .attributes = attributes,
-                        .attributeCount = kernel.cooperativeBlocks ? 2U : 1U};
+                        .attributes = &size,
+                        .attributeCount = 1};
     result = driver.cuLaunchKernelEx(&config, function, parameters.data(),
                                      /*extra=*/nullptr);
   } else if (kernel.cooperativeBlocks != 0) {

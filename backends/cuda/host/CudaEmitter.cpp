@@ -1,0 +1,137 @@
+//===- CudaEmitter.cpp - Kernels, and the host code for them --------------===//
+
+#include "backends/cuda/host/CudaEmitter.h"
+#include "backends/cuda/host/HostCalls.h"
+#include "backends/cuda/kernels/InstanceEmitter.h"
+#include "backends/cuda/kernels/StageLoops.h"
+#include "backends/cuda/teams/ThreadMapping.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+namespace mlir::hop::cuda {
+
+//===----------------------------------------------------------------------===//
+// Launches
+//===----------------------------------------------------------------------===//
+
+void CudaEmitter::launch(StringRef prefix, Value blocks, int64_t blockThreads,
+                         function_ref<void()> body) {
+  Value deviceContext = callHook(b, "device_context", b.getPointerType());
+  beforeLaunch = b.saveInsertionPoint();
+  SmallVector<Value> parameters;
+  {
+    OpBuilder::InsertionGuard guard(b);
+    KernelBuilder builder(b, kernels, makeName(prefix), blockThreads);
+    llvm::SaveAndRestore inKernel(kernel, &builder);
+    llvm::SaveAndRestore onDevice(context, deviceContext);
+    emitKernelBody(body);
+    parameters = builder.finish();
+    image.kernels.push_back(builder.getInfo());
+  }
+  if (!llvm::is_contained(parameters, deviceContext))
+    deviceContext.getDefiningOp()->erase();
+
+  callHook(b, "launch", nullptr,
+           {b.i64(image.kernels.size() - 1), blocks, packWords(b, parameters)});
+}
+
+void CudaEmitter::emitParallel(ParallelOp op) {
+  Residency residency(op, limits);
+  explainInstance(op, residency);
+  int64_t blocks = llvm::divideCeil(op.getCount(), residency.teamsPerBlock) *
+                   residency.team.blocks;
+  launch("hop_loop_", b.i64(blocks),
+         residency.team.threads * residency.teamsPerBlock, [&] {
+           InstanceEmitter emitter(b, *kernel, op, residency, scalars, buffers);
+           llvm::SaveAndRestore inInstance(instance, &emitter);
+           emitter.run(
+               [&](int64_t bytes) {
+                 return allocateScratch(bytes, /*isZeroed=*/true);
+               },
+               [&] { emitBlock(*op.getBody()); });
+         });
+}
+
+void CudaEmitter::emitStage(StageOp op, LoopNest nest) {
+  int64_t threads = kernel->getTeamThreads();
+  emitStageLoops(
+      b, *kernel, nest,
+      {{kernel->getThread(), b.i64(threads)}, getLanesInTeam(op, threads)});
+}
+
+void CudaEmitter::onOneThread(function_ref<void()> body) {
+  if (kernel)
+    return kernel->onFirstThread(body);
+  launch("hop_scalar_", b.i64(1), /*blockThreads=*/1, body);
+}
+
+bool CudaEmitter::accepts(Operation *op) const {
+  bool inKernel = op->getParentOfType<ParallelOp>() != nullptr;
+  if (isa<gpu::BarrierOp, memref::AllocaOp>(op))
+    return inKernel;
+  return Emitter::accepts(op) &&
+         !(inKernel && isa<ParallelOp, ConstantBufferOp>(op));
+}
+
+void CudaEmitter::emit(Operation *op) {
+  if (!instance || !instance->emit(op))
+    Emitter::emit(op);
+}
+
+void CudaEmitter::emitBlock(Block &block) {
+  if (instance)
+    instance->begin(block);
+  Emitter::emitBlock(block);
+}
+
+//===----------------------------------------------------------------------===//
+// Memory
+//===----------------------------------------------------------------------===//
+
+Value CudaEmitter::allocateScratch(int64_t bytes, bool isZeroed) {
+  OpBuilder::InsertionGuard guard(b);
+  if (kernel)
+    b.restoreInsertionPoint(beforeLaunch);
+  // Each has cache lines of its own.
+  Value start = b.advance(callHook(b, "scratch", b.getPointerType()),
+                          b.getI8Type(), b.i64(image.scratchBytes));
+  image.scratchBytes += llvm::alignTo(bytes, kCacheLineBytes);
+  if (isZeroed)
+    callHook(b, "zero", nullptr, {start, b.i64(bytes)});
+  return start;
+}
+
+Value CudaEmitter::emitConstant(DenseElementsAttr data) {
+  std::string &constants = image.constants;
+  size_t bytes = elementBytes(data.getElementType());
+  size_t offset = llvm::alignTo(constants.size(),
+                                data.size() > 1 ? kBufferAlignment : bytes);
+  constants.resize(offset);
+  if (data.getElementType().isInteger(1))
+    llvm::append_range(constants, data.getValues<bool>());
+  // The raw data of a splat is one element.
+  while (constants.size() < offset + data.size() * bytes)
+    llvm::append_range(constants, data.getRawData());
+  return b.advance(callHook(b, "constants", b.getPointerType()), b.getI8Type(),
+                   b.i64(offset));
+}
+
+void CudaEmitter::emitStore(Value value, Value pointer) {
+  onOneThread([&] { b.store(value, pointer); });
+}
+
+//===----------------------------------------------------------------------===//
+// The call's status
+//===----------------------------------------------------------------------===//
+
+Value CudaEmitter::emitStatusIsOk() {
+  return instance->emitStatusIsOk([&] { return Emitter::emitStatusIsOk(); });
+}
+
+void CudaEmitter::emitReport(Status status, Value tapeNeeded) {
+  onOneThread([&] { Emitter::emitReport(status, tapeNeeded); });
+  if (instance)
+    instance->noteReport();
+}
+
+} // namespace mlir::hop::cuda

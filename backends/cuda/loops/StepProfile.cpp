@@ -1,0 +1,138 @@
+//===- StepProfile.cpp - What one step of a loop does ---------------------===//
+
+#include "backends/cuda/loops/StepProfile.h"
+#include "dialects/hop/Loops.h"
+#include "lib/schedule/Stages.h"
+
+namespace mlir::hop::cuda {
+
+/// What a `?` is taken for, and the trips of an inner loop.
+constexpr double kTypicalExtent = 128, kTypicalTrips = 8;
+
+static double countElements(Value value) {
+  double elements = 1;
+  if (isa<TensorType>(value.getType()))
+    for (int64_t extent : shapeOf(value))
+      elements *=
+          ShapedType::isStatic(extent) ? double(extent) : kTypicalExtent;
+  return elements;
+}
+
+static double countBytes(Value value) {
+  if (!isa<TensorType>(value.getType()))
+    return sizeof(int64_t);
+  return countElements(value) * double(elementBytes(value.getType()));
+}
+
+static double countPoints(Operation *op) {
+  if (auto product = dyn_cast<MatmulOp>(op)) {
+    int64_t terms = shapeOf(product.getLhs()).back();
+    return countElements(product) *
+           (ShapedType::isStatic(terms) ? double(terms) : kTypicalExtent);
+  }
+  if (isa<ReduceOp, LogSumExpOp>(op))
+    return countElements(op->getOperand(0));
+  if (auto update = dyn_cast<DynamicUpdateSliceOp>(op))
+    return countElements(update.getUpdate());
+  if (auto scatter = dyn_cast<ScatterAddOp>(op))
+    return countElements(scatter.getUpdates());
+  return countElements(op->getResult(0));
+}
+
+Amount StepProfile::measure(double whole, Value value) const {
+  return {whole, llvm::filter_to_vector<4>(candidates, [&](auto *axis) {
+            return axis->innerDims.contains(value);
+          })};
+}
+
+Amount StepProfile::measure(double whole, OpOperand &use) const {
+  auto broadcast = use.get().getDefiningOp<BroadcastOp>();
+  return {whole, llvm::filter_to_vector<4>(candidates, [&](auto *axis) {
+            if (!axis->outerDims.contains(&use))
+              return axis->innerDims.contains(use.get());
+            return !broadcast ||
+                   llvm::is_contained(broadcast.getDims(),
+                                      axis->outerDims.lookup(&use));
+          })};
+}
+
+static double countStoredBytes(Value value) {
+  auto broadcast = value.getDefiningOp<BroadcastOp>();
+  return countBytes(broadcast ? broadcast.getInput() : value);
+}
+
+void StepProfile::findWeights(MatmulOp product, Work &work) const {
+  for (OpOperand &use : product->getOpOperands()) {
+    double bytes = countStoredBytes(use.get());
+    if (isDefinedOutside(loop, use.get()) && bytes > work.weights.whole)
+      work.weights = measure(bytes, use);
+  }
+  if (work.weights.whole > 0)
+    work.result = measure(countBytes(product), product.getResult());
+}
+
+void StepProfile::visit(Operation *op) {
+  if (op->getNumResults() == 0 || !isa<TensorType>(op->getResultTypes()[0]))
+    return;
+  Value result = op->getResult(0);
+  isStatic &= shapedType(result).hasStaticShape();
+  if (isa<BroadcastOp>(op))
+    stages += 0.5;
+  if (op->getNumRegions() != 0 || getPointCost(op) == 0)
+    return;
+
+  Work &work = works.emplace_back();
+  work.cost = double(getPointCost(op));
+  for (Operation *outer = op; (outer = outer->getParentOp()) != loop;)
+    work.runs *= Loop::match(outer) ? kTypicalTrips : 1;
+  work.points = measure(countPoints(op), result);
+  for (OpOperand &use : op->getOpOperands()) {
+    for (const LoopAxis *axis : candidates)
+      if (axis->outerDims.contains(&use) || axis->innerDims.contains(use.get()))
+        work.points.axes.push_back(axis);
+    if (isDefinedOutside(loop, use.get()))
+      inputs.push_back(measure(countStoredBytes(use.get()), use));
+  }
+  if (auto product = dyn_cast<MatmulOp>(op))
+    findWeights(product, work);
+  if (isa<MatmulOp, ReduceOp, LogSumExpOp, ConcatenateOp>(op)) {
+    stages += work.runs * (isa<LogSumExpOp>(op) ? 3 : 1);
+    state.push_back(measure(countBytes(result), result));
+  }
+}
+
+StepProfile::StepProfile(Operation *loop, const LoopAxes &analysis)
+    : steps(kTypicalExtent), loop(loop) {
+  constexpr size_t kMostCandidates = 3;
+  for (const LoopAxis &axis : analysis.axes)
+    if (axis.kind != AxisKind::Coupled && axis.extent > 1)
+      candidates.push_back(&axis);
+  llvm::sort(candidates, [](auto *lhs, auto *rhs) {
+    return std::pair(-lhs->work, lhs) < std::pair(-rhs->work, rhs);
+  });
+  candidates.truncate(std::min(candidates.size(), kMostCandidates));
+
+  auto scan = dyn_cast<ScanOp>(loop);
+  if (scan && scan.getNumSteps() > 0)
+    steps = double(scan.getNumSteps());
+  Loop carried = *Loop::match(loop);
+  for (BlockArgument argument : carried.getBody()->getArguments()) {
+    Amount bytes = measure(countBytes(argument), argument);
+    // An input of the next step arrives while this one is still held.
+    if (argument.getArgNumber() >= carried.getNumCarries())
+      inputs.append(2, bytes);
+    else if (!argument.use_empty() &&
+             !(argument.hasOneUse() &&
+               isa<DynamicUpdateSliceOp>(*argument.user_begin())))
+      state.push_back(bytes);
+  }
+  for (Value result : loop->getResults())
+    if (!result.use_empty())
+      results.push_back(measure(countBytes(result), result));
+  loop->walk([&](Operation *op) {
+    if (op != loop)
+      visit(op);
+  });
+}
+
+} // namespace mlir::hop::cuda

@@ -1,0 +1,211 @@
+//===- Residency.cpp - What an instance keeps on the chip -----------------===//
+
+#include "backends/cuda/teams/Residency.h"
+#include "backends/cuda/teams/Hazards.h"
+#include "backends/cuda/teams/TileCosts.h"
+#include "backends/cuda/teams/Views.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+#include <map>
+
+namespace mlir::hop::cuda {
+
+/// In registers of a thread.
+constexpr int64_t kMostForInputs = 64, kMostForBuffers = 40;
+
+int64_t getRegistersPerThread(int64_t blockThreads,
+                              const DeviceLimits &limits) {
+  // Each of four schedulers has a quarter of the registers, given in eights.
+  constexpr int64_t kUnit = 8, kMost = 255;
+  int64_t threads = llvm::alignTo(blockThreads, kSchedulers * kWarpSize);
+  return std::min(kMost,
+                  limits.registersPerMultiprocessor / threads / kUnit * kUnit);
+}
+
+static int64_t countBytes(Value view) {
+  return llvm::alignTo(shapedType(view).getNumElements() *
+                           elementBytes(view.getType()),
+                       kSharedAlignment);
+}
+
+int64_t countStateBytes(ParallelOp instance) {
+  int64_t bytes = kWarpSumBytes;
+  for (auto buffer : instance.getBody()->getOps<memref::AllocaOp>())
+    bytes += countBytes(buffer);
+  return bytes;
+}
+
+int64_t countExchangedBytes(StageOp stage) {
+  return countBytes(stage.getOuts().back());
+}
+
+static int64_t chooseTeamsPerBlock(ParallelOp instance, const Team &team,
+                                   const DeviceLimits &limits) {
+  // Small blocks spread best, but a multiprocessor takes only so many.
+  constexpr int64_t kWarps = 4, kSmallBytes = 4096;
+  if (team.scope >= InstanceScope::Block)
+    return 1;
+  auto count = int64_t(instance.getCount());
+  int64_t teamsPerWarp = kWarpSize / team.threads;
+  bool areMany =
+      count > teamsPerWarp * kMaxResidentBlocks * limits.multiprocessors &&
+      countStateBytes(instance) <= kSmallBytes;
+  return std::min(count, teamsPerWarp * (areMany ? kWarps : 1));
+}
+
+/// The registers that addresses and the busiest stage need.
+static int64_t countWorkingRegisters(ParallelOp instance) {
+  constexpr int64_t kLeast = 36, kPerAddress = 2;
+  int64_t busiest = 0;
+  DenseSet<Value> addresses;
+  instance.walk([&](StageOp stage) {
+    if (!stage->getParentOfType<WhileLoopOp>())
+      return;
+    int64_t words = 0;
+    std::optional<Tiling> tiling = Tiling::of(stage);
+    for (Value view :
+         stage->getOperands().drop_back(stage.getExtents().size())) {
+      words += getWords(view);
+      if (!isOnChip(view) && !getConstantElement(view))
+        addresses.insert(getBase(view));
+    }
+    for (Value init : stage.getInits())
+      words += tiling ? tiling->countSlots(getStrides(stage, init)) * 2 *
+                            getWords(init)
+                      : 0;
+    busiest = std::max(busiest, words);
+  });
+  return kLeast + busiest + kPerAddress * int64_t(addresses.size());
+}
+
+static SmallVector<Holding, 0> findHoldings(ParallelOp instance) {
+  FetchAnalysis fetches(instance);
+  // The small ones come first, as they save the most waiting for a register.
+  std::multimap<int64_t, Holding> holdings;
+  auto offer = [&](OpOperand &use, const Tiling &tiling,
+                   const SmallVector<int64_t> &strides) {
+    Fetch fetch = fetches.classify(use);
+    if (fetch.kind == Fetch::Once || fetch.kind == Fetch::Ahead)
+      holdings.emplace(tiling.countSlots(strides),
+                       Holding{&use, fetch, tiling, strides});
+  };
+  instance.walk([&](Operation *op) {
+    if (isa<memref::LoadOp>(op))
+      offer(op->getOpOperand(0), {}, {});
+    if (std::optional<Tiling> tiling = Tiling::of(op)) {
+      auto stage = cast<StageOp>(op);
+      for (OpOperand &use : op->getOpOperands().take_front(
+               stage.getInputs().size() + stage.getInits().size()))
+        offer(use, *tiling, getStrides(stage, use.get()));
+    }
+  });
+  return llvm::to_vector<0>(llvm::make_second_range(holdings));
+}
+
+/// The allocas whose accesses all give each element to the same thread.
+static llvm::MapVector<Value, int64_t> findPrivateBuffers(ParallelOp instance,
+                                                          const Team &team) {
+  llvm::MapVector<Value, BlockAccess> firstAccesses;
+  DenseSet<Value> crossing;
+  instance.getBody()->walk([&](Operation *op) {
+    for (const BlockAccess &access : getBlockAccesses(op, team.threads)) {
+      if (!isOnChip(access.view) || !Tiling::of(op) || !access.ownership ||
+          !hasFixedPlace(access.view)) {
+        crossing.insert_range(access.roots);
+        continue;
+      }
+      Value buffer = access.roots.front();
+      const BlockAccess &first =
+          firstAccesses.try_emplace(buffer, access).first->second;
+      if (first.ownership != access.ownership ||
+          !showSameElements(first.view, access.view))
+        crossing.insert(buffer);
+    }
+  });
+  llvm::MapVector<Value, int64_t> slots;
+  for (const auto &[buffer, access] : firstAccesses) {
+    if (crossing.contains(buffer))
+      continue;
+    slots[buffer] = 1;
+    for (const DimTiling &dim : *access.ownership->dims)
+      slots[buffer] *= dim.getSlots();
+  }
+  return slots;
+}
+
+Residency::Residency(ParallelOp instance, const DeviceLimits &limits)
+    : team(Team::of(instance)),
+      teamsPerBlock(chooseTeamsPerBlock(instance, team, limits)),
+      holdings(findHoldings(instance)) {
+  instance.walk([&](StageOp stage) {
+    if (std::optional<Tiling> tiling = Tiling::of(stage);
+        tiling && tiling->spansBlocks())
+      exchangedBytes = std::max(exchangedBytes, countExchangedBytes(stage));
+  });
+  int64_t stateBytes = countStateBytes(instance);
+  int64_t blockThreads = team.threads * teamsPerBlock;
+  // What is left for the block, and for each thread.
+  int64_t sharedBytes = limits.sharedBytesPerBlock;
+  int64_t registers = getRegistersPerThread(blockThreads, limits) -
+                      countWorkingRegisters(instance);
+  // All of a lone thread's buffers are in registers, but few are live at once.
+  if (team.scope == InstanceScope::Thread)
+    registers -= (stateBytes - kWarpSumBytes) / 4 / 4;
+  else
+    sharedBytes -= stateBytes * teamsPerBlock;
+  if (team.scope == InstanceScope::Cluster)
+    sharedBytes -= 2 * exchangedBytes;
+  // Rounded up so that padding for alignment is covered.
+  int64_t wordBytes = 4 * llvm::alignTo(blockThreads, kWarpSize);
+  auto getWordsOf = [](const Holding &holding) {
+    return holding.getSlots() * getWords(holding.use->get());
+  };
+
+  // An input has two places: one is read while the other is being filled.
+  int64_t inputWords = 0;
+  for (Holding &holding : holdings) {
+    if (holding.fetch.kind == Fetch::Ahead &&
+        2 * (inputWords + getWordsOf(holding)) <=
+            std::min(kMostForInputs, registers)) {
+      holding.inRegisters = holding.getSlots();
+      inputWords += getWordsOf(holding);
+    }
+  }
+  registers -= 2 * inputWords;
+
+  int64_t bufferWords = 0;
+  for (auto [buffer, slots] : findPrivateBuffers(instance, team)) {
+    int64_t words = slots * getWords(buffer);
+    if (team.threads > 1 &&
+        bufferWords + words <= std::min(kMostForBuffers, registers)) {
+      privateBuffers[buffer] = slots;
+      bufferWords += words;
+      sharedBytes += countBytes(buffer) * teamsPerBlock;
+    }
+  }
+  registers -= bufferWords;
+
+  for (Holding &holding : holdings) {
+    if (holding.fetch.kind != Fetch::Once)
+      continue;
+    int64_t words = getWords(holding.use->get());
+    int64_t slotBytes = words * wordBytes;
+    holding.inRegisters =
+        std::clamp<int64_t>(registers / words, 0, holding.getSlots());
+    if (isa<StageOp>(holding.use->getOwner()))
+      holding.inShared = std::clamp<int64_t>(
+          sharedBytes / slotBytes, 0, holding.getSlots() - holding.inRegisters);
+    registers -= holding.inRegisters * words;
+    sharedBytes -= holding.inShared * slotBytes;
+  }
+
+  // A short step is over before a load is. Such steps have registers to spare.
+  constexpr int64_t kMostStepsAhead = 8;
+  for (int64_t steps = 2; steps <= kMostStepsAhead; steps *= 2)
+    if ((steps - 1) * inputWords <= registers &&
+        (steps + 1) * inputWords <= kMostForInputs &&
+        steps * inputWords * wordBytes <= sharedBytes)
+      stepsAhead = steps;
+}
+
+} // namespace mlir::hop::cuda

@@ -1,0 +1,36 @@
+//===- Team.h - The threads that run one instance ---------------*- C++ -*-===//
+
+#ifndef HOP_BACKENDS_CUDA_TEAMS_TEAM_H
+#define HOP_BACKENDS_CUDA_TEAMS_TEAM_H
+
+#include "dialects/hop/KernelOps.h"
+
+namespace mlir::hop::cuda {
+
+enum class InstanceScope : uint8_t { Thread, Warp, Block, Cluster, Grid };
+
+StringRef getName(InstanceScope scope);
+std::optional<InstanceScope> parseScope(StringRef name);
+
+/// In a team of several blocks, each block runs the whole instance on its own
+/// copy of the state. They share out only the products, and so the weights.
+struct Team {
+  InstanceScope scope = InstanceScope::Block;
+  /// In each block of the team. It is 0 until --hop-tile-stages has chosen, and
+  /// until then a block may still become a warp.
+  int64_t threads = 0;
+  int64_t blocks = 1;
+
+  /// A team is kept in attributes of its `hop.parallel`.
+  static Team of(ParallelOp instance);
+  void attachTo(ParallelOp instance) const;
+};
+
+/// A string on a `hop.parallel`: what an explanation calls its loop.
+inline constexpr StringLiteral kLoopNameAttr = "hop.loop";
+/// A unit on an alloca of one element, of which each thread has its own copy.
+inline constexpr StringLiteral kPerThreadAttr = "hop.per_thread";
+
+} // namespace mlir::hop::cuda
+
+#endif // HOP_BACKENDS_CUDA_TEAMS_TEAM_H

@@ -1,0 +1,69 @@
+//===- ThreadMapping.cpp - Which thread does which point ------------------===//
+
+#include "backends/cuda/teams/ThreadMapping.h"
+#include "backends/cuda/runtime/DeviceLimits.h"
+
+#include <bit>
+
+namespace mlir::hop::cuda {
+namespace {
+
+/// What a `?` is taken for. Only speed depends on it.
+constexpr int64_t kTypicalExtent = 64;
+
+/// The product of the extents that `counts` picks, clamped far above any limit.
+int64_t estimatePoints(ArrayRef<int64_t> shape,
+                       function_ref<bool(int64_t dim)> counts) {
+  constexpr uint64_t kPlenty = uint64_t(1) << 40;
+  uint64_t points = 1;
+  for (auto [dim, extent] : llvm::enumerate(shape))
+    if (counts(dim))
+      points = llvm::SaturatingMultiply<uint64_t>(
+          points, ShapedType::isDynamic(extent) ? kTypicalExtent : extent);
+  return std::clamp<uint64_t>(points, 1, kPlenty);
+}
+
+int64_t estimateOutputs(StageOp stage) {
+  return estimatePoints(stage.getShape(),
+                        [&](int64_t dim) { return !stage.isReduced(dim); });
+}
+
+int64_t estimateTerms(StageOp stage) {
+  return estimatePoints(stage.getShape(),
+                        [&](int64_t dim) { return stage.isReduced(dim); });
+}
+
+/// Whether neighbouring outputs read an input far apart, but neighbouring terms
+/// read it side by side, as in a sum of rows.
+bool termsAreContiguous(StageOp stage) {
+  std::optional<size_t> lastKept, lastReduced;
+  for (auto [dim, extent] : llvm::enumerate(stage.getShape()))
+    if (extent != 1)
+      (stage.isReduced(dim) ? lastReduced : lastKept) = dim;
+  return lastKept && lastReduced &&
+         llvm::any_of(stage.getInputs(), [&](Value input) {
+           SmallVector<int64_t> strides =
+               cast<MemRefType>(input.getType()).getStridesAndOffset().first;
+           int64_t apart = strides[*lastKept];
+           return strides[*lastReduced] == 1 && (apart < -1 || apart > 1);
+         });
+}
+
+} // namespace
+
+int64_t chooseLanes(int64_t spare, int64_t most, int64_t terms,
+                    bool areContiguous) {
+  // These many f32 fill one 32-byte sector, the unit that memory is read in.
+  constexpr int64_t kSectorLanes = 8;
+  int64_t wanted = areContiguous ? std::max(spare, kSectorLanes) : spare;
+  int64_t lanes = std::min({wanted, most, terms / kLeastTermsPerLane});
+  return std::bit_floor<uint64_t>(std::max<int64_t>(lanes, 1));
+}
+
+int64_t getLanesInTeam(StageOp stage, int64_t teamThreads) {
+  return chooseLanes(teamThreads / estimateOutputs(stage),
+                     std::min(teamThreads, kWarpSize), estimateTerms(stage),
+                     termsAreContiguous(stage));
+}
+
+} // namespace mlir::hop::cuda

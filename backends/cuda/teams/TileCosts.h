@@ -1,0 +1,35 @@
+//===- TileCosts.h - The best tiling of one stage ---------------*- C++ -*-===//
+
+#ifndef HOP_BACKENDS_CUDA_TEAMS_TILECOSTS_H
+#define HOP_BACKENDS_CUDA_TEAMS_TILECOSTS_H
+
+#include "backends/cuda/teams/Fetches.h"
+#include "backends/cuda/teams/Tiling.h"
+
+namespace mlir::hop::cuda {
+
+struct TiledStage {
+  /// Absent if the stage cannot be unrolled.
+  std::optional<Tiling> tiling;
+  /// A rough estimate, if the weights are in registers.
+  double cycles = 0;
+  /// The registers that the weights would take in each thread.
+  int64_t weightWords = 0;
+};
+
+/// With several `blocks`, a product by weights is shared out among them.
+TiledStage chooseTiling(StageOp stage, const FetchAnalysis &fetches,
+                        int64_t threads, int64_t blocks);
+
+/// The registers that an element of `view` takes.
+inline int64_t getWords(Value view) {
+  return llvm::divideCeilSigned(elementBytes(view.getType()), 4);
+}
+
+/// The dimension along which a thread can read four elements of `view` at once.
+std::optional<size_t> findVectorDim(const Tiling &tiling, Value view,
+                                    ArrayRef<int64_t> strides);
+
+} // namespace mlir::hop::cuda
+
+#endif // HOP_BACKENDS_CUDA_TEAMS_TILECOSTS_H
