@@ -52,45 +52,59 @@ static void bindCreation(nb::module_ &module) {
 }
 
 static void bindElementwise(nb::module_ &module) {
-  using Unary = Tensor (*)(const Operand &);
-  using Binary = Tensor (*)(const Operand &, const Operand &);
-  const std::pair<const char *, Unary> unary[] = {
-      {"abs", abs}, {"ceil", ceil}, {"cos", cos}, {"erf", erf}, {"exp", exp},
-      {"expm1", expm1}, {"floor", floor},
-      {"invert", operator~}, {"isfinite", isfinite}, {"isinf", isinf},
-       {"isnan", isnan}, {"log", log}, {"log1p", log1p},
-       {"logical_not", operator!},
-        {"negative", operator- },
-         {"relu", relu},
-         {"round", round},
-         {"rsqrt", rsqrt},
-         {"sigmoid", sigmoid},
-         {"sign", sign},
-         {"sin", sin},
-         {"softplus", softplus},
-         {"sqrt", sqrt},
-         {"stop_gradient", stopGradient},
-         {"tanh", tanh},
-         {"weak", weak}};
-  const std::pair<const char *, Binary> binary[] = {
-      {"add", operator+ },
-       {"bitwise_and", operator& },
-        {"bitwise_or", operator| },
-         {"bitwise_xor", operator^ },
-          {"divide", operator/ },
-           {"equal", operator== }, {"floor_divide", floorDivide},
-            {"greater", operator> },
-             {"greater_equal", operator>= },
-              {"less", operator<},
-               {"less_equal", operator<= }, {"logaddexp", logaddexp},
-                {"maximum", maximum}, {"minimum", minimum},
-                {"multiply", operator* },
-                 {"not_equal", operator!= }, {"power", pow},
-                  {"remainder", operator% }, {"subtract", operator- } };
-  for (auto [name, op] : unary)
+  // These pick one overload of each name.
+  auto unary = [&](const char *name, Tensor (*op)(const Operand &)) {
     module.def(name, op);
-  for (auto [name, op] : binary)
+  };
+  auto binary = [&](const char *name,
+                    Tensor (*op)(const Operand &, const Operand &)) {
     module.def(name, op);
+  };
+  unary("abs", abs);
+  unary("ceil", ceil);
+  unary("cos", cos);
+  unary("erf", erf);
+  unary("exp", exp);
+  unary("expm1", expm1);
+  unary("floor", floor);
+  unary("invert", operator~);
+  unary("isfinite", isfinite);
+  unary("isinf", isinf);
+  unary("isnan", isnan);
+  unary("log", log);
+  unary("log1p", log1p);
+  unary("logical_not", operator!);
+  unary("negative", operator-);
+  unary("relu", relu);
+  unary("round", round);
+  unary("rsqrt", rsqrt);
+  unary("sigmoid", sigmoid);
+  unary("sign", sign);
+  unary("sin", sin);
+  unary("softplus", softplus);
+  unary("sqrt", sqrt);
+  unary("stop_gradient", stopGradient);
+  unary("tanh", tanh);
+  unary("weak", weak);
+  binary("add", operator+);
+  binary("bitwise_and", operator&);
+  binary("bitwise_or", operator|);
+  binary("bitwise_xor", operator^);
+  binary("divide", operator/);
+  binary("equal", operator==);
+  binary("floor_divide", floorDivide);
+  binary("greater", operator>);
+  binary("greater_equal", operator>=);
+  binary("less", operator<);
+  binary("less_equal", operator<=);
+  binary("logaddexp", logaddexp);
+  binary("maximum", maximum);
+  binary("minimum", minimum);
+  binary("multiply", operator*);
+  binary("not_equal", operator!=);
+  binary("power", pow);
+  binary("remainder", operator%);
+  binary("subtract", operator-);
   module.def("clip", clip);
   module.def("where", where);
 }
