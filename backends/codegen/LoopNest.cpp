@@ -106,9 +106,10 @@ LoopNest::evaluate(CodeBuilder &b, int64_t lanes, ValueRange inputs,
        llvm::zip(kinds, MutableArrayRef(results).take_back(kinds.size()),
                  accumulators)) {
     auto product = term.getDefiningOp<arith::MulFOp>();
+    // Not math.fma, which is a call of libm on a CPU that lacks it.
     term = kind == ReduceKind::Sum && product
-               ? math::FmaOp::create(b, product.getLhs(), product.getRhs(),
-                                     accumulator)
+               ? LLVM::FMulAddOp::create(b, product.getLhs(), product.getRhs(),
+                                         accumulator)
                : b.combine(kind, accumulator, term);
   }
   return results;

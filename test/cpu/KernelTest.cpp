@@ -64,6 +64,13 @@ TEST_P(CpuKernel, ProductsOfEveryOrientation) {
       trace(products, f64({11, 9}), f64({9, 29}), f64({9, 11}), f64({29, 9})));
 }
 
+TEST_P(CpuKernel, ProductsDoNotCallLibm) {
+  Function product =
+      trace([](const Tensor &x) { return matmul(x, x); }, f32({16, 16}));
+  EXPECT_THAT(compile(product, *target).assembly(),
+              testing::Not(testing::HasSubstr("fmaf")));
+}
+
 TEST_P(CpuKernel, WeightsWhoseColumnsFillNoWholeTiles) {
   auto program = [](const Tensor &w, const Tensor &h0, const Tensor &xs) {
     auto step = [&](const Tensor &h, const Tensor &x) {
