@@ -3,9 +3,8 @@
 // The generated functions become private, so that several libraries link into
 // one program. What a library exports forwards to the run time:
 //
-//   int32_t NAME_run(args, results, workspace, context) {
-//     return hopLibraryRunOnThreads(&program, args, results, workspace,
-//     context);
+//   int32_t NAME_run(arguments...) {
+//     return hopLibraryRunOnThreads(&program, arguments...);
 //   }
 //
 //===----------------------------------------------------------------------===//

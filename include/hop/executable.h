@@ -34,7 +34,7 @@ struct Buffers {
 };
 
 /// How an `Executable::run` ended. Only after Ok do the results mean anything.
-struct RunStatus {
+struct HOP_API RunStatus {
   enum Code : uint8_t {
     Ok,
     /// A `whileLoop` went past its `maxTrips`.
@@ -45,6 +45,9 @@ struct RunStatus {
   };
   Code code = Ok;
   int64_t tapeNeeded = 0;
+
+  /// After TripLimit or Cancelled, throws what `Executable::call` would.
+  void throwIfStopped() const;
 };
 
 /// A function compiled for a target.

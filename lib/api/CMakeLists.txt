@@ -1,7 +1,10 @@
 add_library(hop SHARED
   Array.cpp
   BoundArguments.cpp
+  Call.cpp
+  CallSizes.cpp
   Cancel.cpp
+  Compile.cpp
   CompilerContext.cpp
   DeviceArray.cpp
   Error.cpp

@@ -5,6 +5,7 @@
 
 #include "hop/error.h"
 #include "hop/type.h"
+#include "llvm/Support/Error.h"
 
 #include <span>
 #include <sstream>
@@ -28,6 +29,18 @@ std::ostream &operator<<(std::ostream &stream, const Location &where);
 
 /// Throws an InternalError that asks for a report.
 [[noreturn]] void reportBug(std::string_view what);
+
+/// Turns one of LLVM's errors into an Error.
+inline void throwIfError(llvm::Error error) {
+  if (error)
+    throw Error(llvm::toString(std::move(error)));
+}
+
+template <typename T>
+T valueOrThrow(llvm::Expected<T> expected) {
+  throwIfError(expected.takeError());
+  return std::move(*expected);
+}
 
 } // namespace hop
 

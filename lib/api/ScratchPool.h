@@ -3,20 +3,12 @@
 #ifndef HOP_LIB_API_SCRATCHPOOL_H
 #define HOP_LIB_API_SCRATCHPOOL_H
 
-#include "lib/api/TargetImpl.h"
+#include "lib/api/CallSizes.h"
+#include "lib/api/Messages.h"
 
-#include <vector>
+#include <mutex>
 
 namespace hop {
-
-/// What a program needs for one set of extents and one tape capacity.
-struct CallSizes {
-  llvm::SmallVector<int64_t> extents;
-  /// 0 until the rest has been worked out.
-  int64_t tapeCapacity = 0;
-  size_t workspaceBytes = 0;
-  std::vector<Type> resultTypes;
-};
 
 /// What one call at a time works in, and leaves for the next.
 class Scratch {

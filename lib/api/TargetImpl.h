@@ -28,17 +28,6 @@ inline void *nameStream(void *stream) {
   return stream ? stream : std::bit_cast<void *>(mlir::hop::kDefaultStream);
 }
 
-inline void throwIfError(llvm::Error error) {
-  if (error)
-    throw Error(llvm::toString(std::move(error)));
-}
-
-template <typename T>
-T valueOrThrow(llvm::Expected<T> expected) {
-  throwIfError(expected.takeError());
-  return std::move(*expected);
-}
-
 } // namespace hop
 
 #endif // HOP_LIB_API_TARGETIMPL_H

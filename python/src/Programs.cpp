@@ -115,11 +115,8 @@ static int64_t runAt(const Executable &executable,
          .tapeCapacity = tapeCapacity,
          .stream = stream ? std::optional(toPointer<void *>(*stream))
                           : std::nullopt});
-    if (status.code == RunStatus::Cancelled)
-      throw Cancelled();
+    status.throwIfStopped();
   });
-  if (status.code == RunStatus::TripLimit)
-    throw Error("a while loop still had work to do after its max_trips");
   return status.code == RunStatus::TapeFull ? status.tapeNeeded : 0;
 }
 
