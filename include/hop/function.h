@@ -36,6 +36,9 @@ HOP_API std::ostream &operator<<(std::ostream &stream,
 
 /// Reads the function called `entry` from MLIR text or bytecode: by default
 /// `main`, or else the only one. Messages call the text `sourceName`.
+///
+/// Any text is safe to pass. Bytecode must come from a source that you trust,
+/// since some kinds of damage crash MLIR's reader.
 HOP_API Function parse(std::string_view text, std::string_view entry = "",
                        std::string_view sourceName = "<text>");
 /// The same for a file, or for standard input if `path` is `-`.

@@ -2,9 +2,9 @@
 
 #include "lib/api/CompilerContext.h"
 #include "lib/api/Messages.h"
-#include "lib/api/TargetImpl.h"
 #include "lib/pipeline/Source.h"
 #include "lib/prepare/Prepare.h"
+#include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/MemoryBuffer.h"
 
@@ -36,8 +36,16 @@ Function parse(std::string_view text, std::string_view entry,
   std::string source = valueOrThrow(mlir::hop::readSource(text, sourceName));
   CompilerContext context;
   auto module = mlir::parseSourceString<mlir::ModuleOp>(
-      source, mlir::ParserConfig(&context), sourceName);
-  if (!module || failed(mlir::hop::prepareProgram(*module, entry)))
+      source, mlir::ParserConfig(&context, /*verifyAfterParse=*/false),
+      sourceName);
+  if (!module && mlir::hop::isBytecode(source))
+    throw Error(
+        hop::text(sourceName,
+                  ": this bytecode is truncated, damaged or in dialects "
+                  "that Hop does not read\n",
+                  context.takeErrors()));
+  if (!module || failed(mlir::verify(*module)) ||
+      failed(mlir::hop::prepareProgram(*module, entry)))
     throw Error(context.takeErrors());
   return context.save(*module);
 }

@@ -10,12 +10,13 @@
 
 namespace mlir::hop {
 
-/// The deepest that brackets of all kinds may nest in a program's text.
-inline constexpr size_t kMaxBracketDepth = 256;
+inline bool isBytecode(llvm::StringRef bytes) {
+  return bytes.starts_with("ML\xEFR");
+}
 
 /// Gives bytecode as it is, and text as UTF-8 with no byte order mark. Refuses
-/// other kinds of file, and text that would overflow the stack of MLIR's
-/// recursive parser. Messages start with `name`.
+/// other kinds of file, and text that would overflow the stack of MLIR's parser
+/// or keep it busy for hours. Messages start with `name`.
 llvm::Expected<std::string> readSource(llvm::StringRef bytes,
                                        llvm::StringRef name);
 

@@ -10,7 +10,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char *data, size_t size) {
   std::string_view bytes(data, size);
   // libhop has its own copy of this reader, but not an instrumented one.
   auto source = mlir::hop::readSource(bytes, "fuzz");
-  if (llvm::errorToBool(source.takeError()) || source->starts_with("ML\xEFR"))
+  if (llvm::errorToBool(source.takeError()) || mlir::hop::isBytecode(*source))
     return 0;
   std::string printed;
   try {

@@ -73,18 +73,18 @@ static std::vector<double> timeCalls(const hop::Executable &executable,
 
 void bench(const Options &options) {
   hop::Function function = loadFunction(options);
+  hop::Target target = loadTarget(options);
+  Stopwatch compiling;
+  hop::Executable executable = compile(function, target);
+  double compileSeconds = compiling.seconds();
   if (options.arguments.empty() && !function.argumentTypes().empty() &&
-      function.str().find("hop.while_loop") != std::string::npos)
+      executable.hasWhileLoop())
     throw hop::Error(options.program + " has a while loop, which random data "
                                        "might never end; pass its arguments");
   std::vector<hop::Array> arguments =
       options.arguments.empty()
           ? generateArguments(function.argumentTypes(), options.extent)
           : loadArguments(options, function.argumentTypes());
-  hop::Target target = loadTarget(options);
-  Stopwatch compiling;
-  hop::Executable executable = compile(function, target);
-  double compileSeconds = compiling.seconds();
   std::vector<double> times = timeCalls(executable, arguments, options.seconds);
 
   std::cout << "target     " << target.name() << "\narguments ";

@@ -6,6 +6,7 @@ add_executable(hopc
   Npy.cpp
   Options.cpp
   Outputs.cpp
+  Program.cpp
   Run.cpp
   hopc.cpp)
 add_executable(Hop::hopc ALIAS hopc)

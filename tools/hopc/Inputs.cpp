@@ -3,6 +3,7 @@
 #include "tools/hopc/Inputs.h"
 #include "hop/transforms.h"
 #include "tools/hopc/Npy.h"
+#include "tools/hopc/Program.h"
 
 #include <cmath>
 #include <filesystem>
@@ -17,7 +18,7 @@ using hop::Error;
 using hop::Type;
 
 hop::Function loadFunction(const Options &options) {
-  hop::Function function = hop::parseFile(options.program, options.entry);
+  hop::Function function = readProgram(options.program, options.entry);
   if (options.grad.empty())
     return function;
   return valueAndGradOfSum(function, options.grad, {options.program, 0});
