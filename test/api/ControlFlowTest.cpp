@@ -53,6 +53,29 @@ TEST_P(ControlFlow, WeakCarriesTakeTheTypeThatTheBodyGives) {
                 Array::scalar(7.0F), Array::scalar(9.0F)}));
 }
 
+TEST(ControlFlowTypes, WhatABodyMakesOfAWeakCarryAloneStaysWeak) {
+  auto before = [](In xs) {
+    auto step = [](In total, In x) { return std::pair{total + x, total}; };
+    Tensor weakly = scan(0.0, xs, step).second;
+    return Tensors{weakly, weakly + xs,
+                   scan(zeros({}, DType::F32), xs, step).second};
+  };
+  EXPECT_EQ(trace(before, f32({3})).resultTypes(),
+            (std::vector{f64({3}), f32({3}), f32({3})}));
+}
+
+TEST(ControlFlowTypes, RefusesANumberThatWouldWrapInACarryOrABranch) {
+  auto least = [](In xs) {
+    auto step = [](In c, In x) { return std::pair{minimum(c, x), none}; };
+    return scan(INT64_MAX, xs, step).first;
+  };
+  EXPECT_THAT(tracing(least, i32({3})), failsWith("does not fit in i32"));
+  auto choose = [](In x) {
+    return cond(x > 0, [&] { return x; }, [] { return int64_t{1} << 40; });
+  };
+  EXPECT_THAT(tracing(choose, i32()), failsWith("does not fit in i32"));
+}
+
 TEST_P(ControlFlow, CheckpointsChangeNoGradient) {
   auto rnn = [](In w, In xs) {
     auto step = [&](In h, In x) { return addUp(tanh(w * h), x); };

@@ -25,31 +25,28 @@ static Tensor wrapReduced(Value reduced, const Tensor &input, const Dims &dims,
   return wrap(reduced, input.isWeak());
 }
 
-static Tensor reduce(ReduceKind kind, const Tensor &input, const Axes &axes,
-                     bool keepDims) {
+/// Bools are added and multiplied as integers.
+static Tensor reduce(std::string_view name, ReduceKind kind, const Operand &x,
+                     const Axes &axes, bool keepDims) {
+  OpScope op(name, x);
+  bool isArithmetic = kind == ReduceKind::Sum || kind == ReduceKind::Prod;
+  Tensor input = isArithmetic ? asNumber(x) : asTensor(x);
   Dims dims = resolveAxes(axes, input);
   return wrapReduced(builder().reduce(kind, valueOf(input), dims), input, dims,
                      keepDims);
 }
 
 Tensor sum(const Operand &x, const Axes &axes, bool keepDims) {
-  OpScope op("sum", x);
-  return reduce(ReduceKind::Sum, asNumber(x), axes, keepDims);
+  return reduce("sum", ReduceKind::Sum, x, axes, keepDims);
 }
-
 Tensor prod(const Operand &x, const Axes &axes, bool keepDims) {
-  OpScope op("prod", x);
-  return reduce(ReduceKind::Prod, asNumber(x), axes, keepDims);
+  return reduce("prod", ReduceKind::Prod, x, axes, keepDims);
 }
-
 Tensor max(const Operand &x, const Axes &axes, bool keepDims) {
-  OpScope op("max", x);
-  return reduce(ReduceKind::Max, asTensor(x), axes, keepDims);
+  return reduce("max", ReduceKind::Max, x, axes, keepDims);
 }
-
 Tensor min(const Operand &x, const Axes &axes, bool keepDims) {
-  OpScope op("min", x);
-  return reduce(ReduceKind::Min, asTensor(x), axes, keepDims);
+  return reduce("min", ReduceKind::Min, x, axes, keepDims);
 }
 
 Tensor any(const Operand &x, const Axes &axes, bool keepDims) {
@@ -91,14 +88,17 @@ static Tensor positionsAlong(const Tensor &x, const Dims &dims) {
   return position.impl() ? position : zeros({}, DType::I64);
 }
 
-static Tensor findExtreme(ReduceKind kind, const Operand &x,
-                          std::optional<int64_t> axis, bool keepDims) {
+static Tensor findExtreme(std::string_view name, ReduceKind kind,
+                          const Operand &x, std::optional<int64_t> axis,
+                          bool keepDims) {
+  OpScope op(name, x);
   Tensor input = stopGradient(x);
   Axes axes = axis ? Axes(*axis) : Axes();
   Dims dims = resolveAxes(axes, input);
   if (llvm::any_of(dims, [&](int64_t dim) { return input.shape()[dim] == 0; }))
     fail("a ", input.type(), " has no element to choose");
-  Tensor isExtreme = input == reduce(kind, input, axes, /*keepDims=*/true);
+  Tensor isExtreme =
+      input == reduce(name, kind, input, axes, /*keepDims=*/true);
   if (isFloat(input.dtype()))
     isExtreme = isExtreme | isnan(input);
   return min(where(isExtreme, positionsAlong(input, dims), INT64_MAX), axes,
@@ -106,13 +106,11 @@ static Tensor findExtreme(ReduceKind kind, const Operand &x,
 }
 
 Tensor argmax(const Operand &x, std::optional<int64_t> axis, bool keepDims) {
-  OpScope op("argmax", x);
-  return findExtreme(ReduceKind::Max, x, axis, keepDims);
+  return findExtreme("argmax", ReduceKind::Max, x, axis, keepDims);
 }
 
 Tensor argmin(const Operand &x, std::optional<int64_t> axis, bool keepDims) {
-  OpScope op("argmin", x);
-  return findExtreme(ReduceKind::Min, x, axis, keepDims);
+  return findExtreme("argmin", ReduceKind::Min, x, axis, keepDims);
 }
 
 Tensor cumsum(const Operand &x, std::optional<int64_t> axis) {

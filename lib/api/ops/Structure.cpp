@@ -124,10 +124,7 @@ static Tensor indexAxis(const Tensor &x, int64_t axis, const Index &index) {
 Tensor roll(const Operand &x, const Operand &shift,
             std::optional<int64_t> axis) {
   OpScope op("roll", x);
-  Tensor input = asTensor(x), distance = asTensor(shift);
-  if (!isInteger(distance.dtype()) || distance.rank() != 0)
-    fail("expected the shift to be an integer of rank 0, but got ",
-         distance.type());
+  Tensor input = asTensor(x), distance = asInteger(shift, "the shift");
   if (!axis)
     return reshape(roll(reshape(input, {-1}), distance, 0), extentsOf(input));
   int64_t dim = resolveAxis(*axis, input);

@@ -2,7 +2,6 @@
 
 #include "hop/control_flow.h"
 #include "hop/ops.h"
-#include "lib/api/Types.h"
 #include "lib/api/tracer/Promotion.h"
 
 namespace hop {
@@ -10,18 +9,15 @@ namespace hop {
 using namespace tracer;
 
 /// The type of result `position`, which one branch gives as `lhs` and the other
-/// as `rhs`. Only a weak type gives way.
+/// as `rhs`.
 static Precision joinResults(size_t position, const Tensor &lhs,
                              const Tensor &rhs) {
-  Precision common = promote(precisionOf(lhs), precisionOf(rhs));
-  auto gives = [&](const Tensor &x) {
-    return x.isWeak() || x.dtype() == common.dtype;
-  };
-  if (lhs.shape() != rhs.shape() || !gives(lhs) || !gives(rhs))
+  std::optional<Precision> common = join(lhs, rhs);
+  if (!common)
     fail("result ", position, " is ", lhs.type(), " in one branch, but ",
          rhs.type(), " in a later one; make them agree with ",
          lhs.shape() != rhs.shape() ? "broadcastTo or reshape" : "astype");
-  return common;
+  return *common;
 }
 
 static void convertResult(mlir::hop::CondOp branch, size_t position,
@@ -29,7 +25,8 @@ static void convertResult(mlir::hop::CondOp branch, size_t position,
   mlir::OpBuilder::InsertionGuard guard(builder());
   for (auto yield : {branch.getThenYield(), branch.getElseYield()}) {
     builder().setInsertionPoint(yield);
-    yield.setOperand(position, convert(yield.getOperand(position), dtype));
+    yield.setOperand(position,
+                     convertChecked(yield.getOperand(position), dtype));
     branch.getResult(position).setType(yield.getOperand(position).getType());
   }
 }
@@ -81,10 +78,7 @@ static Tensors chooseAmong(const OpScope &op, const Tensor &index,
 Tensors flat::switchCase(const Operand &index,
                          const std::vector<Branch> &branches) {
   OpScope op("switchCase", index);
-  Tensor position = asTensor(index);
-  if (!isInteger(position.dtype()) || position.rank() != 0)
-    fail("expected the index to be an integer of rank 0, but got ",
-         position.type());
+  Tensor position = asInteger(index, "the index");
   if (branches.empty())
     fail("expected at least one branch");
   if (branches.size() > 1)

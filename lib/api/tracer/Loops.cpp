@@ -28,18 +28,14 @@ static Tensors checkNextCarries(const Tensors &init, Tensors next) {
     fail("the carry starts as ", counted(init.size(), "tensor"),
          ", but the body gives ", next.size());
   for (auto [position, first, carry] : llvm::enumerate(init, next)) {
-    Precision common =
-        promote(precisionOf(first), precisionOf(asTensor(carry)));
-    auto gives = [&](const Tensor &x) {
-      return x.isWeak() || x.dtype() == common.dtype;
-    };
-    if (first.shape() != carry.shape() || !gives(first) || !gives(carry))
+    std::optional<Precision> common = join(first, asTensor(carry));
+    if (!common)
       fail("carry ", position, " starts as ", first.type(),
            ", but the body gives ", carry.type(),
            first.shape() != carry.shape()
                ? "; start it with the shape that every step will have"
                : "; convert one of them with astype");
-    carry = convert(carry, common);
+    carry = convert(carry, *common);
   }
   return next;
 }
@@ -83,7 +79,7 @@ static Tensors settleCarries(mlir::Operation *loop, const Tensors &next) {
     if (init.get().getType() == type)
       continue;
     builder().setInsertionPoint(loop);
-    init.set(convert(init.get(), carry.dtype()));
+    init.set(convertChecked(init.get(), carry.dtype()));
     loop->getResult(position).setType(type);
     eraseUnusedOps(loop);
     for (mlir::Region &region : loop->getRegions())
@@ -184,13 +180,8 @@ Tensors flat::foriLoop(
     const Operand &lower, const Operand &upper, const Tensors &init,
     const std::function<Tensors(const Tensor &, const Tensors &)> &body) {
   OpScope op("foriLoop", lower);
-  Tensors bounds{asTensor(lower), asTensor(upper)};
-  for (const Tensor &bound : bounds) {
-    if (!isInteger(bound.dtype()) || bound.rank() != 0)
-      fail("expected each bound to be an integer of rank 0, but got ",
-           bound.type());
-  }
-  bounds = promoteAll(bounds);
+  Tensors bounds = promoteAll(
+      {asInteger(lower, "each bound"), asInteger(upper, "each bound")});
   auto step = [&](const Tensors &carries) {
     Tensors state(carries.begin(), carries.end() - 1);
     state = checkNextCarries(init, op.callBody(body, carries.back(), state));

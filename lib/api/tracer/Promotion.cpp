@@ -27,6 +27,16 @@ Precision promote(Precision lhs, Precision rhs) {
   return priority(lhs) < priority(rhs) ? rhs : lhs;
 }
 
+std::optional<Precision> join(const Tensor &lhs, const Tensor &rhs) {
+  Precision common = promote(precisionOf(lhs), precisionOf(rhs));
+  auto fits = [&](const Tensor &x) {
+    return x.isWeak() || x.dtype() == common.dtype;
+  };
+  if (lhs.shape() != rhs.shape() || !fits(lhs) || !fits(rhs))
+    return std::nullopt;
+  return common;
+}
+
 /// Upstream folds only exact conversions, and 0.1 is not exact as an f32.
 static Value convertNumber(mlir::DenseElementsAttr number, DType from,
                            DType to) {
@@ -92,10 +102,15 @@ static void checkFitsInI32(Value value) {
                                 "operand with astype(x, DType::I64)");
 }
 
+Value convertChecked(Value value, DType dtype) {
+  if (dtype == DType::I32)
+    checkFitsInI32(value);
+  return convert(value, dtype);
+}
+
 Tensor convert(const Tensor &tensor, Precision precision) {
-  if (precision.dtype == DType::I32)
-    checkFitsInI32(valueOf(tensor));
-  return wrap(convert(valueOf(tensor), precision.dtype), precision.isWeak);
+  return wrap(convertChecked(valueOf(tensor), precision.dtype),
+              precision.isWeak);
 }
 
 Tensors promoteAll(const Tensors &tensors) {
@@ -123,6 +138,14 @@ Tensor asNumber(const Operand &x) {
   Tensor tensor = asTensor(x);
   return tensor.dtype() == DType::Bool ? convert(tensor, {DType::I64, true})
                                        : tensor;
+}
+
+Tensor asInteger(const Operand &x, std::string_view role) {
+  Tensor tensor = asTensor(x);
+  if (!isInteger(tensor.dtype()) || tensor.rank() != 0)
+    fail("expected ", role, " to be an integer of rank 0, but got ",
+         tensor.type());
+  return tensor;
 }
 
 std::optional<int64_t> constantInteger(const Tensor &tensor) {

@@ -23,10 +23,16 @@ Precision precisionOf(const Tensor &tensor);
 /// wider wins.
 Precision promote(Precision lhs, Precision rhs);
 
+/// The precision of a carry or a result that is `lhs` on one path and `rhs` on
+/// another. Gives nothing if the shapes differ, or a type that is not weak
+/// would have to give way.
+std::optional<Precision> join(const Tensor &lhs, const Tensor &rhs);
+
 /// Converts at the builder's insertion point. A constant stays a constant.
 Value convert(Value value, DType dtype);
 
-/// Refuses a constant integer that `precision` cannot hold.
+/// The same, but these refuse a constant integer that would wrap.
+Value convertChecked(Value value, DType dtype);
 Tensor convert(const Tensor &tensor, Precision precision);
 
 /// Converts all to the type that they promote to.
@@ -39,6 +45,8 @@ Tensor adaptWeak(const Tensor &tensor, DType dtype);
 Tensor asFloat(const Operand &x);
 /// Turns bools into weak integers.
 Tensor asNumber(const Operand &x);
+/// Refuses all but an integer of rank 0. The message calls it `role`.
+Tensor asInteger(const Operand &x, std::string_view role);
 
 /// The value of a tensor of rank 0 that is a constant integer.
 std::optional<int64_t> constantInteger(const Tensor &tensor);
