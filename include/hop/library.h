@@ -12,8 +12,8 @@ struct LibraryOptions {
   std::string name;
   /// `cpu` or `cuda`.
   std::string target = "cpu";
-  /// One of LLVM's CPUs, such as `x86-64-v3`. By default this machine's,
-  /// but for `cuda` any.
+  /// One of LLVM's CPUs, such as `x86-64-v3`, or `native`. That is the
+  /// default, but for `cuda` it is any CPU.
   std::string cpu = {};
   /// The most threads that a call on the CPU uses, the caller's among them.
   unsigned threads = 1;

@@ -9,7 +9,6 @@
 #include "backends/cuda/runtime/Device.h"
 #include "lib/api/CompilerContext.h"
 #include "lib/api/Messages.h"
-#include "lib/api/TargetImpl.h"
 #include "llvm/ADT/StringExtras.h"
 
 namespace hop {
@@ -42,10 +41,11 @@ void checkOptions(const LibraryOptions &options) {
 }
 
 HostTarget chooseHost(const LibraryOptions &options) {
-  if (!options.cpu.empty())
-    return valueOrThrow(HostTarget::named(options.cpu));
-  return options.target == "cuda" ? HostTarget{.cpu = "generic", .features = ""}
-                                  : valueOrThrow(HostTarget::detect());
+  if (options.cpu.empty() && options.target == "cuda")
+    return {.cpu = "generic", .features = ""};
+  bool isNative = options.cpu.empty() || options.cpu == "native";
+  return valueOrThrow(isNative ? HostTarget::detect()
+                               : HostTarget::named(options.cpu));
 }
 
 cuda::DeviceLimits chooseGpu(const std::string &name) {
