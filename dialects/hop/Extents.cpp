@@ -3,11 +3,10 @@
 #include "dialects/hop/Extents.h"
 #include "dialects/hop/KernelOps.h"
 #include "mlir/IR/IRMapping.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace mlir::hop {
-
-using ExtentSource = std::variant<Value, DimRef>;
 
 static ExtentSource stepFromArgument(BlockArgument argument, int64_t dim) {
   unsigned number = argument.getArgNumber();
@@ -80,6 +79,30 @@ ExtentSource traceExtent(DimRef dimension) {
   }
 }
 
+ExtentSource traceLength(ScanOp scan) {
+  ExtentSource source = scan.getXs().empty()
+                            ? ExtentSource(scan.getDynamicLength())
+                            : traceExtent({scan.getXs().front(), 0});
+  auto *index = std::get_if<Value>(&source);
+  auto dim = index ? index->getDefiningOp<tensor::DimOp>() : nullptr;
+  if (dim && dim.getConstantIndex())
+    return DimRef{dim.getSource(), *dim.getConstantIndex()};
+  return source;
+}
+
+bool walkArithmetic(Value index, function_ref<WalkResult(Value)> visit) {
+  llvm::SmallSetVector<Value, 8> reached;
+  reached.insert(index);
+  for (size_t next = 0; next < reached.size(); ++next) {
+    WalkResult result = visit(reached[next]);
+    if (result.wasInterrupted())
+      return false;
+    if (!result.wasSkipped())
+      reached.insert_range(reached[next].getDefiningOp()->getOperands());
+  }
+  return true;
+}
+
 namespace {
 
 /// Makes extents available where the builder is. An extent may have been
@@ -120,6 +143,8 @@ private:
   Value materialize(Value index) {
     if (!isHidden(index))
       return index;
+    if (Value copy = copies.lookupOrNull(index))
+      return copy;
     Operation *op = index.getDefiningOp();
     if (auto dim = dyn_cast_if_present<tensor::DimOp>(op)) {
       std::optional<int64_t> number = dim.getConstantIndex();
@@ -130,19 +155,19 @@ private:
     if (!op || op->getNumRegions() != 0 ||
         llvm::any_of(op->getOperandTypes(), llvm::IsaPred<ShapedType>))
       return nullptr;
-    IRMapping mapping;
     for (Value operand : op->getOperands()) {
       Value available = materialize(operand);
       if (!available)
         return nullptr;
-      mapping.map(operand, available);
+      copies.map(operand, available);
     }
-    builder.clone(*op, mapping);
-    return mapping.lookup(index);
+    builder.clone(*op, copies);
+    return copies.lookup(index);
   }
 
   OpBuilder &builder;
   Location loc;
+  IRMapping copies;
 };
 
 } // namespace

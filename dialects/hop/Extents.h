@@ -14,9 +14,21 @@
 
 namespace mlir::hop {
 
-/// Follows a `?` back to the index value that gave it, or else to a dimension
-/// that cannot be followed further, such as a function argument's.
-std::variant<Value, DimRef> traceExtent(DimRef dimension);
+/// The index value that gave an extent, or else a dimension that cannot be
+/// followed further, such as a function argument's.
+using ExtentSource = std::variant<Value, DimRef>;
+
+/// Follows a `?` back to its source.
+ExtentSource traceExtent(DimRef dimension);
+
+/// The source of the length of `scan`, which must be a `?`. A `tensor.dim` is
+/// given as the dimension that it reads, so that equal lengths compare equal.
+ExtentSource traceLength(ScanOp scan);
+
+/// Visits `index` and the values that it is computed from, each once. `visit`
+/// advances to go on to the operands of a value's op, and skips to go no
+/// further there. Returns whether it never interrupted.
+bool walkArithmetic(Value index, function_ref<WalkResult(Value)> visit);
 
 /// The extent of a dimension, as a constant or as an index that is available at
 /// the builder's insertion point.

@@ -84,7 +84,8 @@ static void describeMatmul(AxisList &axes) {
 }
 
 /// A dimension survives a reshape if its extent, and the number of elements
-/// since the last `?`, are the same on both sides.
+/// since the last `?`, are the same on both sides. Without elements that says
+/// nothing, and only a `?` survives.
 static void describeReshape(AxisList &axes, ReshapeOp op) {
   auto locate = [](ArrayRef<int64_t> shape) {
     SmallVector<std::array<int64_t, 3>> places;
@@ -97,10 +98,11 @@ static void describeReshape(AxisList &axes, ReshapeOp op) {
     return places;
   };
   auto from = locate(shapeOf(op.getInput()));
+  bool isEmpty = llvm::is_contained(shapeOf(op), 0);
   auto *next = from.begin();
   for (auto [dim, place] : llvm::enumerate(locate(op.getType().getShape()))) {
     auto *match = std::find(next, from.end(), place);
-    if (match == from.end()) {
+    if (match == from.end() || (isEmpty && !op.getType().isDynamicDim(dim))) {
       axes.mix(static_cast<int64_t>(dim));
       continue;
     }

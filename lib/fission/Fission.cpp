@@ -148,13 +148,12 @@ private:
 /// What the length of `scan` never exceeds, if it varies from trip to trip as
 /// that of a checkpoint's segment does; otherwise null.
 static Value findLengthLimit(ScanOp scan) {
-  std::variant<Value, DimRef> source = Value(scan.getDynamicLength());
-  if (!scan.getXs().empty())
-    source = traceExtent({scan.getXs().front(), 0});
+  if (ShapedType::isStatic(scan.getNumSteps()))
+    return nullptr;
+  ExtentSource source = traceLength(scan);
   auto *length = std::get_if<Value>(&source);
-  auto least =
-      length && *length ? length->getDefiningOp<arith::MinSIOp>() : nullptr;
-  if (!least || ShapedType::isStatic(scan.getNumSteps()))
+  auto least = length ? length->getDefiningOp<arith::MinSIOp>() : nullptr;
+  if (!least)
     return nullptr;
   for (Value limit : {least.getRhs(), least.getLhs()}) {
     if (isa<func::FuncOp>(limit.getParentBlock()->getParentOp()))

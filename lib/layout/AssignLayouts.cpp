@@ -32,18 +32,21 @@ namespace mlir::hop {
 
 /// Whether `index` can be computed in the place of `user`.
 static bool isExtentArithmetic(Value index, Operation *user) {
-  Operation *op = index.getDefiningOp();
-  if (auto dim = dyn_cast_if_present<tensor::DimOp>(op))
-    return dim.getConstantIndex() &&
-           static_cast<uint64_t>(*dim.getConstantIndex()) <
-               shapeOf(dim.getSource()).size();
-  // Data and counters are at hand in the block that has them, and no further.
-  if (!op || isa<tensor::ExtractOp>(op))
-    return index.getParentBlock()->findAncestorOpInBlock(*user) != nullptr;
-  return isScalarArithmetic(op) &&
-         llvm::all_of(op->getOperands(), [&](Value operand) {
-           return isExtentArithmetic(operand, user);
-         });
+  auto stopAt = [](bool isAtHand) {
+    return isAtHand ? WalkResult::skip() : WalkResult::interrupt();
+  };
+  return walkArithmetic(index, [&](Value value) {
+    Operation *op = value.getDefiningOp();
+    if (auto dim = dyn_cast_if_present<tensor::DimOp>(op)) {
+      int64_t number = dim.getConstantIndex().value_or(-1);
+      return stopAt(number >= 0 && number < rankOf(dim.getSource()));
+    }
+    // Data and counters are at hand in the block that has them, and no further.
+    if (!op || isa<tensor::ExtractOp>(op))
+      return stopAt(value.getParentBlock()->findAncestorOpInBlock(*user) !=
+                    nullptr);
+    return WalkResult(success(isScalarArithmetic(op)));
+  });
 }
 
 static bool hasKnownExtents(Value tensor, Operation *user) {

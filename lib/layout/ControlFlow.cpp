@@ -2,6 +2,7 @@
 
 #include "lib/layout/LayoutAssigner.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "llvm/ADT/SetVector.h"
 
 namespace mlir::hop {
 
@@ -123,17 +124,23 @@ void LayoutAssigner::emit(WhileLoopOp op) {
 
 /// Whether `tensor` may live in memory that held something before `cond` ran.
 static bool mayBeFromOutside(Value tensor, CondOp cond) {
-  Operation *op = tensor.getDefiningOp();
-  if (isa_and_present<tensor::EmptyOp, arith::ConstantOp, BroadcastOp>(op))
-    return false;
-  if (!op || !cond->isProperAncestor(op))
-    return true;
-  unsigned number = cast<OpResult>(tensor).getResultNumber();
-  if (auto inner = dyn_cast<CondOp>(op))
-    return mayBeFromOutside(inner.getThenYield().getOperand(number), cond) ||
-           mayBeFromOutside(inner.getElseYield().getOperand(number), cond);
-  return (isView(op) || isa<DynamicUpdateSliceOp, WhileLoopOp>(op)) &&
-         mayBeFromOutside(op->getOperand(number), cond);
+  SetVector<Value> sources;
+  sources.insert(tensor);
+  for (size_t next = 0; next < sources.size(); ++next) {
+    Operation *op = sources[next].getDefiningOp();
+    if (isa_and_present<tensor::EmptyOp, arith::ConstantOp, BroadcastOp>(op))
+      continue;
+    if (!op || !cond->isProperAncestor(op))
+      return true;
+    unsigned number = cast<OpResult>(sources[next]).getResultNumber();
+    if (auto inner = dyn_cast<CondOp>(op)) {
+      sources.insert(inner.getThenYield().getOperand(number));
+      sources.insert(inner.getElseYield().getOperand(number));
+    } else if (isView(op) || isa<DynamicUpdateSliceOp, WhileLoopOp>(op)) {
+      sources.insert(op->getOperand(number));
+    }
+  }
+  return false;
 }
 
 /// Gives the one place where both branches put a result, or null if each is to
@@ -231,7 +238,11 @@ void LayoutAssigner::emit(CondOp op) {
             layouts.dense(*getSizes(op.getResult(number))),
             results[0][number].storages};
     view.layout.offset = parts.getOffset();
-    llvm::append_range(view.storages, results[1][number].storages);
+    view.isPicked = true;
+    for (Storage *storage : results[1][number].storages) {
+      if (!llvm::is_contained(view.storages, storage))
+        view.storages.push_back(storage);
+    }
   }
   for (auto [result, view] : llvm::zip(op.getResults(), places)) {
     if (view)

@@ -1,7 +1,7 @@
 //===- IndexArithmetic.cpp - Offsets, strides and extents -----------------===//
 
 #include "lib/layout/IndexArithmetic.h"
-#include "dialects/hop/HopOps.h"
+#include "dialects/hop/Extents.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
@@ -87,24 +87,33 @@ Value IndexArithmetic::clone(Operation *op, ValueRange operands) {
   return share(copy);
 }
 
-bool IndexArithmetic::isFixedForCall(Value value) {
-  Operation *op = value.getDefiningOp();
-  if (isa_and_present<memref::DimOp, TapeCapacityOp>(op))
-    return true;
-  return op && isa<arith::ArithDialect, math::MathDialect>(op->getDialect()) &&
-         llvm::all_of(op->getOperands(),
-                      [&](Value operand) { return isFixedForCall(operand); });
+static bool isFixedForCall(Value index) {
+  return walkArithmetic(index, [](Value value) {
+    Operation *op = value.getDefiningOp();
+    if (isa_and_present<memref::DimOp, TapeCapacityOp>(op))
+      return WalkResult::skip();
+    return WalkResult(success(
+        op && isa<arith::ArithDialect, math::MathDialect>(op->getDialect())));
+  });
 }
 
 OpFoldResult IndexArithmetic::getBound(OpFoldResult extent) {
   auto value = dyn_cast<Value>(extent);
   if (!value || isFixedForCall(value))
     return extent;
-  auto minimum = value.getDefiningOp<arith::MinSIOp>();
-  if (!minimum)
-    return nullptr;
-  OpFoldResult bound = getBound(getAsOpFoldResult(minimum.getRhs()));
-  return bound ? bound : getBound(getAsOpFoldResult(minimum.getLhs()));
+  // Any operand of a minimum bounds it. The right one is tried first.
+  SmallVector<Value> candidates{value};
+  DenseSet<Value> seen;
+  while (!candidates.empty()) {
+    Value candidate = candidates.pop_back_val();
+    if (!seen.insert(candidate).second)
+      continue;
+    if (isFixedForCall(candidate))
+      return getAsOpFoldResult(candidate);
+    if (auto minimum = candidate.getDefiningOp<arith::MinSIOp>())
+      llvm::append_range(candidates, minimum->getOperands());
+  }
+  return nullptr;
 }
 
 } // namespace mlir::hop

@@ -37,7 +37,6 @@ public:
 private:
   /// Gives an earlier twin of `op`, which is then erased, or else `op` itself.
   Value share(Operation *op);
-  bool isFixedForCall(Value value);
 
   Block *entry;
   Location loc;

@@ -36,10 +36,11 @@ Value LayoutAssigner::getScalar(Value old) {
   }
   if (!op || !isScalarArithmetic(op))
     return nullptr;
-  SmallVector<Value> operands = llvm::map_to_vector(
-      op->getOperands(), [&](Value operand) { return getScalar(operand); });
-  if (llvm::is_contained(operands, Value()))
-    return nullptr;
+  SmallVector<Value> operands;
+  for (Value operand : op->getOperands()) {
+    if (!operands.emplace_back(getScalar(operand)))
+      return nullptr;
+  }
   return scalars[old] = indices.clone(op, operands);
 }
 

@@ -31,7 +31,7 @@ View LayoutAssigner::allocateLike(const View &view) {
 
 bool LayoutAssigner::isFreeAt(const View &view, Operation *op,
                               function_ref<bool(OpOperand &)> harmless) {
-  return view && view.storages.size() == 1 && view.isInjective() &&
+  return view && !view.isPicked && view.isInjective() &&
          view.storages.front()->isFreeAt(op, harmless);
 }
 

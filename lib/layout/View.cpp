@@ -24,8 +24,7 @@ bool View::overlaps(const View &other) const {
 
 bool View::isSameAs(const View &other) const {
   bool isOneBuffer =
-      base == other.base ||
-      (storages.size() == 1 && other.storages.size() == 1 && overlaps(other));
+      base == other.base || (!isPicked && !other.isPicked && overlaps(other));
   return isOneBuffer && layout.offset == other.layout.offset &&
          haveSameStrides(layout, other.layout);
 }

@@ -21,10 +21,12 @@ struct View {
   /// A memref, of which only the address of its memory matters.
   Value base;
   Layout layout;
-  /// One storage, or several after a branch that picks between buffers.
+  /// One storage or, if the view is picked, each that it may lie in.
   SmallVector<Storage *, 1> storages;
   /// The elements are never read, so copying them can be skipped.
   bool isUndefined = false;
+  /// A branch chose the address at run time. Such a view is never written.
+  bool isPicked = false;
 
   explicit operator bool() const { return base != nullptr; }
   bool overlaps(const View &other) const;

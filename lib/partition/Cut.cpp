@@ -56,16 +56,18 @@ CutFinder::CutFinder(Operation *forward, Operation *backward,
 }
 
 bool CutFinder::isFixed(Value index) const {
-  if (isDefinedOutside(forward, index))
-    return true;
-  Operation *op = index.getDefiningOp();
-  if (!op || op->getNumRegions() != 0 || !index.getType().isIntOrIndexOrFloat())
-    return false;
-  if (auto dim = dyn_cast<tensor::DimOp>(op))
-    return dim.getConstantIndex() &&
-           isFixed(dim.getSource(), *dim.getConstantIndex());
-  return llvm::all_of(op->getOperands(), [&](Value operand) {
-    return !isa<ShapedType>(operand.getType()) && isFixed(operand);
+  return walkArithmetic(index, [&](Value value) {
+    if (!isa<ShapedType>(value.getType()) && isDefinedOutside(forward, value))
+      return WalkResult::skip();
+    Operation *op = value.getDefiningOp();
+    if (auto dim = dyn_cast_if_present<tensor::DimOp>(op)) {
+      std::optional<int64_t> number = dim.getConstantIndex();
+      return number && isFixed(dim.getSource(), *number)
+                 ? WalkResult::skip()
+                 : WalkResult::interrupt();
+    }
+    return WalkResult(success(op && op->getNumRegions() == 0 &&
+                              value.getType().isIntOrIndexOrFloat()));
   });
 }
 

@@ -212,14 +212,9 @@ void Twins::addBackward(Operation *op) {
 /// A number and a dimension that only equal `?` lengths share.
 static std::pair<unsigned, int64_t> identifyLength(Numbering &numbering,
                                                    ScanOp scan) {
-  std::variant<Value, DimRef> source = Value(scan.getDynamicLength());
-  if (!scan.getXs().empty())
-    source = traceExtent({scan.getXs().front(), 0});
+  ExtentSource source = traceLength(scan);
   if (auto *dimension = std::get_if<DimRef>(&source))
     return {numbering.get(dimension->value), dimension->dim};
-  auto dim = std::get<Value>(source).getDefiningOp<tensor::DimOp>();
-  if (dim && dim.getConstantIndex())
-    return {numbering.get(dim.getSource()), *dim.getConstantIndex()};
   return {numbering.get(std::get<Value>(source)), -1};
 }
 

@@ -22,17 +22,7 @@ static bool haveEqualLengths(ScanOp first, ScanOp second) {
     return false;
   if (ShapedType::isStatic(first.getNumSteps()))
     return true;
-  auto findSource = [](ScanOp scan) {
-    std::variant<Value, DimRef> source = Value(scan.getDynamicLength());
-    if (!scan.getXs().empty())
-      source = traceExtent({scan.getXs().front(), 0});
-    auto *index = std::get_if<Value>(&source);
-    auto dim = index ? index->getDefiningOp<tensor::DimOp>() : nullptr;
-    if (dim && dim.getConstantIndex())
-      source = DimRef{dim.getSource(), *dim.getConstantIndex()};
-    return source;
-  };
-  return findSource(first) == findSource(second) ||
+  return traceLength(first) == traceLength(second) ||
          llvm::any_of(first.getXs(), [&](Value input) {
            return llvm::is_contained(second.getXs(), input);
          });

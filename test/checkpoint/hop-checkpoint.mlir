@@ -74,3 +74,21 @@ func.func @plain_scan_stays(%init: tensor<f32>) -> tensor<f32> {
   }
   return %r : tensor<f32>
 }
+
+// -----
+
+// Without elements, time only seems to survive the reshape: it could not be a `?`.
+// CHECK-LABEL: func @reshape_of_nothing_stays_outside
+// CHECK: hop.scan {{.*}} checkpoint(1)
+// CHECK: hop.reshape {{.*}} -> tensor<0x6x7xf32>
+func.func @reshape_of_nothing_stays_outside(%init: tensor<0xf32>) -> tensor<f32> {
+  %r:2 = hop.scan carry(%c = %init) length(6) checkpoint(2)
+      : (tensor<0xf32>) -> (tensor<0xf32>, tensor<6x0xf32>) {
+    %next = math.sin %c : tensor<0xf32>
+    hop.yield %next, %next : tensor<0xf32>, tensor<0xf32>
+  }
+  %turned = hop.transpose %r#1 dims [1, 0] : (tensor<6x0xf32>) -> tensor<0x6xf32>
+  %wider = hop.reshape %turned : (tensor<0x6xf32>) -> tensor<0x6x7xf32>
+  %sum = hop.reduce sum %wider dims [0, 1, 2] : (tensor<0x6x7xf32>) -> tensor<f32>
+  return %sum : tensor<f32>
+}
