@@ -14,6 +14,7 @@ hop_add_library(HopDialect
   Extents.cpp
   HopDialect.cpp
   KernelOps.cpp
+  Liveness.cpp
   Loops.cpp
   OpAxes.cpp
   Splats.cpp

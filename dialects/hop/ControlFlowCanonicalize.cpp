@@ -5,94 +5,13 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "dialects/hop/Liveness.h"
 #include "dialects/hop/Loops.h"
 #include "dialects/hop/Splats.h"
 #include "dialects/hop/TensorBuilder.h"
 #include "dialects/hop/ValueNumbering.h"
 
 namespace mlir::hop {
-namespace {
-
-/// The values that a loop's used results and its side effects depend on. It
-/// follows each result of a nested loop or cond on its own.
-class Liveness {
-public:
-  explicit Liveness(Loop root) : root(root.getOp()) {
-    markControl(root.getOp());
-    for (OpResult result : root->getResults()) {
-      if (!result.use_empty())
-        visit(result);
-    }
-    root->walk([&](Operation *op) { markIfEffectful(op); });
-    while (!worklist.empty())
-      visit(worklist.pop_back_val());
-  }
-
-  bool isLive(Value value) const { return live.contains(value); }
-
-private:
-  void mark(Value value) {
-    if (!isDefinedOutside(root, value) && live.insert(value).second)
-      worklist.push_back(value);
-  }
-
-  /// Marks what decides whether, and how often, the regions of `op` run.
-  void markControl(Operation *op) {
-    if (auto loop = dyn_cast<WhileLoopOp>(op))
-      mark(loop.getCondition());
-    else if (auto cond = dyn_cast<CondOp>(op))
-      mark(cond.getPredicate());
-    else if (auto scan = dyn_cast<ScanOp>(op); !scan)
-      markInputs(op);
-    else if (scan.getDynamicLength())
-      mark(scan.getDynamicLength());
-  }
-
-  void markInputs(Operation *op) {
-    for (Value input : getOperandsAndCaptures(op))
-      mark(input);
-  }
-
-  void markIfEffectful(Operation *op) {
-    if (op->hasTrait<OpTrait::HasRecursiveMemoryEffects>() ||
-        isMemoryEffectFree(op))
-      return;
-    for (; op != root; op = op->getParentOp())
-      markControl(op);
-  }
-
-  void visit(OpResult result) {
-    Operation *op = result.getOwner();
-    unsigned number = result.getResultNumber();
-    markControl(op);
-    if (std::optional<Loop> loop = Loop::match(op)) {
-      mark(loop->getNext(number));
-      if (number < loop->getNumCarries())
-        mark(loop->getInit(number));
-    } else if (auto cond = dyn_cast<CondOp>(op)) {
-      mark(cond.getThenYield().getOperand(number));
-      mark(cond.getElseYield().getOperand(number));
-    }
-  }
-
-  void visit(Value value) {
-    if (auto result = dyn_cast<OpResult>(value))
-      return visit(result);
-    unsigned number = cast<BlockArgument>(value).getArgNumber();
-    if (auto loop = Loop::match(value.getParentBlock()->getParentOp())) {
-      mark((*loop)->getOperand(number));
-      if (number < loop->getNumCarries())
-        mark(loop->getNext(number));
-    }
-  }
-
-  Operation *root;
-  DenseSet<Value> live;
-  SmallVector<Value> worklist;
-};
-
-} // namespace
-
 /// Returns whether `from` had any use to give to `to`.
 static bool redirect(PatternRewriter &rewriter, Value from, Value to) {
   if (from == to || from.use_empty())

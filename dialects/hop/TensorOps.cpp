@@ -83,11 +83,7 @@ LogicalResult BroadcastOp::verify() {
 
 LogicalResult TransposeOp::verify() {
   int64_t rank = rankOf(getInput());
-  if (!llvm::equal(llvm::to_vector(llvm::seq(rank)), [&] {
-        SmallVector<int64_t> sorted(getDims());
-        llvm::sort(sorted);
-        return sorted;
-      }()))
+  if (std::ssize(getDims()) != rank || !isPermutationVector(getDims()))
     return emitOpError() << "expects a permutation of " << rank
                          << " dims, but got [" << getDims() << "]";
   return expectResult(*this, applyPermutation(shapeOf(getInput()), getDims()));

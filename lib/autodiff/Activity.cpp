@@ -1,6 +1,7 @@
 //===- Activity.cpp - Which values carry a gradient -----------------------===//
 
 #include "lib/autodiff/Activity.h"
+#include "dialects/hop/Loops.h"
 #include "lib/autodiff/DifferentiableOp.h"
 #include "mlir/Transforms/RegionUtils.h"
 
@@ -9,13 +10,12 @@ namespace mlir::hop {
 using Values = SmallVector<Value>;
 
 /// Where an operand of a loop, or a value that its body yields, goes.
-static Values followLoop(Operation *loop, Block *body, unsigned numCarries,
-                         OpOperand &use) {
+static Values followLoop(Loop loop, OpOperand &use) {
   unsigned number = use.getOperandNumber();
-  if (number < numCarries)
-    return {body->getArgument(number), loop->getResult(number)};
-  if (use.getOwner() == loop)
-    return {body->getArgument(number)};
+  if (number < loop.getNumCarries())
+    return {loop.getBody()->getArgument(number), loop->getResult(number)};
+  if (use.getOwner() == loop.getOp())
+    return {loop.getBody()->getArgument(number)};
   return {loop->getResult(number)};
 }
 
@@ -24,10 +24,8 @@ static Values getDependents(OpOperand &use) {
   Operation *op = use.getOwner();
   bool isYield = isa<YieldOp>(op);
   Operation *owner = isYield ? op->getParentOp() : op;
-  if (auto scan = dyn_cast<ScanOp>(owner))
-    return followLoop(scan, scan.getBody(), scan.getNumCarries(), use);
-  if (auto loop = dyn_cast<WhileLoopOp>(owner))
-    return followLoop(loop, loop.getBody(), loop.getNumResults(), use);
+  if (std::optional<Loop> loop = Loop::match(owner))
+    return followLoop(*loop, use);
   if (isYield) {
     unsigned number = use.getOperandNumber();
     auto custom = dyn_cast<CustomVjpOp>(owner);

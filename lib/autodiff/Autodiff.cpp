@@ -15,6 +15,7 @@
 #include "lib/autodiff/Passes.h"
 #include "lib/autodiff/ReverseSweep.h"
 #include "lib/checkpoint/Checkpoint.h"
+#include "lib/prepare/Prepare.h"
 #include "lib/simplify/Simplify.h"
 
 namespace mlir::hop {
@@ -193,18 +194,9 @@ struct AutodiffPass : impl::AutodiffPassBase<AutodiffPass> {
   using Base::Base;
 
   void runOnOperation() override {
-    ModuleOp module = getOperation();
-    std::string name = entry.empty() ? std::string("main") : entry;
-    auto function = module.lookupSymbol<func::FuncOp>(name);
-    auto functions = module.getOps<func::FuncOp>();
-    if (entry.empty() && llvm::hasSingleElement(functions))
-      function = *functions.begin();
-    if (!function) {
-      emitError(module.getLoc()) << "there is no function named '" << name
-                                 << "'; name one with the option 'entry'";
-      return signalPassFailure();
-    }
-    if (failed(differentiate(function, {{wrt.begin(), wrt.end()}, mode})))
+    FailureOr<func::FuncOp> function = findEntry(getOperation(), entry);
+    if (failed(function) ||
+        failed(differentiate(*function, {{wrt.begin(), wrt.end()}, mode})))
       signalPassFailure();
   }
 };

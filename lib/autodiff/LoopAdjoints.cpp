@@ -6,12 +6,11 @@ namespace mlir::hop {
 
 using Values = LoopAdjoints::Values;
 
-LoopAdjoints::LoopAdjoints(ReverseSweep &sweep, Operation *loop, Block *body,
-                           unsigned numCarries)
-    : sweep(sweep), loop(loop), body(body), numCarries(numCarries),
-      captures(sweep.getActiveCaptures(loop)) {
-  for (unsigned carry : llvm::seq(numCarries)) {
-    if (sweep.isActive(body->getArgument(carry)) ||
+LoopAdjoints::LoopAdjoints(ReverseSweep &sweep, Loop loop)
+    : sweep(sweep), loop(loop),
+      captures(sweep.getActiveCaptures(loop.getOp())) {
+  for (unsigned carry : llvm::seq(loop.getNumCarries())) {
+    if (sweep.isActive(loop.getBody()->getArgument(carry)) ||
         sweep.isActive(loop->getResult(carry)))
       activeCarries.push_back(carry);
   }
@@ -27,6 +26,8 @@ Values LoopAdjoints::takeInits() {
 
 Values LoopAdjoints::buildStep(ValueRange carried, ValueRange arguments,
                                ArrayRef<Value> outputs) {
+  Block *body = loop.getBody();
+  unsigned numCarries = loop.getNumCarries();
   ReverseSweep step = sweep.nest();
   step.add(captures, Values(carried.drop_front(activeCarries.size())));
   Values cotangents(numCarries);
@@ -49,7 +50,7 @@ Values LoopAdjoints::buildStep(ValueRange carried, ValueRange arguments,
 LogicalResult LoopAdjoints::finish(ValueRange carried) {
   sweep.add(captures, Values(carried.drop_front(activeCarries.size())));
   for (auto [carry, adjoint] : llvm::zip(activeCarries, carried))
-    sweep.add(loop->getOperand(carry), adjoint);
+    sweep.add(loop.getInit(carry), adjoint);
   return status;
 }
 

@@ -3,6 +3,7 @@
 #ifndef HOP_LIB_AUTODIFF_LOOPADJOINTS_H
 #define HOP_LIB_AUTODIFF_LOOPADJOINTS_H
 
+#include "dialects/hop/Loops.h"
 #include "lib/autodiff/ReverseSweep.h"
 
 namespace mlir::hop {
@@ -13,8 +14,7 @@ class LoopAdjoints {
 public:
   using Values = SmallVector<Value>;
 
-  LoopAdjoints(ReverseSweep &sweep, Operation *loop, Block *body,
-               unsigned numCarries);
+  LoopAdjoints(ReverseSweep &sweep, Loop loop);
 
   /// Takes the adjoints that the backward loop starts from.
   Values takeInits();
@@ -32,9 +32,7 @@ public:
 
 private:
   ReverseSweep &sweep;
-  Operation *loop;
-  Block *body;
-  unsigned numCarries;
+  Loop loop;
   SmallVector<unsigned> activeCarries;
   Values captures;
   LogicalResult status = success();

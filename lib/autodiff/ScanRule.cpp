@@ -48,7 +48,7 @@ static LogicalResult pullBackScan(ScanOp scan, ReverseSweep &sweep) {
   Values dys = sweep.takeIfAny(scan.getYs());
   llvm::copy_if(dys, std::back_inserter(inputs), std::identity());
 
-  LoopAdjoints adjoints(sweep, scan, scan.getBody(), scan.getNumCarries());
+  LoopAdjoints adjoints(sweep, scan);
   Values inits = adjoints.takeInits();
   ScanOp backward =
       b.scan(inits, inputs, b.length(scan), !scan.getReverse(),

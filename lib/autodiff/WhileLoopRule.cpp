@@ -68,7 +68,7 @@ static LogicalResult pullBackWhileLoop(WhileLoopOp loop, ReverseSweep &sweep) {
   ArrayRef<Value> tapes = ArrayRef(recorded).drop_front();
   Value zero = b.scalar(b.getI64Type(), 0), one = b.scalar(b.getI64Type(), 1);
 
-  LoopAdjoints adjoints(sweep, loop, loop.getBody(), loop.getNumResults());
+  LoopAdjoints adjoints(sweep, loop);
   Values inits{CheckTapeOp::create(b, zero.getType(), recorded.front())};
   llvm::append_range(inits, adjoints.takeInits());
   WhileLoopOp backward = b.whileLoop(

@@ -1,8 +1,4 @@
-//===- Array.h - The interpreter's values, and what ops do ------*- C++ -*-===//
-//
-// Nothing here knows of MLIR. The functions trust their arguments' shapes.
-//
-//===----------------------------------------------------------------------===//
+//===- Array.h - The interpreter's values -----------------------*- C++ -*-===//
 
 #ifndef HOP_LIB_INTERPRETER_ARRAY_H
 #define HOP_LIB_INTERPRETER_ARRAY_H
@@ -11,7 +7,6 @@
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/SmallVector.h"
 
-#include <functional>
 #include <memory>
 #include <vector>
 
@@ -19,6 +14,9 @@ namespace mlir::hop::interpreter {
 
 using Shape = llvm::SmallVector<int64_t, 4>;
 using Ints = llvm::ArrayRef<int64_t>;
+
+/// Throws std::length_error if the count overflows.
+int64_t countElements(Ints shape);
 
 /// A row-major tensor; a scalar has rank 0. Copies share their elements until
 /// one of them is written.
@@ -46,33 +44,6 @@ private:
   Shape shape;
   std::shared_ptr<std::vector<Scalar>> elements;
 };
-
-/// Applies `function` element by element. An operand of rank 0 is repeated.
-Array map(const std::function<Scalar(const Scalar *)> &function,
-          llvm::ArrayRef<Array> operands, ScalarType type, Ints shape);
-
-Array iota(ScalarType type, int64_t extent);
-Array broadcast(const Array &input, Ints shape, Ints dims);
-Array transpose(const Array &input, Ints dims);
-Array flip(const Array &input, Ints dims);
-
-/// `input[offsets[0] + i * steps[0], ...]`, which must lie within `input`.
-/// Missing offsets are 0, and missing steps are 1.
-Array readBox(const Array &input, Ints shape, Ints offsets, Ints steps = {});
-void writeBox(Array &target, const Array &box, Ints offsets, Ints steps = {});
-Array concatenate(llvm::ArrayRef<Array> pieces, int64_t dim);
-
-Array gather(const Array &input, const Array &indices, Ints shape,
-             int64_t batchDims);
-void scatterAdd(Array &target, const Array &indices, const Array &updates,
-                int64_t batchDims);
-
-// These accumulate f32 in f64, and round once.
-
-enum class Reduction : uint8_t { Sum, Prod, Max, Min, LogSumExp };
-
-Array reduce(Reduction kind, const Array &input, Ints dims);
-Array matmul(const Array &lhs, const Array &rhs);
 
 } // namespace mlir::hop::interpreter
 

@@ -2,6 +2,7 @@
 
 #include "lib/interpreter/Evaluator.h"
 #include "dialects/hop/Extents.h"
+#include "lib/interpreter/ArrayOps.h"
 #include "lib/interpreter/TensorOps.h"
 
 #include <atomic>
@@ -189,7 +190,7 @@ Shape Evaluator::predictShape(Value tensor) {
 int64_t Evaluator::predictExtent(DimRef dimension, Predictions &predictions) {
   if (!shapedType(dimension.value).isDynamicDim(dimension.dim))
     return shapeOf(dimension.value)[dimension.dim];
-  std::variant<Value, DimRef> source = traceExtent(dimension);
+  ExtentSource source = traceExtent(dimension);
   if (auto *index = std::get_if<Value>(&source))
     return predictScalar(*index, predictions);
   auto [argument, dim] = std::get<DimRef>(source);

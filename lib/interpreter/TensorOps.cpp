@@ -1,6 +1,7 @@
 //===- TensorOps.cpp - Runs an op that has no regions ---------------------===//
 
 #include "lib/interpreter/TensorOps.h"
+#include "lib/interpreter/ArrayOps.h"
 #include "lib/prepare/Support.h"
 #include "llvm/ADT/TypeSwitch.h"
 

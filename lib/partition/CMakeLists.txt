@@ -3,6 +3,7 @@ hop_add_library(HopPartition
   Cut.cpp
   FlowNetwork.cpp
   Lifter.cpp
+  Pairs.cpp
   Partition.cpp
   Residual.cpp
   ScanPair.cpp

@@ -31,8 +31,6 @@ struct Residual {
   /// The type in one step; for Overwritten, that of the slice.
   Type type;
   Location loc;
-  /// The forward loop or cond that it belongs to.
-  Location ownerLoc;
 
   /// The memory that it adds per step, or nothing if that depends on a `?`.
   std::optional<double> getBytes() const;

@@ -1,5 +1,6 @@
 hop_add_library(HopPrepare
   Elementwise.cpp
+  ExtentAnalysis.cpp
   ExtentRules.cpp
   Inline.cpp
   Prepare.cpp

@@ -32,7 +32,7 @@ namespace mlir::hop {
 #define GEN_PASS_DEF_PREPAREPASS
 #include "lib/prepare/Passes.h.inc"
 
-static FailureOr<func::FuncOp> findEntry(ModuleOp module, StringRef entry) {
+FailureOr<func::FuncOp> findEntry(ModuleOp module, StringRef entry) {
   auto functions = llvm::to_vector(module.getOps<func::FuncOp>());
   if (functions.empty())
     return emitError(module.getLoc(), "the program has no function");

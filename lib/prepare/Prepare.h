@@ -8,9 +8,12 @@
 
 namespace mlir::hop {
 
-/// Leaves the function `entry` alone in `module`, with its calls inlined, and
-/// checks that every phase can compile it. `module` must verify. An empty
-/// `entry` means @main, or else the only function.
+/// The function named `entry`. An empty name means @main, or else the only
+/// function. On failure it has emitted a diagnostic.
+FailureOr<func::FuncOp> findEntry(ModuleOp module, StringRef entry);
+
+/// Leaves that function alone in `module`, with its calls inlined, and checks
+/// that every phase can compile it. `module` must verify.
 ///
 /// This believes no `in_bounds`, so run it once, where a program enters, and
 /// not on what Hop's own passes have made of it.

@@ -113,8 +113,8 @@ static LogicalResult checkOp(Operation *op, bool allowParallel) {
           return success();
         return constant.emitOpError("expects a number or dense<...>");
       })
-      .Case<StageOp, PositionOp, ParallelOp, ResultOp, WorkspaceOp,
-            ReportTapeOp>([&](Operation *) -> LogicalResult {
+      .Case<StageOp, PositionOp, ParallelOp, ResultOp, ConstantBufferOp,
+            WorkspaceOp, ReportTapeOp>([&](Operation *) -> LogicalResult {
         if (allowParallel && isa<ParallelOp>(op))
           return success();
         return op->emitOpError(

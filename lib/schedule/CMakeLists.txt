@@ -1,5 +1,6 @@
 hop_add_library(HopSchedule
   Fuse.cpp
+  Grouping.cpp
   LoopAxes.cpp
   SplitInstances.cpp
   SplitLoop.cpp

@@ -1,9 +1,10 @@
 //===- LoopAxes.cpp - The axes of a loop ----------------------------------===//
 
 #include "lib/schedule/LoopAxes.h"
+#include "dialects/hop/Loops.h"
 #include "dialects/hop/OpAxes.h"
+#include "dialects/hop/Splats.h"
 #include "lib/schedule/Stages.h"
-#include "mlir/IR/Matchers.h"
 #include "llvm/ADT/IntEqClasses.h"
 
 namespace mlir::hop {
@@ -93,8 +94,8 @@ unsigned AxisAnalysis::node(Holder holder, int64_t dim) {
 }
 
 unsigned AxisAnalysis::node(OpOperand &use, int64_t dim) {
-  Operation *owner = use.get().getParentBlock()->getParentOp();
-  return loop->isAncestor(owner) ? node(use.get(), dim) : node(&use, dim);
+  return isDefinedOutside(loop, use.get()) ? node(&use, dim)
+                                           : node(use.get(), dim);
 }
 
 double AxisAnalysis::countRuns(Operation *op) const {
@@ -156,10 +157,8 @@ void AxisAnalysis::visitFlow(const Flow &flow, Operation *op) {
 }
 
 static bool isNormalConstant(Value value) {
-  while (auto broadcast = value.getDefiningOp<BroadcastOp>())
-    value = broadcast.getInput();
-  APFloat constant(0.0);
-  return matchPattern(value, m_ConstantFloat(&constant)) && constant.isNormal();
+  auto splat = dyn_cast_if_present<FloatAttr>(getSplatValue(value));
+  return splat && splat.getValue().isNormal();
 }
 
 /// The operands in which `op` is linear, taken together: applying it to each

@@ -1,6 +1,7 @@
 //===- SplitLoop.cpp - Rewrites a loop as instances -----------------------===//
 
 #include "lib/schedule/SplitLoop.h"
+#include "dialects/hop/Loops.h"
 #include "dialects/hop/Splats.h"
 #include "dialects/hop/TensorBuilder.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -97,8 +98,7 @@ void LoopSplitter::countOnce(OpOperand &use, Value isFirst) {
   if (whole.getDefiningOp<tensor::EmptyOp>() ||
       (splat && splat == b.getZeroAttr(splat.getType())))
     return;
-  bool isOuter = !loop->isAncestor(whole.getParentBlock()->getParentOp());
-  b.setInsertionPoint(isOuter ? loop : use.getOwner());
+  b.setInsertionPoint(isDefinedOutside(loop, whole) ? loop : use.getOwner());
   use.set(b.select(isFirst, whole, b.zerosLike(whole)));
 }
 

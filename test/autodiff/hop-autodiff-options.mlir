@@ -6,7 +6,7 @@
 
 // CHECK: func @product(%arg0: tensor<f32>, %arg1: tensor<f32>, %arg2: tensor<i32>) ->
 // CHECK: return %{{.*}}, %arg0, %arg1 :
-// MAIN: error: there is no function named 'main'
+// MAIN: error: the program has no function @main; it has @product, @count
 // RANGE: error: cannot differentiate in argument 3: the function has 3 arguments
 // INT: error: cannot differentiate in argument 2: expected a float tensor, but got 'tensor<i32>'
 // RESULT: error: cannot take the gradient of the first result: expected a float tensor, but got 'tensor<i32>'

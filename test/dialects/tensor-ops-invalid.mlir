@@ -112,6 +112,22 @@ func.func @main(%a: tensor<2x2xf32>) {
 
 // -----
 
+func.func @main(%a: tensor<2x2xf32>) {
+  // expected-error @+1 {{expects a permutation of 2 dims, but got [-1, 0]}}
+  %r = hop.transpose %a dims [-1, 0] : (tensor<2x2xf32>) -> tensor<2x2xf32>
+  return
+}
+
+// -----
+
+func.func @main(%a: tensor<2x2xf32>) {
+  // expected-error @+1 {{expects a permutation of 2 dims, but got [0, 2]}}
+  %r = hop.transpose %a dims [0, 2] : (tensor<2x2xf32>) -> tensor<2x2xf32>
+  return
+}
+
+// -----
+
 func.func @main(%a: tensor<2x3xf32>) {
   // expected-error @+1 {{expects the result to be 'tensor<3x2xf32>'}}
   %r = hop.transpose %a dims [1, 0] : (tensor<2x3xf32>) -> tensor<2x3xf32>

@@ -246,6 +246,14 @@ func.func @main() {
 // -----
 
 func.func @main() {
+  // expected-error @+1 {{'hop.constant_buffer' op is made by lowering}}
+  %r = hop.constant_buffer dense<1.0> : tensor<f32> -> memref<f32>
+  return
+}
+
+// -----
+
+func.func @main() {
   %n = arith.constant -3 : index
   // expected-error @+1 {{has the negative extent -3}}
   %r = hop.iota extents(%n) : tensor<?xf32>
