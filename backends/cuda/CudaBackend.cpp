@@ -10,6 +10,7 @@
 #include "backends/cuda/loops/Scopes.h"
 #include "backends/llvm/LowerToLLVM.h"
 #include "lib/decompose/Passes.h"
+#include "lib/explain/Explanation.h"
 #include "lib/fission/Passes.h"
 #include "lib/schedule/Passes.h"
 
@@ -101,6 +102,7 @@ public:
         if (!ruleOutScope(error, limits))
           return emitRefusal(module.getBody()->front().getLoc())
                  << std::string(error.what());
+        retractDecisions(module);
       }
     }
   }

@@ -10,6 +10,7 @@
 namespace mlir::hop {
 
 constexpr StringLiteral kCategory = "hop";
+constexpr StringLiteral kRetraction = "retraction";
 constexpr std::array<StringLiteral, 12> kTopicNames{
     "hoisted", "before",     "inside",    "after", "chunks",  "saved",
     "reused",  "recomputed", "instances", "scope", "weights", "barriers"};
@@ -42,6 +43,11 @@ void explainDecision(Location loc, StringRef owner, Topic topic,
 void explainDecision(Operation *owner, Topic topic, const Twine &text) {
   if (isExplaining(owner))
     explainDecision(owner->getLoc(), describeOwner(owner), topic, text);
+}
+
+void retractDecisions(Operation *module) {
+  remark::analysis(module->getLoc(),
+                   remark::RemarkOpts::name(kRetraction).category(kCategory));
 }
 
 std::string describeLine(Location loc, Operation *owner) {
@@ -88,6 +94,8 @@ public:
       : sections(std::move(sections)) {}
 
   void streamOptimizationRemark(const remark::detail::Remark &remark) override {
+    if (remark.getRemarkName() == kRetraction)
+      return sections->clear();
     const std::string &owner = remark.getArgs().front().val;
     auto section = llvm::find_if(*sections, [&](const Section &known) {
       return known.loc == remark.getLocation() && known.owner == owner;

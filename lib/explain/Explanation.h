@@ -49,6 +49,9 @@ void explainDecision(Location loc, StringRef owner, Topic topic,
 /// them.
 void explainOps(Operation *owner, Topic topic, ArrayRef<Operation *> ops);
 
+/// Takes back all decisions so far, since `module` will be compiled again.
+void retractDecisions(Operation *module);
+
 /// `line 7`, with the name of the file if that is not the one of `owner`.
 std::string describeLine(Location loc, Operation *owner);
 

@@ -148,6 +148,8 @@ TEST(CudaFailures, AScopeThatCannotBeResidentGivesWayToASmallerOne) {
     Setting crowded("HOP_SIMULATOR_OCCUPANCY", "0");
     Executable smaller = compile(function, Target::cuda());
     EXPECT_THAT(smaller.assembly(), testing::Not(meetsAcrossBlocks));
+    EXPECT_THAT(explain(function, Target::cuda()),
+                testing::Not(testing::HasSubstr(scope)));
     EXPECT_THAT(smaller.call(arguments), areClose(want, 1e-4));
   }
 }
