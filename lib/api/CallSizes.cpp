@@ -3,6 +3,7 @@
 #include "lib/api/CallSizes.h"
 #include "lib/api/Messages.h"
 
+#include <iomanip>
 #include <unistd.h>
 
 namespace hop {
@@ -32,13 +33,34 @@ CallSizer::CallSizer(const Function &function, mlir::hop::Signature signature,
       program(program), mayHaveTapes(mayHaveTapes),
       maxTapeBytes(readMaxTapeBytes()) {}
 
+std::vector<Type> CallSizer::resolveResults(llvm::ArrayRef<int64_t> extents,
+                                            int64_t capacity) const {
+  llvm::SmallVector<int64_t> resultExtents(countDynamicExtents(resultTypes));
+  program.resultExtents(extents, capacity, resultExtents);
+  const int64_t *next = resultExtents.begin();
+  std::vector<Type> types = resultTypes;
+  for (Type &type : types) {
+    for (int64_t &extent : type.shape)
+      extent = extent == dynamic ? *next++ : extent;
+  }
+  return types;
+}
+
+/// The forward half of `splitVjp` returns its tapes, so results count too.
+double CallSizer::totalBytes(llvm::ArrayRef<int64_t> extents,
+                             int64_t capacity) const {
+  double bytes = program.workspaceBytes(extents, capacity);
+  for (const Type &type : resolveResults(extents, capacity))
+    bytes += llvm::product_of(type.shape, double(bytesOf(type.dtype)));
+  return bytes;
+}
+
 bool CallSizer::tapesFit(llvm::ArrayRef<int64_t> extents,
                          int64_t capacity) const {
   if (!mayHaveTapes)
     return true;
-  int64_t bytes = program.workspaceBytes(extents, capacity);
-  return bytes >= 0 &&
-         bytes - program.workspaceBytes(extents, 1) <= maxTapeBytes;
+  return program.workspaceBytes(extents, capacity) >= 0 &&
+         totalBytes(extents, capacity) - totalBytes(extents, 1) <= maxTapeBytes;
 }
 
 void CallSizer::checkExtents(llvm::ArrayRef<int64_t> extents,
@@ -66,24 +88,17 @@ size_t CallSizer::workspaceBytes(llvm::ArrayRef<int64_t> extents,
                      " is too large to address"));
   if (!tapesFit(extents, capacity))
     throw Error(text("recording ", counted(capacity, "trip"),
-                     " of a while loop for its gradient takes a workspace of ",
-                     bytes, " bytes, but tapes may take only ", maxTapeBytes,
+                     " of a while loop for its gradient takes ", std::fixed,
+                     std::setprecision(0), totalBytes(extents, capacity),
+                     " bytes, but tapes may take only ", maxTapeBytes,
                      "; HOP_MAX_TAPE_BYTES sets that limit"));
   return bytes;
 }
 
 CallSizes CallSizer::computeSizes(llvm::ArrayRef<int64_t> extents,
                                   int64_t capacity) const {
-  CallSizes sizes{llvm::to_vector(extents), capacity,
-                  workspaceBytes(extents, capacity), resultTypes};
-  llvm::SmallVector<int64_t> resultExtents(countDynamicExtents(resultTypes));
-  program.resultExtents(extents, capacity, resultExtents);
-  const int64_t *next = resultExtents.begin();
-  for (Type &type : sizes.resultTypes) {
-    for (int64_t &extent : type.shape)
-      extent = extent == dynamic ? *next++ : extent;
-  }
-  return sizes;
+  return {llvm::to_vector(extents), capacity, workspaceBytes(extents, capacity),
+          resolveResults(extents, capacity)};
 }
 
 } // namespace hop

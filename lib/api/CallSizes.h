@@ -35,6 +35,11 @@ public:
   bool tapesFit(llvm::ArrayRef<int64_t> extents, int64_t capacity) const;
 
 private:
+  std::vector<Type> resolveResults(llvm::ArrayRef<int64_t> extents,
+                                   int64_t capacity) const;
+  /// As a double, which no capacity overflows.
+  double totalBytes(llvm::ArrayRef<int64_t> extents, int64_t capacity) const;
+
   const size_t numExtents;
   const std::vector<Type> resultTypes;
   const mlir::hop::Signature signature;

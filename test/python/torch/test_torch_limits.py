@@ -40,3 +40,12 @@ def test_only_the_tape_that_a_call_needs_counts_against_the_limit(monkeypatch: p
     with pytest.raises(hop.Error, match="HOP_MAX_TAPE_BYTES"):
         kernel(x, torch.tensor(10**6))
     assert kernel(x, torch.tensor(10001)) == [1]
+
+
+def test_a_tape_that_is_saved_for_backward_counts_against_the_limit(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setenv("HOP_MAX_TAPE_BYTES", "100000")
+    compiled, x = compile_hop(sines), torch.zeros(1, requires_grad=True)
+    with pytest.raises(hop.Error, match="HOP_MAX_TAPE_BYTES"):
+        compiled(x, torch.tensor(10**6))
+    compiled(x, torch.tensor(100)).backward()
+    assert x.grad == 1
