@@ -68,7 +68,7 @@ static ScanOp sinkConcatenations(ScanOp scan) {
     SmallVector<Value> arguments(carries);
     llvm::append_range(arguments, slices);
     TensorBuilder::Values old = b.inlineCopy(scan.getBody(), arguments);
-    TensorBuilder::Values yielded(ArrayRef(old).take_front(carries.size()));
+    TensorBuilder::Values yielded(old.begin(), old.begin() + carries.size());
     for (auto [output, copy] : llvm::zip(
              scan.getStepOutputs(), ArrayRef(old).drop_front(carries.size()))) {
       if (!getJoin(output)) {
