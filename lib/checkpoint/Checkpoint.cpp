@@ -125,24 +125,20 @@ static SmallVector<ScanOp> findScansToSegment(func::FuncOp function) {
   return scans;
 }
 
-LogicalResult applyCheckpoints(func::FuncOp function) {
+void applyCheckpoints(func::FuncOp function) {
   if (findScansToSegment(function).empty())
-    return success();
+    return;
   // A `tensor.dim` or a dead op would count as a use of a whole output.
-  if (failed(canonicalize(function)))
-    return failure();
+  canonicalize(function);
   for (ScanOp scan : findScansToSegment(function))
     SegmentedScan(scan).replaceOriginal();
-  return canonicalize(function);
+  canonicalize(function);
 }
 
 namespace {
 
 struct CheckpointPass : impl::CheckpointPassBase<CheckpointPass> {
-  void runOnOperation() override {
-    if (failed(applyCheckpoints(getOperation())))
-      signalPassFailure();
-  }
+  void runOnOperation() override { applyCheckpoints(getOperation()); }
 };
 
 } // namespace

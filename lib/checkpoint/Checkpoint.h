@@ -10,7 +10,7 @@ namespace mlir::hop {
 /// Turns each scan with `checkpoint(K)` or `checkpoint(auto)` into a scan over
 /// segments. That one has `checkpoint(1)`: its gradient keeps the carries of
 /// each step, and computes everything inside the step again.
-LogicalResult applyCheckpoints(func::FuncOp function);
+void applyCheckpoints(func::FuncOp function);
 
 /// A unit attribute on a `hop.dynamic_update_slice` into a window of a
 /// `tensor.empty` that nothing has written or read. No gradient can come out of

@@ -275,13 +275,12 @@ struct FissionPass : impl::FissionPassBase<FissionPass> {
   using Base::Base;
 
   void runOnOperation() override {
-    if (failed(simplify(getOperation())))
-      return signalPassFailure();
+    simplify(getOperation());
     bool changed = false;
     getOperation()->walk(
         [&](ScanOp scan) { changed |= split(scan, chunkBytes); });
-    if (changed && failed(simplify(getOperation())))
-      signalPassFailure();
+    if (changed)
+      simplify(getOperation());
   }
 };
 

@@ -47,11 +47,11 @@ static SmallVector<SmallVector<Block *>> groupByDepth(func::FuncOp function) {
 }
 
 template <typename... OpTs>
-static LogicalResult partitionLevel(func::FuncOp function, size_t depth,
-                                    Partitioning &shared) {
+static void partitionLevel(func::FuncOp function, size_t depth,
+                           Partitioning &shared) {
   SmallVector<SmallVector<Block *>> levels = groupByDepth<OpTs...>(function);
   if (depth >= levels.size())
-    return success();
+    return;
   bool changed = false;
   for (Block *block : levels[depth]) {
     Operation *op = block->getParentOp();
@@ -63,25 +63,21 @@ static LogicalResult partitionLevel(func::FuncOp function, size_t depth,
       changed |= partitionCond(cast<CondOp>(op), shared);
   }
   // The next level must not take dead stacks for needed ones.
-  return changed ? canonicalize(function) : success();
+  if (changed)
+    canonicalize(function);
 }
 
-FailureOr<SmallVector<Residual>> partition(func::FuncOp function,
-                                           const PartitionOptions &options) {
-  if (failed(canonicalize(function)))
-    return failure();
+SmallVector<Residual> partition(func::FuncOp function,
+                                const PartitionOptions &options) {
+  canonicalize(function);
   Partitioning shared{options};
   // Inner loops first: their stacks are values of the outer loop's step.
   for (size_t depth = groupByDepth<ScanOp, WhileLoopOp>(function).size();
-       depth-- > 0;) {
-    if (failed(partitionLevel<ScanOp, WhileLoopOp>(function, depth, shared)))
-      return failure();
-  }
+       depth-- > 0;)
+    partitionLevel<ScanOp, WhileLoopOp>(function, depth, shared);
   // A cut reaches into nested conds, so the outer ones leave little to do.
-  for (size_t depth : llvm::seq(groupByDepth<CondOp>(function).size())) {
-    if (failed(partitionLevel<CondOp>(function, depth, shared)))
-      return failure();
-  }
+  for (size_t depth : llvm::seq(groupByDepth<CondOp>(function).size()))
+    partitionLevel<CondOp>(function, depth, shared);
   return std::move(shared.residuals);
 }
 
@@ -94,10 +90,8 @@ struct PartitionPass : impl::PartitionPassBase<PartitionPass> {
     bool hasSplit = false;
     for (auto function :
          llvm::to_vector(getOperation().getOps<func::FuncOp>())) {
-      auto residuals = partition(function, {policy, recomputeProducts});
-      if (failed(residuals))
-        return signalPassFailure();
-      for (const Residual &residual : *residuals) {
+      for (const Residual &residual :
+           partition(function, {policy, recomputeProducts})) {
         if (remarks)
           emitRemark(residual.loc, residual.describe());
       }

@@ -20,8 +20,8 @@ struct PartitionOptions {
 /// Makes the forward loops and conds of `function` save what the backward ones
 /// should not compute again, and says what became of each residual. It keeps
 /// the values and the gradients of any function.
-FailureOr<SmallVector<Residual>>
-partition(func::FuncOp function, const PartitionOptions &options = {});
+SmallVector<Residual> partition(func::FuncOp function,
+                                const PartitionOptions &options = {});
 
 } // namespace mlir::hop
 

@@ -143,11 +143,11 @@ FailureOr<SplitFunctions> splitForwardAndBackward(func::FuncOp function,
 
   // The forward function keeps its dead stacks and tapes until they are
   // claimed.
-  if (failed(canonicalize(backward)))
-    return failure();
+  canonicalize(backward);
   Splitter(forward, backward, numArguments).passResiduals();
-  if (failed(canonicalize(forward)) || failed(canonicalize(backward)) ||
-      failed(dropCotangents(forward, numArguments)))
+  canonicalize(forward);
+  canonicalize(backward);
+  if (failed(dropCotangents(forward, numArguments)))
     return failure();
   dropChecksIfNoTapes(backward);
   return SplitFunctions{forward, backward};

@@ -69,7 +69,7 @@ static bool eliminateRepeats(Operation *root) {
   return changed;
 }
 
-static LogicalResult runToFixedPoint(Operation *root, bool hoist) {
+static void runToFixedPoint(Operation *root, bool hoist) {
   // Programs take a handful of rounds. Stopping early would only be slower.
   constexpr int kMaxRounds = 64;
   FrozenRewritePatternSet local(getLocalPatterns(root->getContext()));
@@ -82,26 +82,18 @@ static LogicalResult runToFixedPoint(Operation *root, bool hoist) {
     changed |= mergeControlFlow(root);
     changed |= applyPatterns(root, control);
   }
-  return success();
 }
 
-LogicalResult canonicalize(Operation *root) {
-  return runToFixedPoint(root, /*hoist=*/false);
-}
+void canonicalize(Operation *root) { runToFixedPoint(root, /*hoist=*/false); }
 
-LogicalResult simplify(Operation *root) {
-  return runToFixedPoint(root, /*hoist=*/true);
-}
+void simplify(Operation *root) { runToFixedPoint(root, /*hoist=*/true); }
 
 namespace {
 
 struct SimplifyPass : impl::SimplifyPassBase<SimplifyPass> {
   using Base::Base;
 
-  void runOnOperation() override {
-    if (failed(runToFixedPoint(getOperation(), hoist)))
-      signalPassFailure();
-  }
+  void runOnOperation() override { runToFixedPoint(getOperation(), hoist); }
 };
 
 } // namespace

@@ -10,12 +10,12 @@ namespace mlir::hop {
 /// Folds, removes dead and repeated work, and merges equal loops in the regions
 /// of `root`, until nothing changes. No op moves to where it would run when it
 /// did not before, so gradients are preserved as well as values.
-LogicalResult canonicalize(Operation *root);
+void canonicalize(Operation *root);
 
 /// As `canonicalize`, and hoists invariants out of loops. Use it only on what
 /// will not be differentiated: the derivative of a hoisted op that was not to
 /// run can be 0 * inf.
-LogicalResult simplify(Operation *root);
+void simplify(Operation *root);
 
 } // namespace mlir::hop
 
