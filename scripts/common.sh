@@ -97,3 +97,8 @@ build_targets() {
     -DHOP_BUILD_TESTS=ON -DHOP_BUILD_EXAMPLES=ON "${build_settings[@]}" "${package[@]}"
   ninja -C "$build" -j "$(nproc)" "$@"
 }
+
+# run_tests [CTEST_ARGUMENT...]: runs the tests in $build.
+run_tests() {
+  ctest --test-dir "$build" -j "$(nproc)" --output-on-failure --progress --no-tests=error "$@"
+}

@@ -7,9 +7,19 @@ target_compile_options(hop-tests PRIVATE -O0)
 target_precompile_headers(hop-tests PRIVATE
   <gmock/gmock.h> <gtest/gtest.h> <cmath> <random> <ranges> <span>)
 
-include(GoogleTest)
-gtest_discover_tests(hop-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
-  DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
+if(HOP_SANITIZE)
+  # A sanitized process takes longer to start than most tests take to run.
+  foreach(shard RANGE 1 12)
+    math(EXPR index "${shard} - 1")
+    add_test(NAME shard-${shard} COMMAND hop-tests)
+    set_property(TEST shard-${shard} PROPERTY
+      ENVIRONMENT GTEST_TOTAL_SHARDS=12 GTEST_SHARD_INDEX=${index})
+  endforeach()
+else()
+  include(GoogleTest)
+  gtest_discover_tests(hop-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+    DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
+endif()
 
 # The tests find these relative to themselves, so they run wherever bin, lib and
 # share are copied.
