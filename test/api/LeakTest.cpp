@@ -53,8 +53,9 @@ TEST(Leaks, NoneInCalls) {
           .withCancelToken(CancelToken());
   expectNoGrowth(100'000, [&](int round) {
     EXPECT_EQ(executable.call<2>(3.0, 1.0, 20.0)[0].item<double>(), 27);
-    if (round % 100 == 0)
+    if (round % 100 == 0) {
       EXPECT_THROW(executable.call<2>(3.0), Error);
+    }
   });
 }
 
