@@ -33,26 +33,28 @@ CallSizer::CallSizer(const Function &function, mlir::hop::Signature signature,
       program(program), mayHaveTapes(mayHaveTapes),
       maxTapeBytes(readMaxTapeBytes()) {}
 
-std::vector<Type> CallSizer::resolveResults(llvm::ArrayRef<int64_t> extents,
-                                            int64_t capacity) const {
-  llvm::SmallVector<int64_t> resultExtents(countDynamicExtents(resultTypes));
-  program.resultExtents(extents, capacity, resultExtents);
-  const int64_t *next = resultExtents.begin();
-  std::vector<Type> types = resultTypes;
-  for (Type &type : types) {
-    for (int64_t &extent : type.shape)
-      extent = extent == dynamic ? *next++ : extent;
-  }
-  return types;
+llvm::SmallVector<int64_t, 32>
+CallSizer::getResultExtents(llvm::ArrayRef<int64_t> extents,
+                            int64_t capacity) const {
+  llvm::SmallVector<int64_t, 32> open(countDynamicExtents(resultTypes));
+  program.resultExtents(extents, capacity, open);
+  return open;
 }
 
-/// The forward half of `splitVjp` returns its tapes, so results count too.
+/// The forward half of `splitVjp` returns its tapes, so results count too. Each
+/// `Executable::run` comes here, so this copies no Type.
 double CallSizer::totalBytes(llvm::ArrayRef<int64_t> extents,
                              int64_t capacity) const {
-  double bytes = program.workspaceBytes(extents, capacity);
-  for (const Type &type : resolveResults(extents, capacity))
-    bytes += llvm::product_of(type.shape, double(bytesOf(type.dtype)));
-  return bytes;
+  double total = program.workspaceBytes(extents, capacity);
+  auto open = getResultExtents(extents, capacity);
+  const int64_t *next = open.begin();
+  for (const Type &type : resultTypes) {
+    double bytes = bytesOf(type.dtype);
+    for (int64_t extent : type.shape)
+      bytes *= extent == dynamic ? *next++ : extent;
+    total += bytes;
+  }
+  return total;
 }
 
 bool CallSizer::tapesFit(llvm::ArrayRef<int64_t> extents,
@@ -97,8 +99,15 @@ size_t CallSizer::workspaceBytes(llvm::ArrayRef<int64_t> extents,
 
 CallSizes CallSizer::computeSizes(llvm::ArrayRef<int64_t> extents,
                                   int64_t capacity) const {
-  return {llvm::to_vector(extents), capacity, workspaceBytes(extents, capacity),
-          resolveResults(extents, capacity)};
+  CallSizes sizes{llvm::to_vector(extents), capacity,
+                  workspaceBytes(extents, capacity), resultTypes};
+  auto open = getResultExtents(extents, capacity);
+  const int64_t *next = open.begin();
+  for (Type &type : sizes.resultTypes) {
+    for (int64_t &extent : type.shape)
+      extent = extent == dynamic ? *next++ : extent;
+  }
+  return sizes;
 }
 
 } // namespace hop

@@ -35,8 +35,9 @@ public:
   bool tapesFit(llvm::ArrayRef<int64_t> extents, int64_t capacity) const;
 
 private:
-  std::vector<Type> resolveResults(llvm::ArrayRef<int64_t> extents,
-                                   int64_t capacity) const;
+  /// The value of each `?` in the results.
+  llvm::SmallVector<int64_t, 32>
+  getResultExtents(llvm::ArrayRef<int64_t> extents, int64_t capacity) const;
   /// As a double, which no capacity overflows.
   double totalBytes(llvm::ArrayRef<int64_t> extents, int64_t capacity) const;
 
