@@ -26,8 +26,7 @@ static std::string describeWeights(ParallelOp instance,
     holdings[holding.use] = &holding;
   std::array<int64_t, 3> bytes{};
   instance.walk([&](StageOp stage) {
-    for (OpOperand &use : stage->getOpOperands().take_front(
-             stage.getInputs().size() + stage.getInits().size())) {
+    for (OpOperand &use : getReads(stage)) {
       if (fetches.classify(use).kind != Fetch::Once)
         continue;
       int64_t whole = elementBytes(use.get().getType());

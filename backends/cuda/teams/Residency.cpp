@@ -94,8 +94,7 @@ static SmallVector<Holding, 0> findHoldings(ParallelOp instance) {
       offer(op->getOpOperand(0), {}, {});
     if (std::optional<Tiling> tiling = Tiling::of(op)) {
       auto stage = cast<StageOp>(op);
-      for (OpOperand &use : op->getOpOperands().take_front(
-               stage.getInputs().size() + stage.getInits().size()))
+      for (OpOperand &use : getReads(stage))
         offer(use, *tiling, getStrides(stage, use.get()));
     }
   });
