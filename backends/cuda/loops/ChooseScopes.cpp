@@ -160,18 +160,20 @@ struct ChooseScopesPass : impl::ChooseScopesPassBase<ChooseScopesPass> {
         hoistSlices(scan);
         loop = sinkConcatenations(scan);
       }
-      if (preferred || (scope != "host" && runsBestOnChip(loop, limits))) {
-        split(loop, preferred);
+      if (scope != "host" && succeeded(splitOnChip(loop, preferred)))
         continue;
-      }
       leaveToHost(loop);
       placeLoopsIn(loop, preferred);
     }
   }
 
-  void split(Operation *loop, std::optional<InstanceScope> preferred) const {
+  /// Changes nothing if `loop` is better left to the host.
+  LogicalResult splitOnChip(Operation *loop,
+                            std::optional<InstanceScope> preferred) const {
     LoopAxes analysis = analyzeAxes(loop);
     ScopeChoice choice = chooseScope(loop, analysis, limits, preferred);
+    if (!preferred && !choice.runsBestOnChip)
+      return failure();
     std::string name = describeOwner(loop);
     if (isExplaining(loop))
       explainDecision(loop, Topic::Instances,
@@ -185,6 +187,7 @@ struct ChooseScopesPass : impl::ChooseScopesPassBase<ChooseScopesPass> {
     choice.team.attachTo(instances);
     instances->setAttr(kLoopNameAttr,
                        StringAttr::get(instances.getContext(), name));
+    return success();
   }
 
   DeviceLimits limits;

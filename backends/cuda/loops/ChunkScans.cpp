@@ -263,7 +263,7 @@ static bool combinesElements(ScanOp scan, int64_t count) {
              ValueRange(scan.getSlices()).getTypes();
 }
 
-/// Gives less than 2 if cutting would not pay for its further kernels.
+/// Gives 0 if cutting would not pay for its further kernels.
 static int64_t chooseChunks(ScanOp scan, const DeviceLimits &limits) {
   constexpr int64_t kLeastLength = 512, kLeastSteps = 16, kLeastChunks = 8;
   /// The chunks of a `?` are a guess, and few enough not to be cut again.

@@ -238,14 +238,11 @@ ScopeChoice chooseScope(Operation *loop, const LoopAxes &axes,
                         std::optional<InstanceScope> preferred) {
   StepModel model(loop, axes, limits);
   ScopeChoice choice = model.choose(preferred);
-  return choice.cyclesPerStep == kNever ? model.choose(std::nullopt) : choice;
-}
-
-bool runsBestOnChip(Operation *loop, const DeviceLimits &limits) {
-  LoopAxes axes = analyzeAxes(loop);
-  StepModel model(loop, axes, limits);
-  return model.choose(std::nullopt).cyclesPerStep <=
-         model.estimateSeparateKernels();
+  if (preferred && choice.cyclesPerStep == kNever)
+    choice = model.choose(std::nullopt);
+  choice.runsBestOnChip =
+      choice.cyclesPerStep <= model.estimateSeparateKernels();
+  return choice;
 }
 
 } // namespace mlir::hop::cuda

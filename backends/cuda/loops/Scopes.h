@@ -20,6 +20,9 @@ struct ScopeChoice {
   SmallVector<AxisSplit, 2> splits;
   Team team;
   double cyclesPerStep = std::numeric_limits<double>::infinity();
+  /// False if the loop is too large for the chip, so that its steps would run
+  /// faster as separate kernels that each have the whole device.
+  bool runsBestOnChip = true;
 };
 
 /// `loop` is a scan or a while loop on tensors. It gets the `preferred` scope
@@ -27,10 +30,6 @@ struct ScopeChoice {
 ScopeChoice chooseScope(Operation *loop, const LoopAxes &axes,
                         const DeviceLimits &limits,
                         std::optional<InstanceScope> preferred = std::nullopt);
-
-/// False if `loop` is too large for the chip, so that its steps would run
-/// faster as separate kernels that each have the whole device.
-bool runsBestOnChip(Operation *loop, const DeviceLimits &limits);
 
 /// The shared memory that an instance's own buffers may take.
 inline int64_t getStateBudget(const DeviceLimits &limits) {
