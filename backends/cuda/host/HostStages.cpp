@@ -4,6 +4,7 @@
 #include "backends/cuda/host/HostEmitter.h"
 #include "backends/cuda/runtime/Products.h"
 #include "backends/cuda/teams/ThreadMapping.h"
+#include "lib/buffers/Lifetimes.h"
 #include "lib/schedule/Stages.h"
 #include "mlir/IR/Matchers.h"
 
@@ -34,12 +35,10 @@ bool HostEmitter::isLibraryProduct(StageOp op) const {
 }
 
 static bool isAllZeros(Value memref) {
-  Operation *op = memref.getDefiningOp();
-  while (isa_and_present<memref::ReinterpretCastOp,
-                         memref::ExtractStridedMetadataOp>(op))
-    op = op->getOperand(0).getDefiningOp();
-  auto constant = dyn_cast_if_present<ConstantBufferOp>(op);
-  return constant && matchPattern(constant.getValue(), m_AnyZeroFloat());
+  return llvm::all_of(getRootBuffers(memref), [](Value root) {
+    auto constant = root.getDefiningOp<ConstantBufferOp>();
+    return constant && matchPattern(constant.getValue(), m_AnyZeroFloat());
+  });
 }
 
 void HostEmitter::emitProduct(StageOp op, const LoopNest &nest) {
