@@ -257,7 +257,7 @@ void Emitter::bindCarries(ValueRange values, ValueRange carried,
 }
 
 void Emitter::emitCountedLoop(WhileLoopOp op) {
-  Value trips = scalars.at(getTripCount(op));
+  Value trips = scalars.at(op.getTripCount());
   auto bind = [&](ValueRange values, Value counter, ValueRange carried) {
     scalars[values.front()] = counter;
     bindCarries(values.drop_front(), carried, op.getInits().drop_front());

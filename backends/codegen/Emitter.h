@@ -84,11 +84,6 @@ private:
   unsigned numNames = 0;
 };
 
-/// The bound of the counter of a `counted` loop.
-inline Value getTripCount(WhileLoopOp loop) {
-  return loop.getCondition().getDefiningOp<arith::CmpIOp>().getRhs();
-}
-
 /// Replaces `copy` by the elementwise stage that does the same.
 void convertCopyToStage(memref::CopyOp copy);
 

@@ -20,7 +20,6 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "backends/codegen/Emitter.h"
 #include "backends/upstream/Passes.h"
 #include "dialects/hop/KernelOps.h"
 #include "dialects/hop/TensorBuilder.h"
@@ -129,7 +128,7 @@ void convertParallel(Builder &b, ParallelOp op) {
 }
 
 void convertCountedLoop(Builder &b, WhileLoopOp op) {
-  Value trips = getTripCount(op);
+  Value trips = op.getTripCount();
   Value counter;
   SmallVector<Value> results =
       buildLoops(b, 0, trips, counter, op.getInits().drop_front(),

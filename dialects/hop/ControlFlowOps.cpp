@@ -192,6 +192,11 @@ static LogicalResult verifyCounter(WhileLoopOp loop) {
   return success();
 }
 
+Value WhileLoopOp::getTripCount() {
+  assert(getCounted() && "only a counted loop has a trip count");
+  return getCondition().getDefiningOp<arith::CmpIOp>().getRhs();
+}
+
 LogicalResult WhileLoopOp::verifyRegions() {
   if (failed(verifyEndsInYield(*this)))
     return failure();

@@ -153,6 +153,8 @@ def Hop_WhileLoopOp : Hop_Op<"while_loop", [RecursiveMemoryEffects]> {
     YieldOp getYield();
     Block::BlockArgListType getCarries() { return getBody()->getArguments(); }
     OperandRange getNextCarries() { return getBody()->back().getOperands(); }
+    /// The bound of the counter of a `counted` loop.
+    Value getTripCount();
   }];
   let hasCustomAssemblyFormat = 1;
   let hasRegionVerifier = 1;

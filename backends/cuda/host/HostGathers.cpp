@@ -76,7 +76,7 @@ static int64_t countUsefulThreads(WhileLoopOp op, int64_t plenty) {
         count = times(count, extent);
     } else if (auto loop = dyn_cast<WhileLoopOp>(inner)) {
       count = times(countUsefulThreads(loop, plenty),
-                    getConstantIntValue(getTripCount(loop))
+                    getConstantIntValue(loop.getTripCount())
                         .value_or(ShapedType::kDynamic));
     }
     useful = std::max(useful, count);
@@ -86,7 +86,7 @@ static int64_t countUsefulThreads(WhileLoopOp op, int64_t plenty) {
 }
 
 void HostEmitter::launchTrips(WhileLoopOp op) {
-  Value trips = scalars.at(getTripCount(op));
+  Value trips = scalars.at(op.getTripCount());
   int64_t most = limits.multiprocessors * kMaxBlockThreads;
   Value threads = b.i64(most);
   if (!deviceScalars.isOnDevice(trips))
@@ -103,7 +103,7 @@ void HostEmitter::launchTrips(WhileLoopOp op) {
 }
 
 void HostEmitter::emitTrips(WhileLoopOp op) {
-  Value trips = scalars.at(getTripCount(op));
+  Value trips = scalars.at(op.getTripCount());
   auto [number, count] = *tripWorkers;
   auto atLeast = [&](Value lhs, Value rhs) {
     return b.createOrFold<arith::MaxSIOp>(lhs, rhs);

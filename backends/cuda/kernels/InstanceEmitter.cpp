@@ -215,7 +215,8 @@ void InstanceEmitter::fetch(const Holding &holding, Value trip,
 /// Past the end, it reads the last step's inputs again.
 void InstanceEmitter::fetchSteps(const Held &held, Value firstTrip) {
   const Holding &holding = *held.holding;
-  Value last = b.sub(scalars.at(getTripCount(holding.fetch.loop)), b.i64(1));
+  WhileLoopOp loop = holding.fetch.loop;
+  Value last = b.sub(scalars.at(loop.getTripCount()), b.i64(1));
   for (int64_t step : llvm::seq(residency.stepsAhead)) {
     Value registers = b.advance(held.coming, elementTypeOf(holding.use->get()),
                                 b.i64(step * holding.inRegisters));
@@ -228,7 +229,7 @@ void InstanceEmitter::fetchSteps(const Held &held, Value firstTrip) {
 void InstanceEmitter::enter(WhileLoopOp loop) {
   Value runs =
       loop.getCounted()
-          ? b.compare(Compare::sgt, scalars.at(getTripCount(loop)), b.i64(0))
+          ? b.compare(Compare::sgt, scalars.at(loop.getTripCount()), b.i64(0))
           : Value();
   b.ifThen(runs, [&] {
     for (const Held &held : helds.values()) {
