@@ -46,6 +46,8 @@ CallSizer::getResultExtents(llvm::ArrayRef<int64_t> extents,
 double CallSizer::totalBytes(llvm::ArrayRef<int64_t> extents,
                              int64_t capacity) const {
   double total = program.workspaceBytes(extents, capacity);
+  if (total < 0)
+    return std::numeric_limits<double>::infinity();
   auto open = getResultExtents(extents, capacity);
   const int64_t *next = open.begin();
   for (const Type &type : resultTypes) {
@@ -59,9 +61,7 @@ double CallSizer::totalBytes(llvm::ArrayRef<int64_t> extents,
 
 bool CallSizer::tapesFit(llvm::ArrayRef<int64_t> extents,
                          int64_t capacity) const {
-  if (!mayHaveTapes)
-    return true;
-  return program.workspaceBytes(extents, capacity) >= 0 &&
+  return !mayHaveTapes ||
          totalBytes(extents, capacity) - totalBytes(extents, 1) <= maxTapeBytes;
 }
 

@@ -38,7 +38,8 @@ private:
   /// The value of each `?` in the results.
   llvm::SmallVector<int64_t, 32>
   getResultExtents(llvm::ArrayRef<int64_t> extents, int64_t capacity) const;
-  /// As a double, which no capacity overflows.
+  /// As a double, which no capacity overflows. It is infinite if the workspace
+  /// is too large to address.
   double totalBytes(llvm::ArrayRef<int64_t> extents, int64_t capacity) const;
 
   const size_t numExtents;
