@@ -42,7 +42,7 @@ static Value emitRules(CodeBuilder &b, const ExtentRules &rules, Value extents,
   for (const Term &term : rules.terms)
     values.push_back(evaluate(term));
 
-  Value agree = arith::ConstantIntOp::create(b, 1, /*width=*/1);
+  Value agree = b.i1(true);
   for (const ExtentRules::Rule &rule : rules.rules) {
     Value value = use(rule.term, b.getI64Type());
     Value holds = rule.other
