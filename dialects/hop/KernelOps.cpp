@@ -43,7 +43,7 @@ void HopDialect::registerKernelOps() {
 
 void StageOp::getEffects(
     SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
-  size_t numRead = getInputs().size() + getInits().size();
+  size_t numRead = getReads().size();
   for (OpOperand &operand : getOperation()->getOpOperands()) {
     if (!isa<MemRefType>(operand.get().getType()))
       continue;

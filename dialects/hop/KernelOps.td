@@ -40,6 +40,11 @@ def Hop_StageOp : Hop_Op<"stage", [AttrSizedOperandSegments,
   let extraClassDeclaration = [{
     Block *getBody() { return &getRegion().front(); }
     OperandRange getYielded() { return getBody()->back().getOperands(); }
+    /// The inputs, then the inits.
+    MutableArrayRef<OpOperand> getReads() {
+      return getOperation()->getOpOperands().take_front(getInputs().size() +
+                                                        getInits().size());
+    }
     unsigned getNumElementwiseOutputs() {
       return getYielded().size() - getInits().size();
     }

@@ -26,7 +26,7 @@ static std::string describeWeights(ParallelOp instance,
     holdings[holding.use] = &holding;
   std::array<int64_t, 3> bytes{};
   instance.walk([&](StageOp stage) {
-    for (OpOperand &use : getReads(stage)) {
+    for (OpOperand &use : stage.getReads()) {
       if (fetches.classify(use).kind != Fetch::Once)
         continue;
       int64_t whole = elementBytes(use.get().getType());

@@ -25,12 +25,6 @@ struct Fetch {
   bool isConditional = false;
 };
 
-/// The operands that `stage` reads: its inputs, then its inits.
-inline MutableArrayRef<OpOperand> getReads(StageOp stage) {
-  return stage->getOpOperands().take_front(stage.getInputs().size() +
-                                           stage.getInits().size());
-}
-
 class FetchAnalysis {
 public:
   explicit FetchAnalysis(ParallelOp instance);

@@ -94,7 +94,7 @@ static SmallVector<Holding, 0> findHoldings(ParallelOp instance) {
       offer(op->getOpOperand(0), {}, {});
     if (std::optional<Tiling> tiling = Tiling::of(op)) {
       auto stage = cast<StageOp>(op);
-      for (OpOperand &use : getReads(stage))
+      for (OpOperand &use : stage.getReads())
         offer(use, *tiling, getStrides(stage, use.get()));
     }
   });

@@ -70,7 +70,7 @@ Tiler::Tiler(StageOp stage, const FetchAnalysis &fetches, int64_t threads,
     : stage(stage), threads(threads), blocks(blocks),
       bodyCost(getBodyCost(stage)),
       kept(otherDims(int64_t(stage.getShape().size()), stage.getReduced())) {
-  size_t reads = getReads(stage).size();
+  size_t reads = stage.getReads().size();
   for (OpOperand &use :
        stage->getOpOperands().drop_back(stage.getExtents().size()))
     operands.push_back({use.get(), getStrides(stage, use.get()),
