@@ -1,141 +1,131 @@
-//===- LinearAlgebra.cpp - Factoring small matrices -----------------------===//
+//===- LinearAlgebra.cpp - Factoring matrices, and solving with them ------===//
 //
-// Each algorithm peels off one row and column a step, with plain ops on what is
-// left. So batching, fusion and derivatives of any order need no rule of their
-// own, but the program grows with the size of the matrix.
+// `solve` and `slogdet` each factor their matrix, and the compiler merges equal
+// factorisations. Their gradients solve with the same factors, which is much
+// less work than a gradient through the elimination.
 //
 //===----------------------------------------------------------------------===//
 
 #include "api/tracer/Promotion.h"
 #include "api/tracer/Shapes.h"
-#include "hop/indexing.h"
+#include "dialects/hop/compound/Lu.h"
+#include "hop/control_flow.h"
 #include "hop/ops.h"
 
 namespace hop {
 
 using namespace tracer;
-
-constexpr Slice kFirst{.stop = 1}, kRest{.start = 1}, kAll{};
-
-static Tensor block(const Tensor &matrices, Slice rows, Slice columns) {
-  return matrices[{ellipsis, rows, columns}];
-}
+using mlir::hop::LuFactors;
 
 static Tensor transposed(const Tensor &matrices) {
   return moveAxis(matrices, -1, -2);
 }
 
-/// Gives n for `[batch..., n, n]`.
-static int64_t checkSquare(const Tensor &a) {
-  if (a.rank() < 2 || a.extent(-1).size != a.extent(-2).size)
-    fail("expected square matrices, but got ", a.type());
-  int64_t size = a.shape().back();
-  if (size == dynamic || size > kLargestUnrolledMatrix)
-    fail("expected matrices of a static size up to ", kLargestUnrolledMatrix,
-         ", but got ", a.type());
-  return size;
+static Tensor asSquare(const Operand &a) {
+  Tensor matrices = asFloat(a);
+  if (matrices.rank() < 2 ||
+      matrices.extent(-1).size != matrices.extent(-2).size)
+    fail("expected square matrices, but got ", matrices.type());
+  if (matrices.shape().back() == dynamic)
+    fail("expected matrices of a static size, but got ", matrices.type());
+  return matrices;
+}
+
+static Tensor factor(const Tensor &matrices) {
+  return wrap(mlir::hop::factorLu(builder(), valueOf(matrices)));
+}
+
+static LuFactors unpack(const Tensor &packed) {
+  return {builder(), valueOf(packed)};
 }
 
 Tensor cholesky(const Operand &a) {
   OpScope op("cholesky", a);
-  Tensor rest = asFloat(a);
-  int64_t size = checkSquare(rest);
-  rest = (rest + transposed(rest)) * 0.5;
-  Tensors columns;
-  std::vector<Padding> above(rest.rank());
-  for (int64_t i : llvm::seq(size)) {
-    Tensor column =
-        block(rest, kAll, kFirst) / sqrt(block(rest, kFirst, kFirst));
-    above[above.size() - 2].before = i;
-    columns.push_back(pad(column, above));
-    Tensor below = block(column, kRest, kAll);
-    rest = block(rest, kRest, kRest) - below * transposed(below);
-  }
-  return columns.empty() ? rest : concatenate(columns, -1);
+  Tensor matrices = asSquare(a);
+  Value input = valueOf(matrices);
+  return wrap(mlir::hop::CholeskyOp::create(builder(), input.getType(), input),
+              matrices.isWeak());
 }
 
-namespace {
-
-/// One step of Gaussian elimination.
-struct Pivot {
-  /// `[batch..., 1, columns left]`, starting with the pivot itself.
-  Tensor row;
-  /// `[batch..., 1, 1]`: whether the row was exchanged with another.
-  Tensor wasSwapped;
-};
-
-} // namespace
-
-/// Reduces `[batch..., n, n + k]` to a triangle, with partial pivoting.
-static std::vector<Pivot> eliminate(Tensor rest) {
-  std::vector<Pivot> pivots;
-  for (int64_t rows = rest.extent(-2).size; rows > 0; --rows) {
-    Tensor best = argmax(abs(block(rest, kAll, kFirst)), -2, /*keepDims=*/true);
-    Tensor isBest = expandDims(arange(rows), 1) == best;
-    Tensor row = sum(where(isBest, rest, 0), -2, /*keepDims=*/true);
-    pivots.push_back({row, best != 0});
-
-    Tensor others = where(block(isBest, kRest, kAll), block(rest, kFirst, kAll),
-                          block(rest, kRest, kAll));
-    // Below a pivot of 0 there are only zeros, and nothing to eliminate.
-    Tensor pivot = block(row, kAll, kFirst);
-    Tensor factors = block(others, kAll, kFirst) / where(pivot == 0, 1, pivot);
-    rest = block(others, kAll, kRest) - factors * block(row, kAll, kRest);
-  }
-  return pivots;
-}
-
-/// `[a b]`, with the batch axes of both.
-static Tensor augment(const Tensor &a, const Tensor &b) {
-  Extents left = extentsOf(a);
-  left.back() = 1;
-  std::optional<Extents> shape = commonShape(left, extentsOf(b));
-  if (b.rank() < 2 || !shape || b.extent(-2).size != a.shape().back() ||
-      b.shape().back() == dynamic)
-    return {};
-  Tensor right = stretch(b, *shape);
-  shape->back() = a.shape().back();
-  return concatenate({stretch(a, *shape), right}, -1);
+/// Gives `solver` the two sides as matrices with one batch and element type.
+static Tensor
+solveWith(const Operand &a, const Operand &b,
+          llvm::function_ref<Tensor(const Tensor &, const Tensor &)> solver) {
+  Tensor matrices = asSquare(a), given = asFloat(b);
+  bool isVector = given.rank() == 1;
+  Tensors sides =
+      promoteAll({matrices, isVector ? expandDims(given, 1) : given});
+  Extents column = extentsOf(matrices);
+  column.back() = 1;
+  std::optional<Extents> shape = commonShape(column, extentsOf(sides[1]));
+  int64_t size = matrices.shape().back();
+  if (given.rank() == 0 || !shape || sides[1].extent(-2).size != size)
+    fail("expected a right-hand side of the shape [n] or [batch..., n, k] for ",
+         matrices.type(), ", but got ", given.type());
+  Tensor right = stretch(sides[1], *shape);
+  shape->back() = size;
+  Tensor x = solver(stretch(sides[0], *shape), right);
+  x = wrap(valueOf(x), right.isWeak());
+  return isVector ? squeeze(x, -1) : x;
 }
 
 Tensor solve(const Operand &a, const Operand &b) {
   OpScope op("solve", a);
-  Tensor matrices = asFloat(a), given = asFloat(b);
-  checkSquare(matrices);
-  bool isVector = given.rank() == 1;
-  Tensor system = augment(matrices, isVector ? expandDims(given, 1) : given);
-  if (!system.impl())
-    fail("expected a right-hand side of the static shape [n] or [batch..., n, "
-         "k] for ",
-         matrices.type(), ", but got ", given.type());
+  auto forward = [](const Tensors &sides) {
+    Tensor packed = factor(sides[0]);
+    Tensor x = wrap(unpack(packed).solve(valueOf(sides[1])));
+    return std::pair{x, std::pair{packed, x}};
+  };
+  auto backward = [](const std::pair<Tensor, Tensor> &saved, const Tensor &g) {
+    Tensor toRight = wrap(unpack(saved.first).solveTransposed(valueOf(g)));
+    return Tensors{matmul(-toRight, transposed(saved.second)), toRight};
+  };
+  return solveWith(a, b, [&](const Tensor &left, const Tensor &right) {
+    return customVjp(Tensors{left, right}, forward, backward);
+  });
+}
 
-  // Back substitution: `known` holds the last rows of the solution.
-  std::vector<Pivot> pivots = eliminate(system);
-  Tensor known = block(system, {.stop = 0}, {matrices.shape().back()});
-  for (const Pivot &pivot : llvm::reverse(pivots)) {
-    int64_t numKnown = known.extent(-2).size;
-    Tensors parts = splitAt(pivot.row, {1, 1 + numKnown}, -1);
-    if (numKnown == 0)
-      known = parts[2] / parts[0];
-    else
-      known = concatenate(
-          {(parts[2] - matmul(parts[1], known)) / parts[0], known}, -2);
-  }
-  return isVector ? squeeze(known, -1) : known;
+Tensor solveTriangular(const Operand &a, const Operand &b, Triangle triangle,
+                       bool unitDiagonal) {
+  OpScope op("solveTriangular", a);
+  return solveWith(a, b, [&](const Tensor &left, const Tensor &right) {
+    Value matrix = valueOf(left), rhs = valueOf(right);
+    return wrap(mlir::hop::SolveTriangularOp::create(
+        builder(), rhs.getType(), matrix, rhs, triangle == Triangle::Upper,
+        unitDiagonal));
+  });
+}
+
+static Tensor getPivots(const Tensor &packed) {
+  Tensor triangles = wrap(unpack(packed).triangles);
+  return sum(where(eye(triangles.extent(-1), DType::Bool), triangles, 0), -2);
+}
+
+/// Each pair of rows that is out of order changes the sign.
+static Tensor getDeterminantSign(const Tensor &packed) {
+  Tensor order = wrap(unpack(packed).order), rows = arange(order.extent(-1));
+  Tensor isInverted = (expandDims(rows, -1) < rows) &
+                      (expandDims(order, -1) > expandDims(order, -2));
+  Tensor product = prod(sign(getPivots(packed)), -1);
+  return where(sum(isInverted, {-2, -1}) % 2 == 0, product, -product);
 }
 
 std::pair<Tensor, Tensor> slogdet(const Operand &a) {
   OpScope op("slogdet", a);
-  Tensor matrices = asFloat(a);
-  checkSquare(matrices);
-  Tensor magnitude = zerosLike(sum(matrices, {-2, -1}, /*keepDims=*/true));
-  Tensor direction = onesLike(magnitude);
-  for (const auto &[row, wasSwapped] : eliminate(matrices)) {
-    Tensor pivot = block(row, kAll, kFirst);
-    direction *= sign(where(wasSwapped, -pivot, pivot));
-    magnitude += log(abs(pivot));
-  }
-  return {squeeze(direction, {-2, -1}), squeeze(magnitude, {-2, -1})};
+  Tensor matrices = asSquare(a);
+  auto forward = [](const Tensor &given) {
+    Tensor packed = factor(given);
+    return std::pair{sum(log(abs(getPivots(packed))), -1), packed};
+  };
+  auto backward = [](const Tensor &packed, const Tensor &g) {
+    Tensor scaled = where(eye(packed.extent(-1), DType::Bool),
+                          expandDims(expandDims(g, -1), -1), 0);
+    return wrap(unpack(packed).solveTransposed(valueOf(scaled)));
+  };
+  Tensor direction = getDeterminantSign(factor(stopGradient(matrices)));
+  Tensor magnitude = customVjp(matrices, forward, backward);
+  return {wrap(valueOf(direction), matrices.isWeak()),
+          wrap(valueOf(magnitude), matrices.isWeak())};
 }
 
 } // namespace hop

@@ -2,7 +2,6 @@
 
 #include "api/tracer/Promotion.h"
 #include "api/tracer/Shapes.h"
-#include "hop/indexing.h"
 #include "hop/ops.h"
 
 namespace hop {
@@ -87,27 +86,29 @@ static void checkConvolution(const Tensor &x, const Tensor &kernel,
          x.type());
 }
 
-/// Replaces each of `views` with one for each tap along `dim`: the elements
-/// that the tap meets.
-static Tensors viewPerTap(const Tensors &views, int64_t dim, int64_t taps,
-                          int64_t stride, int64_t dilation) {
-  int64_t extent = views.front().shape()[dim], reach = (taps - 1) * dilation;
-  if (extent != dynamic && extent <= reach)
-    fail("the kernel spans ", reach + 1, " positions along axis ", dim,
-         ", but the padded input has only ", extent);
-  Tensors shifted;
-  std::vector<Index> indices(dim + 1, Slice{});
-  for (const Tensor &view : views) {
-    for (int64_t offset = 0; offset <= reach; offset += dilation) {
-      auto stop = offset < reach ? std::optional(offset - reach) : std::nullopt;
-      indices.back() = Slice{offset, stop, stride};
-      shifted.push_back(view[indices]);
-    }
-  }
-  return shifted;
+/// The number of places that the kernel takes along `dim`.
+static Count countPositions(const Tensor &x, int64_t dim, int64_t taps,
+                            int64_t stride, int64_t dilation) {
+  int64_t extent = x.shape()[dim];
+  uint64_t reach = llvm::SaturatingMultiply<uint64_t>(taps - 1, dilation);
+  if (reach >= static_cast<uint64_t>(extent == dynamic ? INT64_MAX : extent))
+    fail("the kernel spans ", llvm::SaturatingAdd<uint64_t>(reach, 1),
+         " positions along axis ", dim, ", but the padded input ",
+         extent == dynamic ? "cannot" : text("has only ", extent));
+  return Count(builder().extent(valueOf(x), dim))
+      .minus(static_cast<int64_t>(reach))
+      .atLeast(0)
+      .dividedBy(stride);
 }
 
-/// Lays the input out once for each tap, which makes the rest one contraction.
+/// Splits axis `dim` into `groups` parts, and makes those the first axis.
+static Value splitGroups(const Tensor &x, int64_t dim, int64_t groups) {
+  Shape shape = x.shape();
+  shape[dim] /= groups;
+  shape.insert(shape.begin() + dim, groups);
+  return builder().moveDim(builder().reshape(valueOf(x), shape), dim, 0);
+}
+
 static Tensor convolve(const Tensor &x, const Tensor &kernel,
                        int64_t numSpatial, const ConvOptions &options) {
   checkConvolution(x, kernel, numSpatial, options);
@@ -116,22 +117,31 @@ static Tensor convolve(const Tensor &x, const Tensor &kernel,
   widths.insert(widths.begin(), 2, Padding{});
   Shape stride = forEachAxis(options.stride, numSpatial, "stride");
   Shape dilation = forEachAxis(options.dilation, numSpatial, "dilation");
-  Tensors views{pad(x, widths)};
-  for (int64_t i : llvm::seq(numSpatial))
-    views =
-        viewPerTap(views, i + 2, kernel.shape()[i + 2], stride[i], dilation[i]);
+  Tensors both = promoteAll({asNumber(x), asNumber(kernel)});
+  Tensor padded = pad(both[0], widths);
 
-  Tensor patches = stack(views, 2); // [batch, channel, tap, spatial...]
-  Tensor weights =
-      reshape(kernel, {options.groups, kernel.shape()[0] / options.groups, -1});
-  Shape shape = patches.shape();
-  shape[1] = options.groups;
-  shape[2] = weights.shape().back();
+  MixedShape positions;
+  for (int64_t i : llvm::seq(numSpatial))
+    positions.push_back(countPositions(padded, i + 2, kernel.shape()[i + 2],
+                                       stride[i], dilation[i]));
+  auto [sizes, extents] = mlir::decomposeMixedValues(positions);
+  Shape shape{x.shape()[0], kernel.shape()[0]};
+  llvm::append_range(shape, sizes);
+  checkShape(shape);
+  Shape grouped = shape;
+  grouped[1] /= options.groups;
+  grouped.insert(grouped.begin(), options.groups);
+
+  TensorBuilder &b = builder();
+  Value input = splitGroups(padded, 1, options.groups);
+  Value weights = splitGroups(both[1], 0, options.groups);
+  Value groups = mlir::hop::ConvolutionOp::create(
+      b, mlir::hop::shapedType(input).clone(grouped), input, weights, stride,
+      dilation, extents);
   Tensor result =
-      einsum("gok,ngk...->ngo...", {weights, reshape(patches, shape)});
-  shape.erase(shape.begin() + 2);
-  shape[1] = kernel.shape()[0];
-  return reshape(result, shape);
+      wrap(b.reshape(b.moveDim(groups, 0, 1), shape), padded.isWeak());
+  bool isLogical = x.dtype() == DType::Bool && kernel.dtype() == DType::Bool;
+  return isLogical ? result != 0 : result;
 }
 
 Tensor conv1d(const Operand &x, const Operand &kernel,

@@ -111,33 +111,21 @@ Tensor stddev(const Operand &x, const Axes &axes, bool keepDims,
                  precisionOf(input));
 }
 
-/// The row-major position of each element among the axes `dims`.
-static Tensor positionsAlong(const Tensor &x, const Dims &dims) {
-  Tensor position;
-  for (int64_t dim : dims) {
-    Extents along(x.rank(), 1);
-    along[dim] = x.extent(dim);
-    Tensor digit = reshape(arange(along[dim], DType::I64), along);
-    position = position.impl() ? position * along[dim] + digit : digit;
-  }
-  return position.impl() ? position : zeros({}, DType::I64);
-}
-
 static Tensor findExtreme(std::string_view name, ReduceKind kind,
                           const Operand &x, std::optional<int64_t> axis,
                           bool keepDims) {
   OpScope op(name, x);
-  Tensor input = stopGradient(x);
-  Axes axes = axis ? Axes(*axis) : Axes();
-  Dims dims = resolveAxes(axes, input);
+  Tensor input = asTensor(x);
+  Dims dims = resolveAxes(axis ? Axes(*axis) : Axes(), input);
   if (llvm::any_of(dims, [&](int64_t dim) { return input.shape()[dim] == 0; }))
     fail("a ", input.type(), " has no element to choose");
-  Tensor isExtreme =
-      input == reduce(name, kind, input, axes, /*keepDims=*/true);
-  if (isFloat(input.dtype()))
-    isExtreme = isExtreme | isnan(input);
-  return min(where(isExtreme, positionsAlong(input, dims), INT64_MAX), axes,
-             keepDims);
+  Value elements = valueOf(input);
+  auto type =
+      llvm::cast<mlir::ShapedType>(mlir::hop::reducedType(elements, dims));
+  Value positions = mlir::hop::ArgReduceOp::create(
+      builder(), type.clone(builder().getI64Type()), kind, elements, dims);
+  return wrap(valueOf(wrapReduced(positions, input, dims, keepDims)),
+              /*isWeak=*/false);
 }
 
 Tensor argmax(const Operand &x, std::optional<int64_t> axis, bool keepDims) {

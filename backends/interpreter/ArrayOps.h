@@ -18,6 +18,7 @@ namespace mlir::hop::interpreter {
 Array broadcast(const Array &input, Ints shape, Ints dims);
 Array transpose(const Array &input, Ints dims);
 Array flip(const Array &input, Ints dims);
+Array windows(const Array &input, Ints shape, Ints strides, Ints dilations);
 
 /// `input[offsets[0] + i * steps[0], ...]`, which must lie within `input`.
 /// Missing offsets are 0, and missing steps are 1.

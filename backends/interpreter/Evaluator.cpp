@@ -84,6 +84,13 @@ Arrays Evaluator::runOp(Operation *op, const OpPlan &opPlan, Arrays operands) {
     auto dim = static_cast<int64_t>(position.getDim());
     return {broadcast(iota(DType::I64, stageShape[dim]), stageShape, dim)};
   }
+  if (auto piece = dyn_cast<PieceOp>(op)) {
+    Array whole = operands[1].getShape().empty()
+                      ? broadcast(operands[1], stageShape, {})
+                      : std::move(operands[1]);
+    writeBox(whole, operands[0], piece.getOrigin());
+    return {whole};
+  }
   if (isa<MaskOp>(op)) {
     stageMask = std::move(operands);
     return {};

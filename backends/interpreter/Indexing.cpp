@@ -2,6 +2,7 @@
 
 #include "backends/interpreter/ArrayOps.h"
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/Sequence.h"
 
 namespace mlir::hop::interpreter {
 
@@ -77,6 +78,17 @@ Array flip(const Array &input, Ints dims) {
     steps[dim] = -1;
   }
   return readBox(input, shape, offsets, steps);
+}
+
+Array windows(const Array &input, Ints shape, Ints strides, Ints dilations) {
+  View view(input);
+  size_t first = view.strides.size() - strides.size();
+  for (size_t i : llvm::seq(strides.size())) {
+    uint64_t stride = view.strides[first + i];
+    view.strides[first + i] = stride * strides[i];
+    view.strides.push_back(stride * dilations[i]);
+  }
+  return readView(input, view, shape);
 }
 
 Array readBox(const Array &input, Ints shape, Ints offsets, Ints steps) {

@@ -2,6 +2,8 @@
 
 #include "backends/interpreter/TensorOps.h"
 #include "backends/interpreter/ArrayOps.h"
+#include "dialects/hop/KernelOps.h"
+#include "dialects/hop/TensorBuilder.h"
 #include "lib/analysis/Explanation.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -82,6 +84,31 @@ Reduction toReduction(ReduceKind kind) {
   llvm_unreachable("the verifier admits no other kind");
 }
 
+static Array findExtremes(ArgReduceOp op, const Array &input, Ints shape) {
+  DType type = input.getType();
+  auto beats = [&](Scalar a, Scalar b) {
+    if (isFloat(type) && std::isnan(toDouble(a, type)))
+      return !std::isnan(toDouble(b, type));
+    if (op.getKind() == ReduceKind::Min)
+      std::swap(a, b);
+    if (isFloat(type))
+      return toDouble(a, type) > toDouble(b, type);
+    // As a Scalar, true is -1.
+    return type == DType::Bool ? a < b : a > b;
+  };
+  SmallVector<int64_t> order = otherDims(input.getShape().size(), op.getDims());
+  llvm::append_range(order, op.getDims());
+  Array rows = transpose(input, order), result(DType::I64, shape);
+  MutableArrayRef<Scalar> positions = result.write();
+  for (auto [number, best] : llvm::enumerate(positions)) {
+    size_t length = rows.read().size() / positions.size();
+    ArrayRef<Scalar> row = rows.read().slice(number * length, length);
+    for (auto [position, element] : llvm::enumerate(row))
+      best = beats(element, row[best]) ? static_cast<Scalar>(position) : best;
+  }
+  return result;
+}
+
 /// A value that shows in any result that reads it.
 static Scalar getGarbage(DType type) {
   return isFloat(type) ? roundTo(NAN, type) : wrap(0x5BAD5BAD5BAD5BAD, type);
@@ -125,6 +152,9 @@ Array runTensorOp(Operation *op, const OpPlan &plan,
       .Case([&](SliceOp view) {
         return readBox(input, shape, view.getOffsets(), view.getSteps());
       })
+      .Case([&](WindowsOp view) {
+        return windows(input, shape, view.getStrides(), view.getDilations());
+      })
       .Case([&](ConcatenateOp join) {
         return concatenate(operands, join.getDim());
       })
@@ -135,6 +165,7 @@ Array runTensorOp(Operation *op, const OpPlan &plan,
         return reduce(toReduction(reduction.getKind()), input,
                       reduction.getDims());
       })
+      .Case([&](ArgReduceOp find) { return findExtremes(find, input, shape); })
       .Case([&](DynamicSliceOp slice) {
         std::optional<Shape> offsets = placeWindow(slice, operands, shape);
         return offsets ? readBox(input, shape, *offsets) : Array(type, shape);

@@ -247,6 +247,9 @@ struct ConvertToUpstreamPass
     if (tapeCapacity < 1)
       return getOperation().emitError("tape-capacity must be at least 1");
     WalkResult walk = getOperation().walk([](Operation *op) -> WalkResult {
+      if (isa<PieceOp>(op))
+        return op->emitOpError("is for the CPU back end only; leave out "
+                               "--hop-fuse-pieces");
       if (llvm::none_of(op->getResultTypes(), llvm::IsaPred<TensorType>) &&
           llvm::none_of(op->getOperandTypes(), llvm::IsaPred<TensorType>))
         return WalkResult::advance();

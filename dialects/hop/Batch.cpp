@@ -103,6 +103,11 @@ Value ReduceOp::batch(Batch &batch) {
                               Batch::shift(getDims()));
 }
 
+Value ArgReduceOp::batch(Batch &batch) {
+  return create(batch.builder, getType().clone(batch.withBatch(shapeOf(*this))),
+                getKind(), batch.lookup(getInput()), Batch::shift(getDims()));
+}
+
 Value DynamicSliceOp::batch(Batch &batch) {
   return create(batch.builder, getType().clone(batch.withBatch(shapeOf(*this))),
                 batch.lookup(getInput()), batch.lookup(getStarts()),

@@ -36,5 +36,6 @@ hop_add_library(HopDialect
   TensorCanonicalize.cpp
   TensorOps.cpp
   ValueNumbering.cpp
+  Windows.cpp
   LINK MLIRArithDialect MLIRArithUtils MLIRFuncDialect MLIRMathDialect
     MLIRMemRefDialect MLIRTensorDialect MLIRTransforms)

@@ -37,6 +37,7 @@ def Hop_Dialect : Dialect {
     "::mlir::UnitAttr":$alone,
     "::mlir::IntegerAttr":$associative,
     "::mlir::UnitAttr":$cotangent,
+    "::mlir::DenseResourceElementsAttr":$elements,
     "::mlir::UnitAttr":$first_write,
     "::mlir::UnitAttr":$gradient,
     "::mlir::UnitAttr":$independent_steps,
@@ -46,6 +47,7 @@ def Hop_Dialect : Dialect {
     "::mlir::UnitAttr":$running_sum,
     "::mlir::UnitAttr":$separate_stacks,
     "::mlir::hop::TeamAttr":$team,
+    "::mlir::UnitAttr":$tie_break,
     "::mlir::hop::TilingAttr":$tiling,
     "::mlir::IntegerAttr":$typical_extent,
     "::mlir::UnitAttr":$weighted_sum);

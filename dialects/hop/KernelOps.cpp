@@ -230,8 +230,16 @@ LogicalResult StageOp::verifyRegions() {
     }
     return true;
   };
+  for (auto [input, element] :
+       llvm::zip(getInputs(), getBody()->getArguments())) {
+    // A piece checks the shape of its own input.
+    bool isPiece = llvm::any_of(element.getUses(), [](OpOperand &use) {
+      return isa<PieceOp>(use.getOwner()) && use.getOperandNumber() == 0;
+    });
+    if (!matches(input, isPiece ? shapeOf(input) : getShape(), element))
+      return failure();
+  }
   return success(
-      matches(getInputs(), getShape(), getBody()->getArguments()) &&
       matches(outputs.drop_back(given.size()), getShape(), getYielded()) &&
       matches(outputs.take_back(given.size()), kept, given) &&
       matches(getInits(), kept, terms) && matches(getInits(), kept, taken) &&
@@ -246,6 +254,27 @@ LogicalResult MaskOp::verify() {
                    TypeRange(stage.getYielded())
                        .take_front(stage.getNumElementwiseOutputs())))
     return emitOpError("expects a value for each elementwise output");
+  return success();
+}
+
+LogicalResult PieceOp::verify() {
+  StageOp stage = getParentOp();
+  auto element = dyn_cast<BlockArgument>(getElement());
+  if (!element || element.getOwner() != stage.getBody() ||
+      !element.hasOneUse() || getInputNumber() >= stage.getInputs().size())
+    return emitOpError("must be the only use of an argument of a stage's body");
+  ArrayRef<int64_t> shape = stage.getShape(), sizes = shapeOf(getInput());
+  auto fits = [&](int64_t dim) {
+    int64_t origin = getOrigin()[dim];
+    if (origin == 0 && sizes[dim] == shape[dim])
+      return true;
+    return !stage.isReduced(dim) && origin >= 0 && sizes[dim] > 0 &&
+           shape[dim] > 0 && origin <= shape[dim] - sizes[dim];
+  };
+  if (getOrigin().size() != shape.size() || sizes.size() != shape.size() ||
+      !llvm::all_of(llvm::seq(std::ssize(shape)), fits))
+    return emitOpError() << "cannot place " << getInput().getType() << " at ["
+                         << getOrigin() << "] in its stage";
   return success();
 }
 

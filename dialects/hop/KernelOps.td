@@ -4,13 +4,15 @@
 #define HOP_KERNEL_OPS_TD
 
 include "dialects/hop/HopBase.td"
+include "dialects/hop/Interfaces.td"
 
 def Hop_StageOp : Hop_Op<"stage", [AttrSizedOperandSegments,
     DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
   let summary = "One fused loop nest";
   let description = [{
-    Runs a scalar body at every point of `shape`. Each input has that shape: a
-    broadcast, transpose or slice is a view in front of the stage.
+    Runs a scalar body at every point of `shape`. Each input has that shape,
+    unless a `hop.piece` reads it. A broadcast, transpose or slice is a view in
+    front of the stage.
 
     The body yields the elementwise outputs, then one term for each entry of
     `kinds`. The terms are combined along the `reduced` dimensions, starting
@@ -97,11 +99,71 @@ def Hop_StageOp : Hop_Op<"stage", [AttrSizedOperandSegments,
   let hasRegionVerifier = 1;
 }
 
+def Hop_WindowsOp : Hop_Op<"windows", [Pure, Repetition, CostOp,
+    DeclareOpInterfaceMethods<AxesOp>]> {
+  let summary = "A view of sliding windows, which may overlap";
+  let description = [{
+    `result[b..., p..., t...] = input[b..., (p * strides + t * dilations)...]`.
+    The result's type gives the numbers of positions `p` and of taps `t`, and
+    `extents` gives each `?` among them. The producer of the op has proved that
+    the windows lie within the input.
+  }];
+  let arguments = (ins Hop_Tensor:$input, DenseI64ArrayAttr:$strides,
+                       DenseI64ArrayAttr:$dilations, Variadic<Index>:$extents);
+  let results = (outs Hop_Tensor:$result);
+  let assemblyFormat = [{
+    $input `strides` $strides `dilations` $dilations
+    (`extents` `(` $extents^ `)`)? attr-dict `:` functional-type(operands, results)
+  }];
+  let extraClassDeclaration = [{
+    int64_t getPointCost() { return 0; }
+    int64_t getNumStages() { return 0; }
+  }];
+  let hasVerifier = 1;
+}
+
 def Hop_PositionOp : Hop_Op<"position", [NoMemoryEffect, HasParent<"StageOp">]> {
   let summary = "The coordinate of a stage's point in one dimension";
   let arguments = (ins I64Attr:$dim);
   let results = (outs I64:$result);
   let assemblyFormat = "$dim attr-dict";
+  let hasVerifier = 1;
+}
+
+def Hop_PieceOp : Hop_Op<"piece", [NoMemoryEffect, HasParent<"StageOp">,
+    AllTypesMatch<["element", "otherwise", "result"]>]> {
+  let summary = "Reads an input that covers only a box of a stage's points";
+  let description = [{
+    `element` is an argument of the stage's body, and has no other use. Its
+    input may be smaller than the stage, and its first element lies at the point
+    `origin`. At the points that it does not cover, the result is `otherwise`.
+    The input covers the whole of each `?` and of each reduced dimension.
+
+    A chain of pieces reads a concatenation or a padded tensor that is never
+    stored. This stage shifts `%x` by one place:
+
+    ```mlir
+    %y = hop.stage [8] ins(%x : tensor<7xf32>) -> tensor<8xf32> {
+    ^bb0(%element: f32):
+      %zero = arith.constant 0.0 : f32
+      %shifted = hop.piece %element at [1] else %zero : f32
+      hop.yield %shifted : f32
+    }
+    ```
+  }];
+  let arguments = (ins Hop_Element:$element, DenseI64ArrayAttr:$origin,
+                       Hop_Element:$otherwise);
+  let results = (outs Hop_Element:$result);
+  let assemblyFormat =
+      "$element `at` $origin `else` $otherwise attr-dict `:` type($result)";
+  let extraClassDeclaration = [{
+    unsigned getInputNumber() {
+      return cast<BlockArgument>(getElement()).getArgNumber();
+    }
+    Value getInput() {
+      return (*this)->getParentOp()->getOperand(getInputNumber());
+    }
+  }];
   let hasVerifier = 1;
 }
 

@@ -86,10 +86,13 @@ LogicalResult HopDialect::verifyOperationAttribute(Operation *op,
     return expect(isBetween(0, INT32_MAX), "a count");
   if (name == kLoopName.name)
     return expect(isa<StringAttr>(mark.getValue()), "a string");
+  if (name == kElements.name)
+    return expect(isa<DenseResourceElementsAttr>(mark.getValue()),
+                  "a dense_resource");
   bool isUnit = llvm::is_contained(
       {kAlone.name, kCotangent.name, kFirstWrite.name, kGradient.name,
        kIndependentSteps.name, kOnHost.name, kPerThread.name, kRunningSum.name,
-       kSeparateStacks.name, kWeightedSum.name},
+       kSeparateStacks.name, kTieBreak.name, kWeightedSum.name},
       name);
   return expect(!isUnit || isa<UnitAttr>(mark.getValue()), "a unit");
 }

@@ -25,7 +25,8 @@ struct Mark {
   void set(Operation *op) const { set(op, UnitAttr::get(op->getContext())); }
 };
 
-/// On a function: the user's hint of what each `?` is likely to be.
+/// What each `?` inside an op is likely to be. On a function, it is the user's
+/// hint.
 inline constexpr Mark<HopDialect::TypicalExtentAttrHelper> kTypicalExtent;
 
 /// On a scan that comes from `associativeScan`, or from its gradient. It allows
@@ -39,6 +40,13 @@ inline constexpr Mark<HopDialect::AssociativeAttrHelper> kAssociative;
 inline void markAssociative(Operation *scan, int64_t elements) {
   kAssociative.set(scan, Builder(scan).getI64IntegerAttr(elements));
 }
+
+/// On a `hop.parallel`, or on the while loop that a scan has become: what an
+/// explanation calls the loop.
+inline constexpr Mark<HopDialect::LoopAttrHelper> kLoopName;
+
+/// On an argument of a function: what every call passes. See KnownElements.h.
+inline constexpr Mark<HopDialect::ElementsAttrHelper> kElements;
 
 //===--- From differentiation ---===//
 
@@ -60,6 +68,11 @@ inline constexpr Mark<HopDialect::SeparateStacksAttrHelper> kSeparateStacks;
 
 //===--- From fusion ---===//
 
+/// On a comparison in a stage's combiner that is false whenever the second set
+/// of totals comes from later points than the first. A loop that takes the
+/// points in order need not make it.
+inline constexpr Mark<HopDialect::TieBreakAttrHelper> kTieBreak;
+
 /// On a stage that looks like a matrix product, but was written as a sum, and
 /// so must be as accurate as one.
 inline constexpr Mark<HopDialect::WeightedSumAttrHelper> kWeightedSum;
@@ -72,8 +85,6 @@ inline constexpr Mark<HopDialect::AloneAttrHelper> kAlone;
 /// once.
 inline constexpr Mark<HopDialect::OnHostAttrHelper> kOnHost;
 inline constexpr Mark<HopDialect::IndependentStepsAttrHelper> kIndependentSteps;
-/// On a `hop.parallel`: what an explanation calls its loop.
-inline constexpr Mark<HopDialect::LoopAttrHelper> kLoopName;
 /// On an alloca of one element, of which each thread has its own copy.
 inline constexpr Mark<HopDialect::PerThreadAttrHelper> kPerThread;
 

@@ -124,6 +124,10 @@ void ReduceOp::describeAxes(AxisList &axes) {
                                                       : AxisRole::Reduced);
 }
 
+void ArgReduceOp::describeAxes(AxisList &axes) {
+  axes.reduce(getDims(), AxisRole::Reduced);
+}
+
 void DynamicSliceOp::describeAxes(AxisList &axes) {
   axes.tieInOrder(0, getDims());
   axes.giveExtents(getExtents());

@@ -221,6 +221,20 @@ LogicalResult ReduceOp::verify() {
   return verifyReduction(*this, getDims());
 }
 
+LogicalResult ArgReduceOp::verify() {
+  if (getKind() != ReduceKind::Max && getKind() != ReduceKind::Min)
+    return emitOpError() << "expects max or min, but got "
+                         << stringifyEnum(getKind());
+  if (failed(expectIncreasingDims(*this, getDims(), rankOf(getInput()))))
+    return failure();
+  Type expected = getType().clone(
+      cast<ShapedType>(reducedType(getInput(), getDims())).getShape());
+  if (getType() != expected)
+    return emitOpError() << "expects the result to be " << expected
+                         << ", but got " << getType();
+  return success();
+}
+
 /// Checks a window of the first operand that is moved along `dims`.
 static LogicalResult verifyWindow(Operation *op, StringRef role, Value window,
                                   ArrayRef<int64_t> dims, ValueRange starts) {

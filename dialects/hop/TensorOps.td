@@ -44,6 +44,17 @@ class Hop_CompoundOp<string mnemonic, string syntax>
     : Hop_TensorOp<mnemonic, syntax, [DeclareOpInterfaceMethods<CompoundOp>,
                                       DeclareOpInterfaceMethods<DecomposableOp>]>;
 
+// It takes the rows of `[batch..., n, n]` in turn, so its stages grow with n.
+class Hop_MatrixOp<string mnemonic, string syntax>
+    : Hop_CompoundOp<mnemonic, syntax> {
+  let results = (outs Hop_FloatTensor:$result);
+  let hasFolder = 0;
+  let extraClassDeclaration = [{
+    int64_t getPointCost() { return 1; }
+    int64_t getNumStages();
+  }];
+}
+
 class Hop_SameTypeOp<string mnemonic, Type type>
     : Hop_RuledOp<mnemonic, [AllTypesMatch<["input", "result"]>]> {
   let arguments = (ins type:$input);
@@ -191,6 +202,21 @@ def Hop_ReduceOp : Hop_TensorOp<"reduce", "$kind $input `dims` $dims",
   let stages = 1;
 }
 
+def Hop_ArgReduceOp : Hop_TensorOp<"arg_reduce", "$kind $input `dims` $dims"> {
+  let summary = "The position of the first extreme along `dims`, which increase";
+  let description = [{
+    The kind is `max` or `min`, with the order of `hop.reduce`, so the first NaN
+    wins over every number. Positions count the elements along `dims` in
+    row-major order. Where there is no element, the result is 0.
+  }];
+  let arguments = (ins Hop_ReduceKind:$kind, Hop_Tensor:$input,
+                       DenseI64ArrayAttr:$dims);
+  let results = (outs RankedTensorOf<[I64]>:$result);
+  let hasFolder = 0;
+  let pointCost = 3;
+  let stages = 1;
+}
+
 def Hop_LogSumExpOp : Hop_CompoundOp<"logsumexp", "$input `dims` $dims"> {
   let summary = "log(sum(exp(x))) along `dims`, without overflow";
   let description = [{
@@ -200,6 +226,68 @@ def Hop_LogSumExpOp : Hop_CompoundOp<"logsumexp", "$input `dims` $dims"> {
   let results = (outs Hop_FloatTensor:$result);
   let pointCost = 16;
   let stages = 3;
+}
+
+def Hop_CholeskyOp : Hop_MatrixOp<"cholesky", "$input"> {
+  let summary = "The Cholesky factor of each matrix";
+  let description = [{
+    The input is `[batch..., n, n]`, with a static `n`. The result is the lower
+    triangle `L` for which `L L^T` is the mean of the input and its transpose.
+    If that mean is not positive definite, the triangle holds NaN from the
+    column where this shows.
+  }];
+  let arguments = (ins Hop_FloatTensor:$input);
+}
+
+def Hop_LuOp : Hop_MatrixOp<"lu", "$input"> {
+  let summary = "Gaussian elimination with partial pivoting";
+  let description = [{
+    `[batch..., n, n] -> [batch..., n + 1, n]`, with a static `n`. The first `n`
+    rows hold `U` on and above the diagonal, and below it `L`, whose diagonal is
+    1. The last row holds the order of the rows, as floats: row `i` of `L U` is
+    row `result[n, i]` of the input. A singular matrix leaves a 0 on the
+    diagonal of `U`.
+  }];
+  let arguments = (ins Hop_FloatTensor:$input);
+  let hasCanonicalizer = 1;
+}
+
+def Hop_SolveTriangularOp : Hop_MatrixOp<"solve_triangular",
+    "(`upper` $upper^):(`lower`)? (`unit_diagonal` $unit_diagonal^)?"
+    # " $matrix `,` $rhs"> {
+  let summary = "Solves `matrix @ result = rhs` by substitution";
+  let description = [{
+    `[batch..., n, n], [batch..., n, k] -> [batch..., n, k]`, with a static `n`.
+    Only the named triangle of the matrix is read. With `unit_diagonal`, the
+    diagonal is taken for 1.
+  }];
+  let arguments = (ins Hop_FloatTensor:$matrix, Hop_FloatTensor:$rhs,
+                       UnitAttr:$upper, UnitAttr:$unit_diagonal);
+  let hasCanonicalizer = 1;
+}
+
+def Hop_ConvolutionOp : Hop_CompoundOp<"convolution",
+    "$input `,` $kernel `strides` $strides `dilations` $dilations"
+    # " (`extents` `(` $extents^ `)`)?"> {
+  let summary = "A cross-correlation, without padding";
+  let description = [{
+    ```python
+    result[g..., n, o, p...] = sum(
+        input[g..., n, c, (p * strides + t * dilations)...]
+        * kernel[g..., o, c, t...] for c, t...)
+    ```
+
+    `strides` and `dilations` have a positive entry for each spatial dimension.
+    The result's type gives the number of positions `p`, and `extents` gives
+    each `?` among them. Either the positions or the taps `t` are all static.
+    If they reach beyond the input, the result is 0.
+  }];
+  let arguments = (ins Hop_NumberTensor:$input, Hop_NumberTensor:$kernel,
+                       DenseI64ArrayAttr:$strides, DenseI64ArrayAttr:$dilations,
+                       Variadic<Index>:$extents);
+  let results = (outs Hop_NumberTensor:$result);
+  let hasFolder = 0;
+  let stages = 1;
 }
 
 def Hop_DynamicSliceOp : Hop_ViewOp<"dynamic_slice",

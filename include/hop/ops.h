@@ -230,9 +230,10 @@ HOP_API Tensor conv1d(const Operand &x, const Operand &kernel,
 HOP_API Tensor conv2d(const Operand &x, const Operand &kernel,
                       const ConvOptions &options = {});
 
-//===--- Small matrices ---===//
-// These take `[batch..., n, n]` and are unrolled, so n is static and small.
+//===--- Linear algebra ---===//
+// These take `[batch..., n, n]`, where n is static.
 
+/// Limits nothing. It is here for the programs that name it.
 inline constexpr int64_t kLargestUnrolledMatrix = 64;
 
 /// The lower triangle L with `L Lᵀ = (a + aᵀ) / 2`. It holds NaN unless that is
@@ -241,6 +242,12 @@ HOP_API Tensor cholesky(const Operand &a);
 /// The x with `a x = b`, by elimination with partial pivoting. `b` is one
 /// vector `[n]`, or matrices `[batch..., n, k]`.
 HOP_API Tensor solve(const Operand &a, const Operand &b);
+
+enum class Triangle : uint8_t { Lower, Upper };
+/// The same for a triangular `a`, of which only `triangle` is read. With
+/// `unitDiagonal`, the diagonal is taken for 1.
+HOP_API Tensor solveTriangular(const Operand &a, const Operand &b,
+                               Triangle triangle, bool unitDiagonal = false);
 /// The sign of the determinant, and the logarithm of its magnitude.
 HOP_API std::pair<Tensor, Tensor> slogdet(const Operand &a);
 

@@ -105,13 +105,15 @@ static LogicalResult checkOp(Operation *op, bool allowStages) {
           return success();
         return constant.emitOpError("expects a number or dense<...>");
       })
-      .Case<StageOp, PositionOp, MaskOp, ParallelOp, ResultOp, ConstantBufferOp,
-            WorkspaceOp, ReportTapeOp>([&](Operation *) -> LogicalResult {
-        if (allowStages && isa<StageOp, PositionOp, MaskOp, ParallelOp>(op))
-          return success();
-        return op->emitOpError(
-            "is made by lowering, and cannot be part of a program");
-      })
+      .Case<StageOp, PositionOp, PieceOp, MaskOp, ParallelOp, ResultOp,
+            ConstantBufferOp, WorkspaceOp, ReportTapeOp, WindowsOp>(
+          [&](Operation *) -> LogicalResult {
+            if (allowStages && isa<StageOp, PositionOp, PieceOp, MaskOp,
+                                   ParallelOp, WindowsOp>(op))
+              return success();
+            return op->emitOpError(
+                "is made by lowering, and cannot be part of a program");
+          })
       .Default([](Operation *other) -> LogicalResult {
         if (isSupportedElementwise(other))
           return checkElementwise(other);

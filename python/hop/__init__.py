@@ -76,7 +76,7 @@ from ._elementwise import (
 from ._errors import Error, InternalError, source_location
 from ._indexing import dynamic_slice, dynamic_update_slice, take_along_axis
 from ._jit import jit
-from ._products import cholesky, conv1d, conv2d, einsum, matmul, outer, slogdet, solve
+from ._products import cholesky, conv1d, conv2d, einsum, matmul, outer, slogdet, solve, solve_triangular
 from ._program import ArrayType, Executable, Function, trace
 from ._reductions import (
     all,
@@ -125,8 +125,8 @@ __all__ = [
     "log_softmax", "logaddexp", "logical_and", "logical_not", "logical_or", "logsumexp", "map", "matmul", "max",
     "maximum", "mean", "min", "minimum", "mod", "moveaxis", "multiply", "nan", "negative", "newaxis", "not_equal",
     "on_stream", "ones", "ones_like", "outer", "pad", "pi", "power", "prod", "relu", "remainder", "reshape", "roll",
-    "round", "rsqrt", "scan", "sigmoid", "sign", "sin", "slogdet", "softmax", "softplus", "solve", "source_location",
-    "split", "sqrt", "square", "squeeze", "stack", "std", "stop_gradient", "subtract", "sum", "swapaxes", "switch",
-    "take_along_axis", "tanh", "trace", "transpose", "tree_leaves", "tree_map", "value_and_grad", "var", "vjp",
-    "vmap", "where", "while_loop", "zeros", "zeros_like",
+    "round", "rsqrt", "scan", "sigmoid", "sign", "sin", "slogdet", "softmax", "softplus", "solve", "solve_triangular",
+    "source_location", "split", "sqrt", "square", "squeeze", "stack", "std", "stop_gradient", "subtract", "sum",
+    "swapaxes", "switch", "take_along_axis", "tanh", "trace", "transpose", "tree_leaves", "tree_map", "value_and_grad",
+    "var", "vjp", "vmap", "where", "while_loop", "zeros", "zeros_like",
 ]  # fmt: skip

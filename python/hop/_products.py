@@ -1,4 +1,4 @@
-"""Matrix products, convolutions, and the algebra of small matrices."""
+"""Matrix products, convolutions, and linear algebra."""
 
 from collections.abc import Callable, Sequence
 
@@ -67,6 +67,12 @@ def cholesky(a: ArrayLike) -> Array:
 def solve(a: ArrayLike, b: ArrayLike) -> Array:
     """The x with `a @ x == b`, where `b` is one vector or matrices."""
     return Array(_core.solve(operand(a), operand(b)))
+
+
+@eager("a", "b")
+def solve_triangular(a: ArrayLike, b: ArrayLike, *, lower: bool, unit_diagonal: bool = False) -> Array:
+    """`solve` for a triangular `a`, of which only that triangle is read. `unit_diagonal` takes the diagonal for 1."""
+    return Array(_core.solve_triangular(operand(a), operand(b), bool(lower), bool(unit_diagonal)))
 
 
 @eager("a")

@@ -202,6 +202,11 @@ static void bindProducts(nb::module_ &module) {
   module.def("outer", outer);
   module.def("slogdet", slogdet);
   module.def("solve", solve);
+  module.def("solve_triangular", [](const Operand &a, const Operand &b,
+                                    bool lower, bool unitDiagonal) {
+    return solveTriangular(a, b, lower ? Triangle::Lower : Triangle::Upper,
+                           unitDiagonal);
+  });
 }
 
 void bindOps(nb::module_ &module) {

@@ -53,7 +53,7 @@ TEST_P(LinearAlgebra, TakesEmptyMatrices) {
 
 TEST(LinearAlgebraTest, RefusesMatricesThatDoNotFit) {
   EXPECT_THAT(tracing(cholesky, f32({2, 3})), failsWith("square", "2x3"));
-  EXPECT_THAT(tracing(slogdet, f32({65, 65})), failsWith("up to 64"));
+  EXPECT_THAT(tracing(slogdet, f32({dynamic, dynamic})), failsWith("static"));
   EXPECT_THAT(tracing(solve, f32({2, 2}), f32({3})),
               failsWith("tensor<2x2xf32>, but got tensor<3xf32>"));
   EXPECT_THAT(tracing(solve, f32({2, 2}), f32()), failsWith("right-hand side"));

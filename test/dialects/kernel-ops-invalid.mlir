@@ -392,3 +392,51 @@ func.func @main(%n: index, %even: tensor<2xf32>, %uneven: tensor<?xf32>) {
   }
   return
 }
+
+// -----
+
+func.func @piece_past_the_end(%x: tensor<7xf32>, %zero: f32) -> tensor<8xf32> {
+  %y = hop.stage [8] ins(%x : tensor<7xf32>) -> tensor<8xf32> {
+  ^bb0(%element: f32):
+    // expected-error @below {{cannot place 'tensor<7xf32>' at [2] in its stage}}
+    %shifted = hop.piece %element at [2] else %zero : f32
+    hop.yield %shifted : f32
+  }
+  return %y : tensor<8xf32>
+}
+
+// -----
+
+func.func @piece_that_is_also_read_whole(%x: tensor<7xf32>) -> tensor<8xf32> {
+  %y = hop.stage [8] ins(%x : tensor<7xf32>) -> tensor<8xf32> {
+  ^bb0(%element: f32):
+    // expected-error @below {{must be the only use of an argument of a stage's body}}
+    %shifted = hop.piece %element at [1] else %element : f32
+    hop.yield %shifted : f32
+  }
+  return %y : tensor<8xf32>
+}
+
+// -----
+
+func.func @main(%a: tensor<2x5xf32>) {
+  // expected-error @+1 {{expects positions and taps in place of the last 1 dims}}
+  %r = hop.windows %a strides [1] dilations [1] : (tensor<2x5xf32>) -> tensor<3x4x2xf32>
+  return
+}
+
+// -----
+
+func.func @main(%a: tensor<?xf32>) {
+  // expected-error @+1 {{expects an extent for each new '?'}}
+  %r = hop.windows %a strides [1] dilations [1] : (tensor<?xf32>) -> tensor<?x2xf32>
+  return
+}
+
+// -----
+
+func.func @main(%a: tensor<5xf32>) {
+  // expected-error @+1 {{reads position 5 of a dimension that has 5}}
+  %r = hop.windows %a strides [2] dilations [1] : (tensor<5xf32>) -> tensor<3x2xf32>
+  return
+}

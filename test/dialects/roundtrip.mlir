@@ -91,6 +91,18 @@ module {
     %15 = hop.logsumexp %5 dims [1] : (tensor<?x3xf32>) -> tensor<?xf32>
     return
   }
+  func.func @matrices(%arg0: tensor<?x3x3xf32>, %arg1: tensor<?x3x2xf32>) {
+    %0 = hop.cholesky %arg0 : (tensor<?x3x3xf32>) -> tensor<?x3x3xf32>
+    %1 = hop.lu %arg0 : (tensor<?x3x3xf32>) -> tensor<?x4x3xf32>
+    %2 = hop.solve_triangular lower %arg0, %arg1 : (tensor<?x3x3xf32>, tensor<?x3x2xf32>) -> tensor<?x3x2xf32>
+    %3 = hop.solve_triangular upper unit_diagonal %arg0, %arg1 : (tensor<?x3x3xf32>, tensor<?x3x2xf32>) -> tensor<?x3x2xf32>
+    return
+  }
+  func.func @convolution(%arg0: tensor<1x2x?xf32>, %arg1: tensor<4x2x3xf32>, %arg2: index) {
+    %0 = hop.convolution %arg0, %arg1 strides [2] dilations [1] extents(%arg2) : (tensor<1x2x?xf32>, tensor<4x2x3xf32>, index) -> tensor<1x4x?xf32>
+    %1 = hop.windows %arg1 strides [1] dilations [1] : (tensor<4x2x3xf32>) -> tensor<4x2x2x2xf32>
+    return
+  }
   func.func @indexing(%arg0: tensor<?x5xf32>, %arg1: tensor<i32>, %arg2: tensor<?x2xi64>) {
     %c0 = arith.constant 0 : index
     %dim = tensor.dim %arg2, %c0 : tensor<?x2xi64>

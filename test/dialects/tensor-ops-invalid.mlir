@@ -400,6 +400,30 @@ func.func @main(%a: tensor<2xf32>) {
 
 // -----
 
+func.func @main(%a: tensor<2xf32>) {
+  // expected-error @+1 {{expects max or min, but got sum}}
+  %r = hop.arg_reduce sum %a dims [0] : (tensor<2xf32>) -> tensor<i64>
+  return
+}
+
+// -----
+
+func.func @main(%a: tensor<2xf32>) {
+  // expected-error @+1 {{expects increasing dims in [0, 1)}}
+  %r = hop.arg_reduce max %a dims [1] : (tensor<2xf32>) -> tensor<i64>
+  return
+}
+
+// -----
+
+func.func @main(%a: tensor<2xf32>) {
+  // expected-error @+1 {{expects the result to be 'tensor<i64>'}}
+  %r = hop.arg_reduce min %a dims [0] : (tensor<2xf32>) -> tensor<2xi64>
+  return
+}
+
+// -----
+
 func.func @main(%a: tensor<2x3xf32>) {
   // expected-error @+1 {{expects the result to be 'tensor<3xf32>'}}
   %r = hop.logsumexp %a dims [0] : (tensor<2x3xf32>) -> tensor<2xf32>

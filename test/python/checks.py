@@ -1,6 +1,7 @@
 """What the Python tests share."""
 
 import inspect
+import os
 import re
 import sys
 from collections.abc import Callable
@@ -10,6 +11,8 @@ import numpy as np
 import pytest
 
 import hop
+
+needs_cuda = pytest.mark.skipif("HOP_CUDA_DRIVER" not in os.environ, reason="there is no GPU and no simulator")
 
 
 def import_torch() -> Any:

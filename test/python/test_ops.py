@@ -162,6 +162,13 @@ def test_dynamic_slices() -> None:
     assert_same(hop.jit(program)(X, 2), (X[1:, 1:3], np.concatenate([X[:2], np.ones((1, 4))])))
 
 
+def test_a_row_is_replaced_by_sums_from_the_same_stage() -> None:
+    x = normal(40, 40)
+    want = x * 2
+    want[39] = x.sum(1)
+    assert_same(hop.jit(lambda x: (x * 2).at[39].set(x.sum(1)))(x), want)
+
+
 def test_convolutions() -> None:
     line, taps = normal(7), normal(3)
     want = np.correlate(np.pad(line, (2, 0)), taps)[::2]

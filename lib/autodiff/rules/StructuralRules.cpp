@@ -45,9 +45,19 @@ static void pullBackSlice(SliceOp op, ReverseSweep &sweep) {
   Value g = sweep.take(op.getResult());
   if (llvm::is_contained(shapeOf(g), 0))
     return;
-  sweep.addPart(op.getInput(),
-                Adjoint::Slice{g, llvm::to_vector(op.getOffsets()),
-                               llvm::to_vector(op.getSteps())});
+  // Going straight to the whole saves summing the parts of a part first.
+  Adjoint::Slice part{g, llvm::to_vector(op.getOffsets()),
+                      llvm::to_vector(op.getSteps())};
+  for (SliceOp outer; (outer = op.getInput().getDefiningOp<SliceOp>()) &&
+                      outer->getBlock() == op->getBlock();
+       op = outer) {
+    for (auto [offset, step, outerOffset, outerStep] : llvm::zip(
+             part.offsets, part.steps, outer.getOffsets(), outer.getSteps())) {
+      offset = outerOffset + offset * outerStep;
+      step *= outerStep;
+    }
+  }
+  sweep.addPart(op.getInput(), std::move(part));
 }
 
 static void pullBackConcatenate(ConcatenateOp op, ReverseSweep &sweep) {

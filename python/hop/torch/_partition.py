@@ -17,13 +17,13 @@ from ._aten import Code
 from ._errors import CannotLower, FallbackWarning, SpecializationWarning, UnsupportedError, log, warn
 from ._nodes import example, example_tensors, inputs_of, is_higher_order, line_of, name_of, storage_of, subgraph, walk
 from ._program import RESHAPES_IN_PLACE, Body, Flow, Step, has_bodies, is_control_flow, make_step, units_of
-from ._rules import UNROLLED_OPS
+from ._rules import MATRIX_OPS
 from ._runtime import Place
 from ._segment import Segment, check_lowers
 from ._sizes import Sizes, hint
 from ._tidy import is_size, tidy_sizes
 
-_MOST_ROWS_OUTSIDE_LOOPS = 8
+_MOST_ROWS_OUTSIDE_LOOPS = 64
 
 
 @dataclass
@@ -101,10 +101,10 @@ def _is_in_place(node: fx.Node) -> bool:
     return (name.endswith("_") and not name.endswith("__")) or name in ("__setitem__", "setattr")
 
 
-def _check_quick_to_compile(code: Code, first: fx.Node) -> None:
-    """Unrolling a larger factorisation takes seconds, which only a loop wins back."""
+def _check_matrices_are_small(code: Code, first: fx.Node) -> None:
+    """LAPACK is faster on a larger matrix, and outside a loop nothing is lost by calling it."""
     for node in code.module.graph.nodes:
-        if node.target in UNROLLED_OPS and hint(example(node.args[0]).shape[-2]) > _MOST_ROWS_OUTSIDE_LOOPS:
+        if node.target in MATRIX_OPS and hint(example(node.args[0]).shape[-2]) > _MOST_ROWS_OUTSIDE_LOOPS:
             reason = f"outside a loop, Hop takes matrices of up to {_MOST_ROWS_OUTSIDE_LOOPS} rows"
             raise CannotLower(f"{name_of(first)}: {reason}")
 
@@ -122,7 +122,7 @@ def _plan_straight(unit: _Unit, sizes: Sizes) -> None:
             raise CannotLower(f"{name_of(first)} changes a tensor in place")
         _check_lowers(step, sizes)
         if isinstance(step, Code):
-            _check_quick_to_compile(step, first)
+            _check_matrices_are_small(step, first)
         unit.step = step
     except CannotLower as error:
         if unit.is_view() and "in place" not in error.reason:

@@ -101,6 +101,16 @@ TEST_P(TensorOps, Reduce) {
   checkTensorOp("hop.reduce min %0 dims [0]", {mixed}, flag(false));
 }
 
+TEST_P(TensorOps, ArgReduce) {
+  Array rows = reals({3, 1, 3, 0, kNaN, kNaN}, {2, 3});
+  checkTensorOp("hop.arg_reduce max %0 dims [1]", {rows}, integers({0, 1}));
+  checkTensorOp("hop.arg_reduce min %0 dims [0]", {rows}, integers({1, 1, 1}));
+  checkTensorOp("hop.arg_reduce max %0 dims [0, 1]", {rows}, integer(4));
+  checkTensorOp("hop.arg_reduce max %0 dims []", {reals({5, 6})},
+                integers({0, 0}));
+  checkTensorOp("hop.arg_reduce min %0 dims [0]", {zeros({0})}, integer(0));
+}
+
 TEST_P(TensorOps, ReducePropagatesNaN) {
   Array rows = reals({kNaN, 1, 2, 1, 2, kNaN, 1, 2, 3}, {3, 3});
   checkTensorOp("hop.reduce max %0 dims [1]", {rows}, reals({kNaN, kNaN, 3}));

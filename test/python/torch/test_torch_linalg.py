@@ -50,7 +50,7 @@ def test_the_ex_forms_raise_nothing() -> None:
 
 @pytest.mark.parametrize(
     ("op", "rows", "message"),
-    [(linalg.inv, 9, "up to 8 rows"), (linalg.inv, 65, "up to 64"), (linalg.lu_factor, 2, "no rule for this op")],
+    [(linalg.inv, 65, "up to 64 rows"), (linalg.lu_factor, 2, "no rule for this op")],
 )
 def test_the_rest_runs_in_pytorch(op: Any, rows: int, message: str) -> None:
     a = leaf(rows, rows)

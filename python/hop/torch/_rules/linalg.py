@@ -1,4 +1,4 @@
-"""Factoring small matrices, and solving with them. None stands for LU factors, which PyTorch keeps private."""
+"""Factoring matrices, and solving with them. None stands for LU factors, which PyTorch keeps private."""
 
 from typing import Any
 
@@ -11,8 +11,8 @@ from .._errors import CannotLower
 from .._nodes import example_tensors
 from .registry import Array, Op, aten, rule
 
-#: Each of these becomes a few ops for every row of its matrix.
-UNROLLED_OPS = {
+#: The first operand of each has as many rows as the matrix.
+MATRIX_OPS = {
     aten._linalg_slogdet.default,
     aten._linalg_solve_ex.default,
     aten.cholesky_inverse.default,
@@ -21,13 +21,12 @@ UNROLLED_OPS = {
     aten.linalg_inv_ex.default,
     aten.linalg_solve_triangular.default,
 }
-_MOST_ROWS = 64
 
 
 def _rows(a: Array) -> int:
     rows = a.shape[-1]
-    if not isinstance(rows, int) or rows > _MOST_ROWS:
-        raise CannotLower(f"Hop takes matrices of a fixed size up to {_MOST_ROWS}, but got the shape {a.shape}")
+    if not isinstance(rows, int):
+        raise CannotLower(f"Hop takes matrices of a fixed size, but got the shape {a.shape}")
     return rows
 
 
@@ -82,15 +81,7 @@ def _cholesky(op: Op, a: Array, upper: bool = False, check_errors: bool = False)
 def _solve_triangular(op: Op, a: Array, b: Array, upper: bool, left: bool = True, unitriangular: bool = False) -> Array:
     if not left:
         return _solve_triangular(op, a.mT, b.mT, not upper, True, unitriangular).mT
-    if upper:
-        return hop.flip(_solve_triangular(op, hop.flip(a, (-2, -1)), hop.flip(b, -2), False, True, unitriangular), -2)
-    rest = b * hop.ones_like(a[..., :1])
-    solved = []
-    for i in range(_rows(a)):
-        row = rest[..., :1, :]
-        solved.append(row if unitriangular else row / a[..., i, i, None, None])
-        rest = rest[..., 1:, :] - a[..., i + 1 :, i, None] * solved[-1]
-    return hop.concatenate(solved, -2) if solved else rest
+    return hop.solve_triangular(a, b, lower=not upper, unit_diagonal=unitriangular)
 
 
 @rule(aten.cholesky_solve.default)
