@@ -7,6 +7,7 @@ find_package(GTest REQUIRED)
 add_executable(hop-unit-tests
   analysis/ExtentRulesTest.cpp
   autodiff/CoverageTest.cpp
+  autodiff/partition/FlowNetworkTest.cpp
   backends/common/BackendTest.cpp
   backends/common/KernelOpsTest.cpp
   backends/common/llvm/JitModuleTest.cpp

@@ -18,6 +18,7 @@
 #include "lib/autodiff/ZeroCotangents.h"
 #include "lib/autodiff/checkpoint/Checkpoint.h"
 #include "lib/import/Prepare.h"
+#include "lib/transforms/Passes.h"
 #include "lib/transforms/simplify/Simplify.h"
 
 namespace mlir::hop {
@@ -72,6 +73,21 @@ static FailureOr<Values> getOutputs(func::FuncOp function,
   return Values{results.front()};
 }
 
+/// Whether `op` rearranges a tensor for branches that read all of it. Hoisted,
+/// it would have a whole cotangent even when they are not taken.
+static bool servesWholeBranches(Operation *op, Block *home) {
+  for (Operation *inner = op; inner->getBlock() != home;
+       inner = inner->getParentOp()) {
+    if (!isa<CondOp>(inner->getParentOp()))
+      return false;
+  }
+  return op->hasTrait<Permutation>() &&
+         llvm::all_of(op->getUsers(), [&](Operation *user) {
+           return isView(user) ? servesWholeBranches(user, home)
+                               : !isa<GatherOp>(user);
+         });
+}
+
 /// Moves each view out of the loops and branches that its input is outside of.
 /// Reading a row through it then adds to one running adjoint, where it would
 /// have made a whole one at each step. Other work must stay: hoisted, a branch
@@ -81,6 +97,8 @@ static void hoistViews(func::FuncOp function) {
     bool isFixedView =
         isView(op) && !op->hasTrait<Repetition>() && op->getNumOperands() == 1;
     if (!isFixedView && !isa<CloneOp>(op))
+      return;
+    if (servesWholeBranches(op, op->getOperand(0).getParentBlock()))
       return;
     while (op->getOperand(0).getParentBlock() != op->getBlock() &&
            isa<RegionBranchOpInterface>(op->getParentOp()))
@@ -178,6 +196,9 @@ LogicalResult differentiate(func::FuncOp function,
   FailureOr<Values> inputs = getInputs(function, options.wrt);
   if (failed(inputs))
     return failure();
+  narrowMaskedUpdates(function);
+  scheduleRows(function, {.forGradient = true});
+  chooseCheckpoints(function);
   applyCheckpoints(function);
   hoistViews(function);
   FailureOr<Values> outputs = getOutputs(function, options.mode);

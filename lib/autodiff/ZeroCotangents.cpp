@@ -12,6 +12,9 @@
 //   %dx = %g * %slope   =>   %dx = %g * select(%g == 0 & !finite(%slope),
 //                                              0, %slope)
 //
+// A compound op of a cotangent and a factor, such as a solve, has its result
+// guarded instead, since what spoils it may be no single element.
+//
 // A guard changes no result but a NaN. It reads values, not step numbers, so it
 // holds for any length and nesting, and the loops keep their form.
 //
@@ -20,6 +23,7 @@
 #include "lib/autodiff/ZeroCotangents.h"
 #include "dialects/hop/Formula.h"
 #include "dialects/hop/Loops.h"
+#include "dialects/hop/OpAxes.h"
 #include "dialects/hop/Splats.h"
 #include "lib/autodiff/Activity.h"
 
@@ -166,16 +170,47 @@ static Formula meetsOnlyZeros(Formula cotangent, Value factor, bool isRhs) {
   return cotangent.with(b.unreduce(allZero, factor, isRhs ? column : row));
 }
 
-/// `operand` is what its op multiplies or divides `cotangent` by.
-static void guard(OpOperand &operand, Value cotangent) {
-  Operation *op = operand.getOwner();
+static Formula isNotFinite(Formula x) {
+  return x.apply<math::AbsFOp>().compare(
+      kEqualOrNan, std::numeric_limits<double>::infinity());
+}
+
+/// Guards the elements of a result that only zeros of `cotangent` lead to.
+static void guardResult(OpOperand &cotangent) {
+  Operation *op = cotangent.getOwner();
   TensorBuilder b(op);
-  Formula g{&b, cotangent}, factor{&b, operand.get()};
+  b.setInsertionPointAfter(op);
+  Formula g{&b, cotangent.get()}, result{&b, op->getResult(0)};
+  auto uses = llvm::to_vector(llvm::make_pointer_range(op->getUses()));
+  SmallVector<int64_t> kept, places;
+  for (const OpAxis &axis : getOpAxes(op)) {
+    for (auto [operand, dim] : axis.operandDims) {
+      if (operand != cotangent.getOperandNumber() ||
+          axis.role != AxisRole::Parallel)
+        continue;
+      kept.push_back(dim);
+      places.push_back(*axis.resultDim);
+    }
+  }
+  Value allZero =
+      b.reduce(ReduceKind::Min, g.equals(0.0), otherDims(rankOf(g), kept));
+  Formula isZero = g.with(b.broadcast(allZero, b.shape(result), places));
+  Value guarded = result.unless(isZero & isNotFinite(result), 0.0);
+  for (OpOperand *use : uses)
+    use->set(guarded);
+}
+
+/// `operand` is what its op multiplies or divides a cotangent by.
+static void guard(OpOperand &operand) {
+  Operation *op = operand.getOwner();
+  OpOperand &cotangent = op->getOpOperand(1 - operand.getOperandNumber());
+  if (isa<CompoundOp>(op))
+    return guardResult(cotangent);
+  TensorBuilder b(op);
+  Formula g{&b, cotangent.get()}, factor{&b, operand.get()};
   bool isDivisor = isa<arith::DivFOp>(op);
   Formula spoils =
-      isDivisor ? factor.compare(kEqualOrNan, 0.0)
-                : factor.apply<math::AbsFOp>().compare(
-                      kEqualOrNan, std::numeric_limits<double>::infinity());
+      isDivisor ? factor.compare(kEqualOrNan, 0.0) : isNotFinite(factor);
   Formula isZero = isa<MatmulOp>(op)
                        ? meetsOnlyZeros(g, factor, operand.getOperandNumber())
                        : g.equals(0.0);
@@ -187,9 +222,11 @@ void guardZeroCotangents(Operation *function, ValueRange seeds,
   Activity cotangents(seeds, gradients);
   Absence absence(function, cotangents);
   ExposedFactors exposed;
-  SmallVector<std::pair<OpOperand *, Value>> suspects;
+  SmallVector<OpOperand *> suspects;
   function->walk([&](Operation *op) {
-    if (!isa<arith::MulFOp, arith::DivFOp, MatmulOp>(op) ||
+    bool isProduct =
+        isa<MatmulOp>(op) || (isa<CompoundOp>(op) && op->getNumOperands() > 1);
+    if (!(isProduct || isa<arith::MulFOp, arith::DivFOp>(op)) ||
         !cotangents.isActive(op->getResult(0)))
       return;
     bool isOnTheLeft =
@@ -198,12 +235,12 @@ void guardZeroCotangents(Operation *function, ValueRange seeds,
     OpOperand &factor = op->getOpOperand(isOnTheLeft ? 1 : 0);
     if (!absence.mayBeAbsent(cotangent))
       exposed.add(factor);
-    else if (!isa<MatmulOp>(op) || !isSharedBySteps(factor.get(), op))
-      suspects.emplace_back(&factor, cotangent);
+    else if (!isProduct || !isSharedBySteps(factor.get(), op))
+      suspects.push_back(&factor);
   });
-  for (auto [factor, cotangent] : suspects) {
+  for (OpOperand *factor : suspects) {
     if (!exposed.contains(*factor))
-      guard(*factor, cotangent);
+      guard(*factor);
   }
 }
 

@@ -18,6 +18,8 @@
 
 #include "lib/autodiff/checkpoint/Checkpoint.h"
 #include "dialects/hop/Marks.h"
+#include "dialects/hop/Splats.h"
+#include "lib/analysis/Cost.h"
 #include "lib/autodiff/Passes.h"
 #include "lib/autodiff/checkpoint/Segment.h"
 #include "lib/transforms/simplify/Simplify.h"
@@ -118,6 +120,55 @@ private:
 };
 
 } // namespace
+
+/// Whether the gradient of a product needs `value`, or a view of it.
+static bool isFactor(Value value) {
+  return llvm::any_of(value.getUsers(), [](Operation *user) {
+    if (isView(user))
+      return isFactor(user->getResult(0));
+    return isa<MatmulOp, arith::MulFOp>(user) &&
+           llvm::none_of(user->getOperands(), getSplatValue);
+  });
+}
+
+/// Whether running the steps of `scan` twice takes less time than sending its
+/// carries to main memory and back.
+static bool isFasterInSegments(ScanOp scan) {
+  // About what a core computes while one byte makes that round trip.
+  constexpr double kWorkPerByte = 1.5;
+  constexpr double kCacheBytes = 8 << 20, kFarBeyondCache = 8 * kCacheBytes;
+  if (ShapedType::isDynamic(scan.getNumSteps()))
+    return false;
+  double savedBytes = 0, work = 0;
+  for (BlockArgument carry : scan.getCarries()) {
+    // Of a carry that is updated in part, only that part is saved. One that is
+    // an output is in memory anyway.
+    Value next = scan.getYield().getOperand(carry.getArgNumber());
+    OperandRange outputs =
+        scan.getYield().getOperands().drop_front(scan.getNumCarries());
+    if (!shapedType(carry).hasStaticShape() || !next.getDefiningOp() ||
+        !isElementwise(next.getDefiningOp()) ||
+        llvm::is_contained(outputs, next) || llvm::is_contained(outputs, carry))
+      return false;
+    savedBytes += isFactor(carry) ? estimateBytes(carry) : 0;
+  }
+  for (Operation &op : *scan.getBody()) {
+    if (op.getNumRegions() != 0)
+      return false;
+    work += computesElements(&op) ? estimateWork(&op) : 0;
+  }
+  double steps = estimateTrips(scan);
+  return savedBytes * steps >= kFarBeyondCache &&
+         savedBytes * std::sqrt(steps) <= kCacheBytes &&
+         work <= kWorkPerByte * savedBytes;
+}
+
+void chooseCheckpoints(func::FuncOp function) {
+  function.walk([](ScanOp scan) {
+    if (!scan.getCheckpoint() && isFasterInSegments(scan))
+      scan.setCheckpoint(ScanOp::kAutoCheckpoint);
+  });
+}
 
 static SmallVector<ScanOp> findScansToSegment(func::FuncOp function) {
   SmallVector<ScanOp> scans;

@@ -18,6 +18,10 @@ inline Value markFirstWrite(Value updated) {
   return updated;
 }
 
+/// Gives `checkpoint(auto)` to each scan without a checkpoint whose gradient
+/// that makes faster.
+void chooseCheckpoints(func::FuncOp function);
+
 } // namespace mlir::hop
 
 #endif // HOP_LIB_AUTODIFF_CHECKPOINT_CHECKPOINT_H

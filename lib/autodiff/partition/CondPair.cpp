@@ -18,7 +18,8 @@ static bool partitionPair(CondOp forward, CondOp backward,
   twins.addBackward(backward);
   Lifter lifter(forward->getBlock());
   auto isResult = [&](Value twin) { return !lifter.findLifted(twin).empty(); };
-  Cut cut = CutFinder(forward, backward, twins, shared.options).find(isResult);
+  Cut cut = CutFinder(forward, backward, twins, shared.options)
+                .find(lifter, isResult);
   explainRecomputation(backward, twins, cut);
 
   Block *branch = forward.getThenBlock();

@@ -2,7 +2,6 @@
 
 #include "lib/autodiff/partition/Cut.h"
 #include "dialects/hop/Extents.h"
-#include "lib/autodiff/partition/FlowNetwork.h"
 #include "llvm/ADT/MapVector.h"
 
 namespace mlir::hop {
@@ -114,11 +113,12 @@ bool CutFinder::mustSave(Value value) const {
          });
 }
 
-Cut CutFinder::find(function_ref<bool(Value)> isFree) const {
+Cut CutFinder::find(const Lifter &lifter, function_ref<bool(Value)> isFree) {
   // A value has two nodes, "is needed" and then "is computed", and the edge
   // between them is cut by saving it.
   using Node = FlowNetwork::Node;
-  FlowNetwork network;
+  network = {};
+  savings.clear();
   llvm::MapVector<Value, Node> needs;
   auto require = [&](Node user, Value value) {
     if (isDefinedOutside(backward, value))
@@ -130,10 +130,18 @@ Cut CutFinder::find(function_ref<bool(Value)> isFree) const {
     }
     network.addEdge(user, entry->second);
   };
-  auto getPrice = [&](Value value) {
-    if (!canSave(value))
-      return FlowNetwork::kUnlimited;
-    return isFree(twins.lookup(value)) ? 0 : estimateBytes(value);
+  auto addSaving = [&](Value value, Node needed, Node computed) {
+    if (!canSave(value)) {
+      network.addEdge(needed, computed);
+      return;
+    }
+    SmallVector<Value, 2> lifted = lifter.findLifted(twins.lookup(value));
+    if (llvm::any_of(lifted, isFree))
+      return;
+    FlowNetwork::Edge edge =
+        network.addEdge(needed, computed, estimateBytes(value));
+    for (Value holder : lifted)
+      savings[holder].push_back(edge);
   };
 
   for (Region &region : backward->getRegions()) {
@@ -143,7 +151,7 @@ Cut CutFinder::find(function_ref<bool(Value)> isFree) const {
   for (size_t next = 0; next < needs.size(); ++next) {
     auto [value, needed] = needs.begin()[next];
     Node computed = needed + 1;
-    network.addEdge(needed, computed, getPrice(value));
+    addSaving(value, needed, computed);
     if (mustSave(value)) {
       network.addEdge(computed, FlowNetwork::kSink);
     } else if (auto result = dyn_cast<OpResult>(value)) {
@@ -155,12 +163,17 @@ Cut CutFinder::find(function_ref<bool(Value)> isFree) const {
   BitVector isRequired = network.findMinimumCut();
   Cut cut;
   for (auto [value, needed] : llvm::reverse(needs)) {
-    if (isRequired[needed] && !isRequired[needed + 1]) {
+    if (isRequired[needed] && !isRequired[needed + 1])
       cut.saved.emplace_back(value, twins.lookup(value));
-      cut.bytes += getPrice(value);
-    }
   }
   return cut;
+}
+
+bool CutFinder::freeIfWorth(ArrayRef<Value> values, double price) {
+  SmallVector<FlowNetwork::Edge> edges;
+  for (Value value : values)
+    llvm::append_range(edges, savings.lookup(value));
+  return network.removeIfWorth(edges, price);
 }
 
 } // namespace mlir::hop

@@ -11,6 +11,8 @@
 #define HOP_LIB_AUTODIFF_PARTITION_CUT_H
 
 #include "lib/analysis/Cost.h"
+#include "lib/autodiff/partition/FlowNetwork.h"
+#include "lib/autodiff/partition/Lifter.h"
 #include "lib/autodiff/partition/Partition.h"
 #include "lib/autodiff/partition/Twins.h"
 
@@ -19,7 +21,6 @@ namespace mlir::hop {
 struct Cut {
   /// Backward values, each with its twin.
   SmallVector<std::pair<Value, Value>> saved;
-  double bytes = 0;
 };
 
 class CutFinder {
@@ -31,8 +32,13 @@ public:
   /// Says that `value` is read from memory that was saved for it.
   void markSavedAlready(Value value) { savedAlready.insert(value); }
 
-  /// `isFree` tells the twins that take no more memory to save.
-  Cut find(function_ref<bool(Value twin)> isFree) const;
+  /// A twin takes no more memory to save if `isFree` holds for a value that it
+  /// is lifted to.
+  Cut find(const Lifter &lifter, function_ref<bool(Value)> isFree);
+
+  /// Whether it would save more than `price` bytes if `values` were free too.
+  /// If so, they count as free until the next `find`. One must come before.
+  bool freeIfWorth(ArrayRef<Value> values, double price);
 
   /// Whether the extents of a forward value are known outside `forward`.
   bool hasFixedExtents(Value value) const;
@@ -47,6 +53,10 @@ private:
   const Twins &twins;
   PartitionOptions options;
   DenseSet<Value> savedAlready, invariants;
+
+  FlowNetwork network;
+  /// For a lifted value, the edges that saving it would cut.
+  DenseMap<Value, SmallVector<FlowNetwork::Edge, 1>> savings;
 };
 
 } // namespace mlir::hop

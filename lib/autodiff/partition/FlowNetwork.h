@@ -14,6 +14,7 @@ namespace mlir::hop {
 class FlowNetwork {
 public:
   using Node = unsigned;
+  using Edge = unsigned;
   static constexpr Node kSource = 0, kSink = 1;
   static constexpr double kUnlimited = std::numeric_limits<double>::infinity();
 
@@ -23,23 +24,41 @@ public:
     outgoing.emplace_back();
     return outgoing.size() - 1;
   }
-  void addEdge(Node from, Node to, double capacity = kUnlimited);
+  /// An edge from the source must be unlimited, and must not end at the sink.
+  Edge addEdge(Node from, Node to, double capacity = kUnlimited);
 
   /// The source's side of the minimum cut that is nearest to the source. Every
   /// path to the sink must have a limited edge.
   llvm::BitVector findMinimumCut();
 
+  /// After `findMinimumCut`, removes `inner`, which are edges that touch
+  /// neither source nor sink, if that lowers the minimum by more than `price`.
+  bool removeIfWorth(llvm::ArrayRef<Edge> inner, double price);
+
 private:
   /// Edges come in pairs: edge `i ^ 1` takes back what flows through edge `i`.
-  struct Edge {
+  struct Arc {
     Node to;
     double room;
   };
 
-  llvm::BitVector search(llvm::MutableArrayRef<unsigned> arrivals) const;
+  void setRoom(Edge edge, double room);
+  bool search(Node start, Node goal, bool upstream);
+  void forgetSearch();
+  double route(Node start, Node goal, bool upstream, double amount);
+  double remove(Edge edge);
 
-  llvm::SmallVector<Edge> edges;
-  llvm::SmallVector<llvm::SmallVector<unsigned, 4>, 0> outgoing;
+  llvm::SmallVector<Arc> arcs;
+  llvm::SmallVector<llvm::SmallVector<Edge, 4>, 0> outgoing;
+  /// The neighbours of the source.
+  llvm::BitVector isSupplied;
+
+  /// The nodes of the last search, and the edge that led to each.
+  llvm::SmallVector<Node> visited;
+  llvm::SmallVector<Edge> arrivals;
+  llvm::BitVector isVisited;
+  /// The room that each edge had before a change.
+  llvm::SmallVector<std::pair<Edge, double>> history;
 };
 
 } // namespace mlir::hop

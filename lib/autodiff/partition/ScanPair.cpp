@@ -12,6 +12,8 @@
 #include "lib/autodiff/partition/Lifter.h"
 #include "lib/autodiff/partition/Pairs.h"
 #include "lib/autodiff/partition/UndoLog.h"
+#include "lib/transforms/simplify/Simplify.h"
+#include "mlir/IR/Dominance.h"
 
 namespace mlir::hop {
 
@@ -38,6 +40,62 @@ static Twins findTwins(ScanOp forward, ScanOp backward) {
   }
   twins.addBackward(backward.getBody());
   return twins;
+}
+
+/// Whether `op` picks elements, or computes where to.
+static bool picks(Operation *op) {
+  // A scan without carries is how each row of a batch reads at its own place.
+  if (auto scan = dyn_cast<ScanOp>(op))
+    return scan.getNumCarries() == 0 &&
+           llvm::all_of(scan.getBody()->without_terminator(),
+                        [](Operation &inner) {
+                          return isView(&inner) || picks(&inner);
+                        });
+  return op->hasTrait<Window>() || isa<GatherOp>(op) ||
+         (op->getNumRegions() == 0 && op->getNumResults() == 1 &&
+          llvm::none_of(op->getOperands(), isFloat) &&
+          !isFloat(op->getResult(0)));
+}
+
+/// If only the gradient is wanted, the forward steps may have lost their reads
+/// of a large state, and then all of it would have to be saved. This gives them
+/// the reads that the backward steps make. Returns whether there were any.
+static bool restoreReads(ScanOp forward, ScanOp backward, const Twins &twins) {
+  Block *body = forward.getBody();
+  DominanceInfo dominance;
+  IRMapping copies;
+  bool restored = false;
+  backward.getBody()->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    for (Value result : op->getResults()) {
+      if (Value twin = twins.lookup(result);
+          twin && twin.getParentBlock() == body)
+        copies.map(result, twin);
+    }
+    if (isa<CondOp>(op))
+      return WalkResult::advance();
+    if (!picks(op) || op->getNumResults() != 1 ||
+        copies.contains(op->getResult(0)) ||
+        (op->getParentOp() != backward && !maySpeculate(op)))
+      return WalkResult::skip();
+    // It goes as early as it can, and so before any update of what it reads.
+    Operation *latest = nullptr;
+    for (Value input : getOperandsAndCaptures(op)) {
+      if (isa<BlockArgument>(input) && twins.lookup(input))
+        copies.map(input, twins.lookup(input));
+      Value copy = copies.lookupOrDefault(input);
+      if (!dominance.properlyDominates(copy, &body->back()))
+        return WalkResult::skip();
+      Operation *source = copy.getDefiningOp();
+      if (source && source->getBlock() == body &&
+          (!latest || latest->isBeforeInBlock(source)))
+        latest = source;
+    }
+    OpBuilder(body, latest ? std::next(latest->getIterator()) : body->begin())
+        .clone(*op, copies);
+    restored = true;
+    return WalkResult::skip();
+  });
+  return restored;
 }
 
 /// The op by which each step moves an integer carry by a fixed amount, or null.
@@ -90,55 +148,58 @@ private:
 
   //===--- Choosing ---===//
 
-  bool isSlice(Value value) const {
-    return llvm::is_contained(forward().getSlices(), value);
+  std::optional<unsigned> findArgument(Value value) const {
+    auto argument = dyn_cast<BlockArgument>(value);
+    if (!argument || argument.getOwner() != forwardBody)
+      return std::nullopt;
+    return argument.getArgNumber();
+  }
+
+  bool isSlice(Value value) const { return findArgument(value) >= numCarries; }
+
+  /// Whether the forward step yields `value` at a position that `accepts`.
+  bool isYielded(Value value, function_ref<bool(unsigned)> accepts) const {
+    return llvm::any_of(value.getUses(), [&](OpOperand &use) {
+      return use.getOwner() == &forwardBody->back() &&
+             accepts(use.getOperandNumber());
+    });
   }
 
   /// Whether something besides the backward scan has a stack of `value`.
   bool isStackedAnyway(Value value) const {
-    for (auto [output, isUsed] :
-         llvm::zip(forward().getStepOutputs(), isOutput))
-      if (output == value && isUsed)
-        return true;
-    return isSlice(value);
+    return isSlice(value) || isYielded(value, [&](unsigned i) {
+             return i >= numCarries && i - numCarries < isOutput.size() &&
+                    isOutput[i - numCarries];
+           });
   }
 
   /// For a value of the forward body itself, not a nested one.
   bool isFree(Value value) const {
-    for (auto [carry, source] : llvm::enumerate(sources)) {
-      if (source != CarrySource::None && value == getCarry(carry))
-        return true;
-      if (source > CarrySource::Counter && value == getNext(carry))
-        return true;
-    }
-    return isStackedAnyway(value);
-  }
-
-  Cut findCut(const CutFinder &finder) const {
-    return finder.find([&](Value twin) {
-      return llvm::any_of(lifter.findLifted(twin),
-                          [&](Value lifted) { return isFree(lifted); });
-    });
+    if (std::optional<unsigned> i = findArgument(value);
+        i && *i < numCarries && sources[*i] != CarrySource::None)
+      return true;
+    return isStackedAnyway(value) || isYielded(value, [&](unsigned i) {
+             return i < numCarries && sources[i] > CarrySource::Counter;
+           });
   }
 
   /// One stack can serve a carry both as it comes in and as it goes out, which
   /// a cut cannot express. So each carry's source is tried in turn.
-  Cut chooseCut(const CutFinder &finder) {
+  Cut chooseCut(CutFinder &finder) {
     for (unsigned carry : llvm::seq(numCarries)) {
       if (findIncrement(forward(), carry))
         sources[carry] = CarrySource::Counter;
       else if (isStackedAnyway(getNext(carry)))
         sources[carry] = CarrySource::StepEarlier;
     }
-    Cut best = findCut(finder);
+    auto findCut = [&] {
+      return finder.find(lifter, [&](Value value) { return isFree(value); });
+    };
+    findCut();
     auto attempt = [&](unsigned carry, CarrySource source, double price) {
-      if (sources[carry] != CarrySource::None || best.bytes <= price)
-        return;
-      sources[carry] = source;
-      if (Cut cut = findCut(finder); cut.bytes + price < best.bytes)
-        best = std::move(cut);
-      else
-        sources[carry] = CarrySource::None;
+      if (sources[carry] == CarrySource::None &&
+          finder.freeIfWorth({getCarry(carry), getNext(carry)}, price))
+        sources[carry] = source;
     };
     for (unsigned carry : llvm::seq(numCarries)) {
       if (auto price = getUndoPrice(forwardBody, carry, finder))
@@ -146,7 +207,7 @@ private:
       if (finder.hasFixedExtents(getNext(carry)))
         attempt(carry, CarrySource::StepEarlier, estimateBytes(getNext(carry)));
     }
-    return best;
+    return findCut();
   }
 
   //===--- Reading ---===//
@@ -323,6 +384,8 @@ bool partitionScan(ScanOp backward, Partitioning &shared) {
   // The steps of a checkpointed scan are there to be computed again.
   if (!partner || partner.getCheckpoint() || backward.getCheckpoint())
     return false;
+  if (restoreReads(partner, backward, best))
+    best = findTwins(partner, backward);
   ScanPair(partner, backward, shared).partition(best);
   return true;
 }

@@ -49,9 +49,8 @@ public:
     for (unsigned i : llvm::seq(numArguments))
       twins.equate(backward.getArgument(i), forward.getArgument(i));
     twins.addBackward(&backward.front());
-    Cut cut = CutFinder(forward, backward, twins, {}).find([&](Value twin) {
-      return !!findParameter(twin);
-    });
+    auto isParameter = [&](Value value) { return !!findParameter(value); };
+    Cut cut = CutFinder(forward, backward, twins, {}).find(lifter, isParameter);
     for (auto [value, twin] : cut.saved) {
       Value parameter = findParameter(twin);
       if (!parameter)

@@ -150,22 +150,18 @@ private:
     return std::nullopt;
   }
 
-  Cut chooseCut(const CutFinder &finder) {
-    auto isFree = [&](Value twin) { return findUndone(twin).has_value(); };
-    Cut best = finder.find(isFree);
+  Cut chooseCut(CutFinder &finder) {
+    auto isFree = [&](Value value) { return findUndone(value).has_value(); };
+    Cut cut = finder.find(lifter, isFree);
     if (!isReadInReverse(model))
-      return best;
-    for (unsigned carry : llvm::seq(forwardBody->getNumArguments())) {
+      return cut;
+    for (auto [carry, before] : llvm::enumerate(forwardBody->getArguments())) {
       std::optional<double> price = getUndoPrice(forwardBody, carry, finder);
-      if (!price || *price >= best.bytes)
-        continue;
-      undone[carry] = {};
-      if (Cut cut = finder.find(isFree); cut.bytes + *price < best.bytes)
-        best = std::move(cut);
-      else
-        undone.pop_back();
+      Value after = forwardBody->back().getOperand(carry);
+      if (price && finder.freeIfWorth({before, after}, *price))
+        undone[carry] = {};
     }
-    return best;
+    return undone.empty() ? cut : finder.find(lifter, isFree);
   }
 
   /// Puts a forward value on a new tape, and returns the backward trip's copy.
