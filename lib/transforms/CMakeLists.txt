@@ -2,10 +2,18 @@ hop_add_library(HopTransforms
   CompensateSums.cpp
   batching/BatchedValues.cpp
   batching/Batcher.cpp
+  batching/Masks.cpp
+  batching/RowCosts.cpp
+  batching/RowsInPlace.cpp
+  batching/ScheduleRows.cpp
+  batching/Vectorizer.cpp
   batching/Vmap.cpp
   decompose/Decompose.cpp
   simplify/Algebra.cpp
   simplify/Hoist.cpp
+  simplify/MaskedUpdates.cpp
   simplify/Merge.cpp
   simplify/Simplify.cpp
+  unstack/Flow.cpp
+  unstack/UnstackOutputs.cpp
   PASSES Transforms)

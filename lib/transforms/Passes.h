@@ -18,6 +18,10 @@ void compensateSums(func::FuncOp function);
 #define GEN_PASS_REGISTRATION
 #include "lib/transforms/Passes.h.inc"
 
+/// What --hop-schedule-rows does.
+void scheduleRows(func::FuncOp function,
+                  const ScheduleRowsPassOptions &options);
+
 } // namespace mlir::hop
 
 #endif // HOP_LIB_TRANSFORMS_PASSES_H

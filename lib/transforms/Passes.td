@@ -34,6 +34,34 @@ def VmapPass : Pass<"hop-vmap", "::mlir::func::FuncOp"> {
   let dependentDialects = ["::mlir::hop::HopDialect"];
 }
 
+def ScheduleRowsPass : Pass<"hop-schedule-rows", "::mlir::func::FuncOp"> {
+  let summary = "Decides how rows that take their own branches and trips run";
+  let description = [{
+    The steps of a scan without carries are rows, such as `--hop-vmap` leaves
+    where they may disagree. If an estimate says that it is faster, a tile of
+    rows runs at once, under masks. Otherwise they take turns, and a row that
+    changes little of a large tensor does so in place.
+  }];
+  let options = [
+    Option<"vectorBytes", "vector-bytes", "int64_t", "32",
+           "The width of a vector; with 0, no rows run under masks">,
+    Option<"forGradient", "for-gradient", "bool", "false",
+           "The result will be differentiated, so a row that has stopped must "
+           "compute nothing that is not finite">,
+  ];
+  let dependentDialects = ["::mlir::hop::HopDialect"];
+}
+
+def UnstackOutputsPass : Pass<"hop-unstack-outputs", "func::FuncOp"> {
+  let summary = "Reduces and samples a scan's outputs inside the scan";
+  let description = [{
+    A large stack is never made if all that reads it, perhaps after elementwise
+    work, reduces it or takes a small part of it. Run it after
+    `--hop-partition`, when it is known which stacks a gradient reads.
+  }];
+  let dependentDialects = ["::mlir::hop::HopDialect"];
+}
+
 def DropGradientRulesPass : Pass<"hop-drop-gradient-rules", "func::FuncOp"> {
   let summary = "Removes what matters to differentiation alone";
   let description = [{

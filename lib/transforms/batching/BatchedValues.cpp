@@ -9,6 +9,8 @@ namespace {
 class Propagation {
 public:
   DenseSet<Value> run(ValueRange mapped) {
+    if (!mapped.empty())
+      scope = mapped.front().getParentBlock();
     mark(mapped);
     while (!worklist.empty()) {
       for (OpOperand &use : worklist.pop_back_val().getUses()) {
@@ -47,6 +49,8 @@ private:
   }
 
   void visitYield(Operation *yield, unsigned number) {
+    if (yield->getBlock() == scope)
+      return;
     Operation *op = yield->getParentOp();
     std::optional<Loop> loop = Loop::match(op);
     if (loop && yield != loop->getYield())
@@ -60,8 +64,8 @@ private:
   /// A user's rule gives each row a cotangent for every input, so a custom_vjp
   /// that takes or captures a batched value is batched throughout.
   void visitEnclosingRules(OpOperand &use) {
-    Operation *scope = use.get().getParentBlock()->getParentOp();
-    for (Operation *op = use.getOwner(); op != scope; op = op->getParentOp()) {
+    Operation *home = use.get().getParentBlock()->getParentOp();
+    for (Operation *op = use.getOwner(); op != home; op = op->getParentOp()) {
       if (!isa<CustomVjpOp>(op))
         continue;
       mark(op->getResults());
@@ -70,6 +74,7 @@ private:
     }
   }
 
+  Block *scope = nullptr;
   DenseSet<Value> batched;
   SmallVector<Value> worklist;
 };

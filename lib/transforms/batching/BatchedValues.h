@@ -8,7 +8,8 @@
 namespace mlir::hop {
 
 /// The values that depend on `mapped`, through data or through control. A
-/// carry is among them if it is on any trip.
+/// carry is among them if it is on any trip. The search ends with the block
+/// whose arguments `mapped` are.
 DenseSet<Value> findBatchedValues(ValueRange mapped);
 
 } // namespace mlir::hop

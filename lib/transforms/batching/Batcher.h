@@ -23,8 +23,21 @@ public:
   /// row then runs nothing but what it would run alone.
   void mapRows(Operation *op);
 
+  /// Between a batched value and the form that ops compute and loops carry.
+  Value toStored(Value batched);
+  Value fromStored(Value stored);
+
+  /// Whether the stored form has the batch as its last dimension, so that a
+  /// vector holds one element of several rows. Values are still bound with the
+  /// batch first, and the transposes between two ops cancel.
+  bool storesBatchLast = false;
+
 private:
   Value batchElementwise(Operation *op);
+  /// Null for an op that only has a rule for a leading batch.
+  Value batchAlongLastDim(Operation *op);
+  Value multiplyAlongLastDim(Value lhs, Value rhs);
+  SmallVector<Value> lookupStored(ValueRange originals);
 };
 
 } // namespace mlir::hop

@@ -19,7 +19,8 @@ struct VmapOptions {
 
 /// Makes the prepared `function` compute, for each row, what it computed
 /// before. It can be applied to its own output, and before or after
-/// differentiation. On failure it has emitted a diagnostic and changed nothing.
+/// differentiation. On failure it has emitted a diagnostic, and the function
+/// computes what it did.
 LogicalResult vectorize(func::FuncOp function, const VmapOptions &options);
 
 } // namespace mlir::hop

@@ -11,11 +11,12 @@
 
 #include "dialects/hop/Loops.h"
 #include "lib/analysis/Explanation.h"
+#include "lib/transforms/simplify/Simplify.h"
 #include "lib/transforms/simplify/Steps.h"
 
 namespace mlir::hop {
 
-static bool maySpeculate(Operation *root) {
+bool maySpeculate(Operation *root) {
   return !root->walk([](Operation *op) {
                 auto read = dyn_cast<DynamicSliceOp>(op);
                 auto write = dyn_cast<DynamicUpdateSliceOp>(op);

@@ -28,6 +28,7 @@ namespace mlir::hop {
 static RewritePatternSet getLocalPatterns(MLIRContext *context) {
   RewritePatternSet set(context);
   populateAlgebraPatterns(set);
+  populateMaskedUpdatePatterns(set);
   context->getOrLoadDialect<HopDialect>()->getCanonicalizationPatterns(set);
   for (RegisteredOperationName name : context->getRegisteredOperations()) {
     if (isa<HopDialect>(name.getDialect()) &&

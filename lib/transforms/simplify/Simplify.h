@@ -17,6 +17,16 @@ void canonicalize(Operation *root);
 /// run can be 0 * inf.
 void simplify(Operation *root);
 
+/// Canonicalizes `root` if it selects between a tensor and an update of it, so
+/// that only the window is selected. A derivative or a batching rule would hide
+/// that the two are related.
+void narrowMaskedUpdates(Operation *root);
+
+/// Whether `op` may run where it was not to, on whatever operands. Every op is
+/// total, but a while_loop may never end, and `in_bounds` may hold only where
+/// the op stands.
+bool maySpeculate(Operation *op);
+
 } // namespace mlir::hop
 
 #endif // HOP_LIB_TRANSFORMS_SIMPLIFY_SIMPLIFY_H

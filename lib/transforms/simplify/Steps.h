@@ -10,6 +10,9 @@ namespace mlir::hop {
 /// Adds folding, and the rewrites of arithmetic that keep NaN and infinity.
 void populateAlgebraPatterns(RewritePatternSet &set);
 
+/// Adds the rewrites of a select between a tensor and an update of it.
+void populateMaskedUpdatePatterns(RewritePatternSet &set);
+
 /// Moves invariants out of the loops in `root`. Returns whether any moved.
 bool hoistInvariants(Operation *root);
 

@@ -1,0 +1,32 @@
+//===- Masks.h - Rows that disagree, run at once ----------------*- C++ -*-===//
+
+#ifndef HOP_LIB_TRANSFORMS_BATCHING_MASKS_H
+#define HOP_LIB_TRANSFORMS_BATCHING_MASKS_H
+
+#include "dialects/hop/TensorBuilder.h"
+
+namespace mlir::hop {
+
+struct MaskOptions {
+  /// Whether the batch is the last dimension of what is computed and carried.
+  bool storesBatchLast = false;
+  /// Whether the result will be differentiated.
+  bool forGradient = false;
+};
+
+/// Builds the outputs of `scan`, which has no carries, for all of `rows` at
+/// once. Those are like its inputs, and `count` long.
+SmallVector<Value> buildUnderMasks(TensorBuilder &builder, ScanOp scan,
+                                   ValueRange rows, OpFoldResult count,
+                                   MaskOptions options);
+
+/// Whether a row that is not to run the regions of `op` must compute a copy of
+/// one that is. Its own values could make a slope infinite or a loop endless.
+bool needsStandIns(Operation *op, bool forGradient);
+
+/// Whether `branch` is skipped when no row takes it.
+bool isGuarded(Block *branch, bool forGradient);
+
+} // namespace mlir::hop
+
+#endif // HOP_LIB_TRANSFORMS_BATCHING_MASKS_H
