@@ -75,7 +75,7 @@ int64_t getPointCost(Operation *op) {
       cost += getPointCost(&scalar);
     return std::max<int64_t>(cost, 1);
   }
-  if (isa<tensor::EmptyOp, arith::ConstantOp>(op))
+  if (isa<tensor::EmptyOp, arith::ConstantOp, PieceOp>(op))
     return 0;
   if (isa<math::AbsFOp, math::AbsIOp, math::FmaOp, math::IsFiniteOp>(op))
     return 1;

@@ -2,6 +2,7 @@
 
 #include "lib/analysis/Explanation.h"
 #include "dialects/hop/Loops.h"
+#include "dialects/hop/Marks.h"
 #include "lib/analysis/Cost.h"
 #include "mlir/IR/Remarks.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -12,12 +13,15 @@ namespace mlir::hop {
 
 constexpr StringLiteral kCategory = "hop";
 constexpr StringLiteral kRetraction = "retraction";
-constexpr std::array<StringLiteral, 12> kTopicNames{
-    "hoisted", "before",     "inside",    "after", "chunks",  "saved",
-    "reused",  "recomputed", "instances", "scope", "weights", "barriers"};
+constexpr std::array<StringLiteral, 15> kTopicNames{
+    "rows",      "outputs", "hoisted", "before",   "inside",
+    "after",     "chunks",  "saved",   "reused",   "recomputed",
+    "instances", "scope",   "weights", "barriers", "copies"};
 
 /// A loop's gradient has the loop's location, so this tells the two apart.
 std::string describeOwner(Operation *op) {
+  if (StringAttr name = kLoopName.get(op))
+    return name.str();
   std::string text;
   for (Operation *outer = op; (outer = outer->getParentOp());) {
     auto loop = dyn_cast<WhileLoopOp>(outer);
@@ -71,6 +75,15 @@ void explainOps(Operation *owner, Topic topic, ArrayRef<Operation *> ops) {
                                   describeLine(op->getLoc(), owner)));
   if (!names.empty())
     explainDecision(owner, topic, llvm::join(names, ", "));
+}
+
+void explainCopy(Operation *op, Type tensor, const Twine &reason) {
+  Operation *loop = op->getParentOfType<LoopLikeOpInterface>();
+  if (loop && isExplaining(op))
+    explainDecision(loop, Topic::Copies,
+                    llvm::formatv("{0} ({1}), since ", tensor,
+                                  describeLine(op->getLoc(), loop)) +
+                        reason);
 }
 
 //===----------------------------------------------------------------------===//

@@ -16,6 +16,8 @@ namespace mlir::hop {
 
 /// In the order of a report.
 enum class Topic : uint8_t {
+  Rows,
+  Outputs,
   Hoisted,
   Before,
   Inside,
@@ -28,6 +30,7 @@ enum class Topic : uint8_t {
   Scope,
   Weights,
   Barriers,
+  Copies,
 };
 
 /// Whether it is worth putting a decision about `op` into words.
@@ -48,6 +51,10 @@ void explainDecision(Location loc, StringRef owner, Topic topic,
 /// leaves out what does no work on tensors, and says nothing if that is all of
 /// them.
 void explainOps(Operation *owner, Topic topic, ArrayRef<Operation *> ops);
+
+/// States that `op` copies `tensor`, if a loop repeats that. `reason` follows
+/// the word "since".
+void explainCopy(Operation *op, Type tensor, const Twine &reason);
 
 /// Takes back all decisions so far, since `module` will be compiled again.
 void retractDecisions(Operation *module);

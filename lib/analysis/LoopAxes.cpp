@@ -2,6 +2,7 @@
 
 #include "lib/analysis/LoopAxes.h"
 #include "dialects/hop/Loops.h"
+#include "dialects/hop/Marks.h"
 #include "dialects/hop/OpAxes.h"
 #include "lib/analysis/Cost.h"
 #include "llvm/ADT/IntEqClasses.h"
@@ -250,5 +251,27 @@ LoopAxes AxisAnalysis::run() {
 }
 
 LoopAxes analyzeAxes(Operation *loop) { return AxisAnalysis(loop).run(); }
+
+std::optional<LoopAxis> getStepAxis(ScanOp scan) {
+  if (scan.getXs().empty())
+    return std::nullopt;
+  LoopAxis axis;
+  axis.extent = scan.getNumSteps();
+  for (BlockArgument carry : scan.getCarries()) {
+    unsigned number = carry.getArgNumber();
+    Operation *sum = scan.getYield().getOperand(number).getDefiningOp();
+    if (!carry.hasOneUse() || *carry.user_begin() != sum ||
+        !kRunningSum.isOn(sum) || !sum->hasOneUse())
+      return std::nullopt;
+    axis.kind = AxisKind::Reducing;
+    axis.partialSums.insert(scan.getResult(number));
+    axis.countedOnce.insert(&scan->getOpOperand(number));
+  }
+  for (OpOperand &input : scan.getXsMutable())
+    axis.outerDims[&input] = 0;
+  for (Value stack : scan.getYs())
+    axis.innerDims[stack] = 0;
+  return axis;
+}
 
 } // namespace mlir::hop

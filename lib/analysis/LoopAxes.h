@@ -50,6 +50,10 @@ struct LoopAxes {
 /// `loop` is a scan or a while loop on tensors.
 LoopAxes analyzeAxes(Operation *loop);
 
+/// The steps of `scan` as an axis, if no step reads what another has computed.
+/// Its only carries may be running sums that the compiler made.
+std::optional<LoopAxis> getStepAxis(ScanOp scan);
+
 } // namespace mlir::hop
 
 #endif // HOP_LIB_ANALYSIS_LOOPAXES_H

@@ -10,6 +10,7 @@ hop_add_library(HopBufferize
   layout/LayoutAssigner.cpp
   layout/Placement.cpp
   layout/PrepareUpdates.cpp
+  layout/Rotation.cpp
   layout/Storage.cpp
   layout/View.cpp
   PASSES Bufferize)

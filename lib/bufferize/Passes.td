@@ -18,6 +18,10 @@ def AssignLayoutsPass : Pass<"hop-assign-layouts", "func::FuncOp"> {
 
     Whatever has not been fused or lowered to while loops yet is, first.
   }];
+  let options = [
+    Option<"rotateCarries", "rotate-carries", "bool", "false",
+           "Let carries swap buffers, where a step would otherwise copy them">,
+  ];
   let dependentDialects = [
     "::mlir::hop::HopDialect",
     "::mlir::memref::MemRefDialect",

@@ -15,7 +15,9 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "dialects/hop/Marks.h"
 #include "dialects/hop/TensorBuilder.h"
+#include "lib/analysis/Explanation.h"
 #include "lib/bufferize/Passes.h"
 
 namespace mlir::hop {
@@ -50,6 +52,8 @@ static void convert(ScanOp scan) {
   };
   WhileLoopOp loop = b.countedLoop(length, inits, body);
   loop->setDiscardableAttrs(scan->getDiscardableAttrDictionary());
+  if (isExplaining(scan))
+    kLoopName.set(loop, b.getStringAttr(describeOwner(scan)));
   scan->replaceAllUsesWith(loop.getResults().drop_front());
   scan->erase();
 }

@@ -4,8 +4,9 @@ def SplitInstancesPass : Pass<"hop-split-instances", "func::FuncOp"> {
   let summary = "Splits loops along an axis that their steps never mix";
   let description = [{
     Puts a loop inside `hop.parallel`, where each instance runs every step on
-    its own part of one independent or reducing axis. Partial sums are added up
-    afterwards, in a fixed order.
+    its own part of one independent or reducing axis. The steps of a scan are
+    such an axis too, if no step reads what another has computed. Partial sums
+    are added up afterwards, in a fixed order.
   }];
   let options = [
     Option<"workers", "workers", "int64_t", "2",
@@ -20,6 +21,17 @@ def SplitInstancesPass : Pass<"hop-split-instances", "func::FuncOp"> {
 
 def FusePass : Pass<"hop-fuse", "func::FuncOp"> {
   let summary = "Groups elementwise ops, reductions and products into stages";
+  let dependentDialects = ["::mlir::hop::HopDialect"];
+}
+
+def FusePiecesPass : Pass<"hop-fuse-pieces", "func::FuncOp"> {
+  let summary = "Lets stages read pads and concatenations that are not stored";
+  let description = [{
+    Runs after `--hop-fuse`. A stage reads the parts of such a tensor in place,
+    each through a `hop.piece`, if most of its points then lie between the same
+    edges. A large pad that has to be stored becomes concatenations, so that
+    only its border is filled.
+  }];
   let dependentDialects = ["::mlir::hop::HopDialect"];
 }
 
@@ -48,6 +60,9 @@ def ChunkScansPass : Pass<"hop-chunk-scans", "func::FuncOp"> {
   let options = [
     Option<"lanes", "lanes", "int64_t", "10240",
            "The elements that the device works on at once">,
+    Option<"inPlace", "in-place", "bool", "false",
+           "Read and write each chunk where it lies, as suits a CPU, instead of "
+           "interleaving the chunks in a copy">,
   ];
   let dependentDialects = ["::mlir::hop::HopDialect"];
 }

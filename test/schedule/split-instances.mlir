@@ -117,3 +117,32 @@ func.func @sums_that_a_step_grows(%h0: !state, %total0: !total) -> (!total, !tot
   }
   return %scaled#1, %added#1 : !total, !total
 }
+
+// -----
+
+// CHECK-LABEL: @prime_batch
+// CHECK:       hop.parallel 2 join [0] -> tensor<37x8xf32> attributes {hop.typical_extent = 19 : i64}
+// CHECK:         hop.matmul {{.*}} -> tensor<?x8xf32>
+!state = tensor<37x8xf32>
+func.func @prime_batch(%w: tensor<8x8xf32>, %h0: !state) -> !state {
+  // expected-remark @below {{dimension 0 of carry 0 is independent}}
+  // expected-remark @below {{dimension 1 of carry 0 is coupled}}
+  %last = hop.scan carry(%h = %h0) length(9) : (!state) -> !state {
+    %next = hop.matmul %h, %w : (!state, tensor<8x8xf32>) -> !state
+    hop.yield %next : !state
+  }
+  return %last : !state
+}
+
+// -----
+
+// CHECK-LABEL: @any_number_of_steps_without_a_carry
+// CHECK:       hop.parallel %{{.*}} extents(%{{.*}}) join [0] -> tensor<?xf32>
+// CHECK:         hop.scan
+func.func @any_number_of_steps_without_a_carry(%xs: tensor<?xf32>) -> tensor<?xf32> {
+  %ys = hop.scan over(%x = %xs) : (tensor<?xf32>) -> tensor<?xf32> {
+    %y = math.exp %x : tensor<f32>
+    hop.yield %y : tensor<f32>
+  }
+  return %ys : tensor<?xf32>
+}

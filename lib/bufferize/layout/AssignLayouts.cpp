@@ -13,7 +13,8 @@
 // The function loses its results, and writes the buffers of `hop.result`.
 //
 // A carry whose next value cannot be written over the old one, such as a
-// product of it, is copied at the end of each step.
+// product of it, is copied at the end of each step, or else rotates with other
+// buffers as Rotation.h describes.
 //
 //===----------------------------------------------------------------------===//
 
@@ -64,7 +65,7 @@ static LogicalResult checkSupported(Operation *op) {
   bool isSupported =
       llvm::TypeSwitch<Operation *, bool>(op)
           .Case<StageOp, PadOp, ConcatenateOp, DynamicUpdateSliceOp,
-                WhileLoopOp, CondOp, MaskOp, ReportTapeOp, YieldOp,
+                WhileLoopOp, CondOp, MaskOp, PieceOp, ReportTapeOp, YieldOp,
                 func::ReturnOp, tensor::EmptyOp>([](auto) { return true; })
           .Case([](ParallelOp op) {
             // An instance must know where its pieces go before it starts.
@@ -118,6 +119,8 @@ static LogicalResult checkSupported(func::FuncOp function) {
 namespace {
 
 struct AssignLayoutsPass : impl::AssignLayoutsPassBase<AssignLayoutsPass> {
+  using Base::Base;
+
   void runOnOperation() override {
     func::FuncOp function = getOperation();
     if (function.isDeclaration())
@@ -138,7 +141,8 @@ struct AssignLayoutsPass : impl::AssignLayoutsPassBase<AssignLayoutsPass> {
                                                      elementTypeOf(tensor));
                             }),
         {}));
-    if (failed(LayoutAssigner(function, rebuilt->addEntryBlock()).run()))
+    if (failed(LayoutAssigner(function, rebuilt->addEntryBlock(), rotateCarries)
+                   .run()))
       return signalPassFailure();
     function.removeResAttrsAttr();
     function.setFunctionType(rebuilt->getFunctionType());

@@ -2,6 +2,7 @@
 
 #include "lib/bufferize/layout/Buffers.h"
 #include "dialects/hop/Extents.h"
+#include "lib/analysis/Explanation.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 namespace mlir::hop {
@@ -107,9 +108,16 @@ bool needsCopy(const View &from, const View &to) {
          llvm::none_of(to.layout.sizes, isZeroInteger);
 }
 
-void Buffers::copy(const View &from, const View &to) {
-  if (needsCopy(from, to))
-    memref::CopyOp::create(b, getBuffer(from), getBuffer(to));
+void Buffers::copy(const View &from, const View &to, StringRef reason) {
+  if (!needsCopy(from, to))
+    return;
+  auto copy = memref::CopyOp::create(b, getBuffer(from), getBuffer(to));
+  // Filling with one value is no copy.
+  if (!llvm::all_of(from.layout.strides, isZeroInteger))
+    explainCopy(current,
+                RankedTensorType::get(shapeOf(copy.getTarget()),
+                                      elementTypeOf(to.base)),
+                reason);
 }
 
 void Buffers::copyAll(std::vector<Move> moves) {
@@ -123,7 +131,7 @@ void Buffers::copyAll(std::vector<Move> moves) {
     auto ready = llvm::find_if(
         moves, [&](const Move &move) { return !isStillRead(move.to); });
     if (ready != moves.end()) {
-      copy(ready->from, ready->to);
+      copy(ready->from, ready->to, ready->reason);
       moves.erase(ready);
       continue;
     }
@@ -132,7 +140,8 @@ void Buffers::copyAll(std::vector<Move> moves) {
       return move.from.overlaps(moves.front().to);
     });
     View aside = allocateLike(blocker.from);
-    copy(blocker.from, aside);
+    copy(blocker.from, aside,
+         "it must be set aside while values change places");
     blocker.from = aside;
   }
 }

@@ -11,6 +11,8 @@ namespace mlir::hop {
 
 struct Move {
   View from, to;
+  /// For an explanation, in which it follows the word "since".
+  StringRef reason;
 };
 
 /// Maps the tensors and scalars of a function to the views and scalars of its
@@ -43,7 +45,7 @@ public:
   static bool isFreeAt(const View &view, Operation *op,
                        function_ref<bool(OpOperand &)> harmless = {});
 
-  void copy(const View &from, const View &to);
+  void copy(const View &from, const View &to, StringRef reason);
   /// Copies as if every source were read before any destination is written.
   void copyAll(std::vector<Move> moves);
 
@@ -51,6 +53,8 @@ public:
   Block *entry;
   /// Where new buffers are allocated: the function, or one instance.
   Block *scope;
+  /// The op of `source` that is being rebuilt.
+  Operation *current = nullptr;
   ImplicitLocOpBuilder b;
   IndexArithmetic indices;
   LayoutAlgebra layouts{indices};

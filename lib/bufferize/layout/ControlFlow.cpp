@@ -1,6 +1,7 @@
 //===- ControlFlow.cpp - Layouts of carries and of branch results ---------===//
 
 #include "lib/bufferize/layout/LayoutAssigner.h"
+#include "lib/bufferize/layout/Rotation.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "llvm/ADT/SetVector.h"
 
@@ -26,6 +27,8 @@ static bool isLarge(const View &view) {
 // Loops
 //===----------------------------------------------------------------------===//
 
+constexpr StringLiteral kStartsLoop = "an inner loop needs a carry of its own";
+
 /// Chooses the one place and layout of a carry, and brings its init there.
 View LayoutAssigner::placeCarry(WhileLoopOp loop, unsigned number) {
   OpOperand &init = loop->getOpOperand(number);
@@ -40,37 +43,70 @@ View LayoutAssigner::placeCarry(WhileLoopOp loop, unsigned number) {
   View view = start.isUndefined || isLarge(start)
                   ? placement.place(result, loop)
                   : memory.allocateLike(start);
-  memory.copy(start, view);
+  memory.copy(start, view, kStartsLoop);
   return memory.borrow(view);
 }
 
+/// Gives each member of `ring` a row of one new buffer, with its init there.
+void LayoutAssigner::placeRing(WhileLoopOp loop, ArrayRef<unsigned> ring,
+                               MutableArrayRef<View> places) {
+  Value first = loop.getInits()[ring.front()];
+  MixedShape sizes = *memory.getSizes(first), stacked = sizes;
+  stacked.insert(stacked.begin(), memory.indices.constant(ring.size()));
+  View whole = memory.allocate(stacked, elementTypeOf(first));
+  for (auto [row, member] : llvm::enumerate(ring)) {
+    View &view = places[member] = memory.borrow(whole);
+    view.layout = layouts.dense(sizes);
+    view.layout.offset = memory.indices.mul(memory.indices.constant(row),
+                                            whole.layout.strides.front());
+    if (member < loop.getNumResults())
+      memory.copy(views.at(loop.getInits()[member]), view, kStartsLoop);
+  }
+}
+
 void LayoutAssigner::emit(WhileLoopOp op) {
-  SmallVector<View> places(op.getNumResults());
+  // The new loop carries a scalar as it is, a tensor that stays in its place as
+  // a memref, and a member of a ring as its offset.
+  Rotation rotation = rotatesCarries ? Rotation::plan(op) : Rotation(op);
+  SmallVector<View> places(rotation.getNumMembers());
+  for (ArrayRef<unsigned> ring : rotation.getRings())
+    placeRing(op, ring, places);
   SmallVector<Value> inits;
-  for (auto [number, init] : llvm::enumerate(op.getInits())) {
-    if (isTensor(init))
-      places[number] = placeCarry(op, number);
-    inits.push_back(isTensor(init) ? memory.getBuffer(places[number])
-                                   : memory.getScalar(init));
+  SmallVector<Storage *> borrowed;
+  for (auto [number, view] : llvm::enumerate(places)) {
+    if (rotation.moves(number)) {
+      inits.push_back(memory.indices.toValue(view.layout.offset));
+    } else if (isTensor(op.getInits()[number])) {
+      view = placeCarry(op, number);
+      borrowed.push_back(view.storages.front());
+      inits.push_back(memory.getBuffer(view));
+    } else {
+      inits.push_back(memory.getScalar(op.getInits()[number]));
+    }
   }
   TypeRange types = ValueRange(inits).getTypes();
   auto loop = WhileLoopOp::create(b, types, inits, op.getMaxTripsAttr(),
                                   op.getCounted());
   loop->setDiscardableAttrs(op->getDiscardableAttrDictionary());
 
-  // Gives the places as seen through the memrefs `carried`.
-  auto enter = [&](ValueRange old, ValueRange carried) {
-    SmallVector<View> entered(places);
-    for (auto [tensor, value, view] : llvm::zip(old, carried, entered)) {
-      if (!view) {
-        memory.scalars[tensor] = value;
-        continue;
+  // Binds `old` to what the new loop has `carried`, and gives all the places.
+  auto bind = [&](ValueRange old, ValueRange carried, bool isInside) {
+    SmallVector<View> seen(places);
+    for (auto [number, value, view] : llvm::enumerate(carried, seen)) {
+      if (rotation.moves(number)) {
+        view.layout.offset = value;
+      } else if (view && isInside) {
+        view.base = value;
+        memory.noteBuffer(view);
       }
-      view.base = value;
-      memory.noteBuffer(view);
-      memory.bind(tensor, view);
     }
-    return entered;
+    for (auto [carry, value, view] : llvm::zip(old, carried, seen)) {
+      if (view)
+        memory.bind(carry, view);
+      else
+        memory.scalars[carry] = value;
+    }
+    return seen;
   };
   auto forEachStorage = [&](void (Storage::*action)()) {
     for (const View &view : places) {
@@ -81,35 +117,41 @@ void LayoutAssigner::emit(WhileLoopOp op) {
   SmallVector<Location> locations(types.size(), op.getLoc());
 
   Block *test = b.createBlock(&loop.getConditionRegion(), {}, types, locations);
-  enter(op.getConditionBlock()->getArguments(), test->getArguments());
+  bind(op.getConditionBlock()->getArguments(), test->getArguments(),
+       /*isInside=*/true);
   forEachStorage(&Storage::pin);
   emitOps(*op.getConditionBlock());
   forEachStorage(&Storage::unpin);
   YieldOp::create(b, memory.getScalar(op.getCondition()));
 
   Block *body = b.createBlock(&loop.getBodyRegion(), {}, types, locations);
-  SmallVector<View> carries = enter(op.getCarries(), body->getArguments());
-  placement.wishFor(op.getYield()->getOpOperands(), carries);
+  SmallVector<View> carries =
+      bind(op.getCarries(), body->getArguments(), /*isInside=*/true);
+  SmallVector<View> targets;
+  SmallVector<Value> yielded;
+  for (unsigned member : llvm::seq(rotation.getNumMembers())) {
+    targets.push_back(carries[rotation.getNext(member)]);
+    yielded.push_back(body->getArgument(rotation.getNext(member)));
+  }
+  placement.wishFor(op.getYield()->getOpOperands(), targets);
   emitOps(*op.getBody());
   std::vector<Move> moves;
-  SmallVector<Value> yielded;
-  for (auto [next, view] : llvm::zip(op.getNextCarries(), carries)) {
-    if (view)
-      moves.push_back({views.at(next), view});
-    yielded.push_back(view ? view.base : memory.getScalar(next));
+  for (auto [next, target, value] :
+       llvm::zip(op.getNextCarries(), targets, yielded)) {
+    if (target)
+      moves.push_back({views.at(next), target,
+                       "it is the next value of a carry, and was not computed "
+                       "in the carry's buffer"});
+    else
+      value = memory.getScalar(next);
   }
   memory.copyAll(moves);
   YieldOp::create(b, yielded);
 
   b.setInsertionPointAfter(loop);
-  forEachStorage(&Storage::giveBack);
-  for (auto [old, result, view] :
-       llvm::zip(op.getResults(), loop.getResults(), places)) {
-    if (view)
-      memory.bind(old, view);
-    else
-      memory.scalars[old] = result;
-  }
+  for (Storage *storage : borrowed)
+    storage->giveBack();
+  bind(op.getResults(), loop.getResults(), /*isInside=*/false);
 }
 
 //===----------------------------------------------------------------------===//
@@ -143,10 +185,24 @@ View LayoutAssigner::placeCondResult(CondOp cond, unsigned number) {
   Value result = cond.getResult(number);
   View view = placement.findDestination(result, cond);
   // A branch writes there only when it has finished with the old contents.
-  if (Buffers::isFreeAt(view, cond, [&](OpOperand &use) {
-        return cond->isAncestor(use.getOwner());
-      }))
+  auto isFree = [&](const View &place) {
+    return Buffers::isFreeAt(place, cond, [&](OpOperand &use) {
+      return cond->isAncestor(use.getOwner());
+    });
+  };
+  if (isFree(view))
     return view;
+  // A tensor that one branch passes on and the other replaces stays where it
+  // is, so that later ops can go on changing it in place.
+  for (unsigned side : {0U, 1U}) {
+    auto getYielded = [&](unsigned branch) {
+      return cond->getRegion(branch).front().back().getOperand(number);
+    };
+    View kept = views.lookup(getYielded(side));
+    if (kept && !kept.isUndefined && layouts.isDense(kept.layout) &&
+        !mayBeFromOutside(getYielded(1 - side), cond) && isFree(kept))
+      return kept;
+  }
   if (mayBeFromOutside(cond.getThenYield().getOperand(number), cond) ||
       mayBeFromOutside(cond.getElseYield().getOperand(number), cond))
     return {};
@@ -165,7 +221,8 @@ SmallVector<View> LayoutAssigner::emitBranch(Block &branch,
     bool isOverwritten = llvm::any_of(
         places, [&](const View &other) { return other.overlaps(view); });
     if (place || isOverwritten) {
-      moves.push_back({view, place ? place : memory.allocateLike(view)});
+      moves.push_back({view, place ? place : memory.allocateLike(view),
+                       "both branches must leave their result in one place"});
       view = moves.back().to;
     }
     results.push_back(view);
@@ -255,7 +312,7 @@ Value LayoutAssigner::yieldFromBranch(CondOp cond, unsigned side,
   if (!layouts.isDense(view.layout) ||
       view.base.getDefiningOp<ConstantBufferOp>()) {
     View dense = memory.allocateLike(view);
-    memory.copy(view, dense);
+    memory.copy(view, dense, "a branch must yield a dense buffer");
     view = dense;
   }
   Layout layout = layouts.dense(*memory.getSizes(cond.getResult(number)));
@@ -298,7 +355,8 @@ void LayoutAssigner::emit(ParallelOp op) {
   emitOps(*op.getBody());
   std::vector<Move> moves;
   for (auto [piece, part] : llvm::zip(op.getPieces(), parts))
-    moves.push_back({views.at(piece), part});
+    moves.push_back(
+        {views.at(piece), part, "it is an instance's part of a result"});
   memory.copyAll(moves);
   YieldOp::create(b, ValueRange());
   memory.scope = outerScope;

@@ -56,6 +56,12 @@ OpFoldResult IndexArithmetic::add(OpFoldResult lhs, OpFoldResult rhs) {
     return constant(*left + *right);
   if (left == 0 || right == 0)
     return left == 0 ? rhs : lhs;
+  // Flipping a view twice must give back its offset.
+  if (std::optional<int64_t> term = left ? left : right) {
+    auto sum = cast<Value>(left ? rhs : lhs).getDefiningOp<arith::AddIOp>();
+    if (auto inner = sum ? getConstantIntValue(sum.getRhs()) : std::nullopt)
+      return add(sum.getLhs(), constant(*inner + *term));
+  }
   SmallVector<Value> operands{toValue(lhs), toValue(rhs)};
   OpBuilder builder = after(operands);
   return share(arith::AddIOp::create(builder, loc, operands[0], operands[1]));

@@ -23,6 +23,9 @@ void LayoutAssigner::emitView(Operation *op) {
          llvm::enumerate(slice.getOffsets(), slice.getSteps()))
       layout = layouts.narrow(layout, dim, memory.indices.constant(offset),
                               sizes[dim], step);
+  } else if (auto windows = dyn_cast<WindowsOp>(op)) {
+    layout = layouts.windows(layout, sizes, windows.getStrides(),
+                             windows.getDilations());
   } else if (auto window = dyn_cast<DynamicSliceOp>(op)) {
     view =
         *memory.getWindow(view, window.getStarts(), window.getDims(), result);
@@ -30,7 +33,7 @@ void LayoutAssigner::emitView(Operation *op) {
     layout = *reshaped;
   } else {
     View dense = memory.allocateLike(view);
-    memory.copy(view, dense);
+    memory.copy(view, dense, "a reshape needs its elements in another order");
     view = dense;
     layout = layouts.dense(sizes);
   }
@@ -88,13 +91,13 @@ void LayoutAssigner::emit(PadOp op) {
   View filler = views.at(op.getValue()), inside = whole;
   const View &input = views.at(op.getInput());
   filler.layout = layouts.broadcast(filler.layout, whole.layout.sizes, {});
-  memory.copy(filler, whole);
+  memory.copy(filler, whole, "a padded tensor is stored");
   for (auto [dim, low, interior] :
        llvm::enumerate(op.getLow(), op.getInterior()))
     inside.layout =
         layouts.narrow(inside.layout, dim, memory.indices.constant(low),
                        input.layout.sizes[dim], interior + 1);
-  memory.copy(input, inside);
+  memory.copy(input, inside, "a padded tensor is stored");
   memory.bind(op, whole);
 }
 
@@ -110,7 +113,9 @@ void LayoutAssigner::emit(ConcatenateOp op) {
     parts = placement.getPieces(op, whole);
   }
   for (auto [input, part] : llvm::zip(op.getInputs(), parts))
-    memory.copy(views.at(input), part);
+    memory.copy(
+        views.at(input), part,
+        "a concatenation is stored, and this piece was not computed in it");
   memory.bind(op, whole);
 }
 
@@ -129,15 +134,19 @@ void LayoutAssigner::emit(DynamicUpdateSliceOp op) {
   if (!Buffers::isFreeAt(
           whole, op, [&](OpOperand &use) { return use.getOwner() == op; })) {
     View moved = placement.place(op, op);
-    memory.copy(whole, moved);
+    memory.copy(whole, moved,
+                "it is updated, and its old value is still needed");
     whole = moved;
   }
-  memory.copyAll({{update, getTarget()}});
+  memory.copyAll(
+      {{update, getTarget(),
+        "it goes into a larger tensor, and was not computed there"}});
   memory.bind(op, whole);
 }
 
 void LayoutAssigner::emit(Operation *op) {
   b.setLoc(op->getLoc());
+  memory.current = op;
   if (isScalarArithmetic(op) || isa<tensor::DimOp>(op))
     return;
   if (isView(op))
@@ -173,6 +182,7 @@ void LayoutAssigner::emitOps(Block &block) {
   for (Operation &op : block.without_terminator())
     emit(&op);
   b.setLoc(block.back().getLoc());
+  memory.current = &block.back();
 }
 
 LogicalResult LayoutAssigner::run() {
@@ -195,7 +205,7 @@ LogicalResult LayoutAssigner::run() {
 
   std::vector<Move> moves;
   for (auto [result, view] : llvm::zip(exit->getOperands(), results))
-    moves.push_back({views.at(result), view});
+    moves.push_back({views.at(result), view, "it is a result"});
   memory.copyAll(moves);
   func::ReturnOp::create(b);
   return failure(memory.hasFailed);

@@ -15,7 +15,8 @@ namespace mlir::hop {
 class LayoutAssigner {
 public:
   /// Fills the empty `entry`, whose arguments are buffers, from `source`.
-  LayoutAssigner(func::FuncOp source, Block *entry) : memory(source, entry) {}
+  LayoutAssigner(func::FuncOp source, Block *entry, bool rotatesCarries)
+      : memory(source, entry), rotatesCarries(rotatesCarries) {}
   LogicalResult run();
 
 private:
@@ -34,12 +35,15 @@ private:
   void emit(CondOp op);
   void emit(ParallelOp op);
   View placeCarry(WhileLoopOp loop, unsigned number);
+  void placeRing(WhileLoopOp loop, ArrayRef<unsigned> ring,
+                 MutableArrayRef<View> places);
   View placeCondResult(CondOp cond, unsigned number);
   SmallVector<View> emitBranch(Block &branch, ArrayRef<View> places);
   Value yieldFromBranch(CondOp cond, unsigned side, unsigned number,
                         View &view);
 
   Buffers memory;
+  bool rotatesCarries;
   Placement placement{memory};
   ImplicitLocOpBuilder &b = memory.b;
   LayoutAlgebra &layouts = memory.layouts;

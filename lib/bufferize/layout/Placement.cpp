@@ -1,6 +1,7 @@
 //===- Placement.cpp - Chooses where an op writes -------------------------===//
 
 #include "lib/bufferize/layout/Placement.h"
+#include "dialects/hop/KernelOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
@@ -28,19 +29,40 @@ SmallVector<View> Placement::getPieces(ConcatenateOp join, const View &whole) {
   });
 }
 
+/// Whether `op` computes `update`, element by element.
+static bool computesInOrder(Operation *op, Value update) {
+  while (auto reshape = update.getDefiningOp<ReshapeOp>())
+    update = reshape.getInput();
+  auto stage = update.getDefiningOp<StageOp>();
+  return stage == op && stage.getNumReductions() == 0;
+}
+
 /// The window that `update` replaces is dead as soon as nothing but `update`
-/// is left to read the input, so it can be written early.
+/// is left to read the input, so it can be written early. A stage may also read
+/// each element of the window just before it writes that element.
 View Placement::reserveWindow(DynamicUpdateSliceOp update, Operation *op) {
   if (auto known = reservations.find(update); known != reservations.end())
     return known->second.parts.front();
+  // An op that makes the input too would write the window twice, in any order.
+  if (update.getInput().getDefiningOp() == op)
+    return {};
   View whole = memory.views.lookup(update.getInput());
-  if (!Buffers::isFreeAt(whole, op, [&](OpOperand &use) {
-        return &use == &update.getInputMutable();
-      }))
+  if (!whole)
     return {};
   std::optional<View> window = memory.getWindow(
       whole, update.getStarts(), update.getDims(), update.getUpdate());
-  if (!window)
+  auto isHarmless = [&](OpOperand &use) {
+    if (use.getOwner() != op || !computesInOrder(op, update.getUpdate()))
+      return &use == &update.getInputMutable();
+    View read = memory.views.at(use.get());
+    if (shapeOf(use.get()) != cast<StageOp>(op).getShape())
+      return false;
+    std::optional<Layout> layout =
+        memory.layouts.reshape(read.layout, window->layout.sizes);
+    read.layout = layout.value_or(read.layout);
+    return layout && read.isSameAs(*window);
+  };
+  if (!window || !Buffers::isFreeAt(whole, op, isHarmless))
     return {};
   reservations[update] = {whole, {memory.borrow(*window)}};
   return reservations[update].parts.front();
@@ -64,9 +86,13 @@ View Placement::findDestination(OpOperand &use, Operation *op) {
   Operation *user = use.getOwner();
   if (user->hasTrait<OpTrait::IsTerminator>())
     return wishes.lookup(&use);
-  if (auto update = dyn_cast<DynamicUpdateSliceOp>(user))
-    return &use == &update.getUpdateMutable() ? reserveWindow(update, op)
-                                              : View();
+  if (auto update = dyn_cast<DynamicUpdateSliceOp>(user)) {
+    if (&use == &update.getUpdateMutable())
+      return reserveWindow(update, op);
+    // An input that nothing else reads is updated in place.
+    return use.get().hasOneUse() ? findDestination(update.getResult(), op)
+                                 : View();
+  }
   if (auto join = dyn_cast<ConcatenateOp>(user)) {
     const Reservation *reservation = reservePieces(join, op);
     return reservation ? reservation->parts[use.getOperandNumber()] : View();

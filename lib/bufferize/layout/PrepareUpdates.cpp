@@ -12,6 +12,8 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "dialects/hop/Loops.h"
+#include "lib/analysis/Explanation.h"
 #include "lib/bufferize/layout/LayoutAssigner.h"
 #include "lib/schedule/fusion/Stages.h"
 
@@ -28,23 +30,14 @@ static bool consumes(OpOperand &use) {
                       consumes);
 }
 
-/// Whether anything reads `tensor`, or a view of it, in `op` or after it.
-static bool isReadFrom(Value tensor, Operation *op) {
-  return llvm::any_of(tensor.getUsers(), [&](Operation *user) {
-    if (isView(user))
-      return isReadFrom(user->getResult(0), op);
-    return !op->getBlock()->findAncestorOpInBlock(*user)->isBeforeInBlock(op);
-  });
-}
-
 /// Moves `op` before `point`, with the views and index arithmetic that it
 /// needs.
 static bool hoistBefore(Operation *op, Operation *point) {
   if (!op || op->getBlock() != point->getBlock() || op->isBeforeInBlock(point))
     return true;
-  if (op == point || op->getNumRegions() != 0 || !isMemoryEffectFree(op) ||
-      isa<DynamicUpdateSliceOp>(op) ||
-      !llvm::all_of(op->getOperands(), [&](Value operand) {
+  if (op == point || (op->getNumRegions() != 0 && !isa<StageOp>(op)) ||
+      !isMemoryEffectFree(op) || isa<DynamicUpdateSliceOp>(op) ||
+      !llvm::all_of(getOperandsAndCaptures(op), [&](Value operand) {
         return hoistBefore(operand.getDefiningOp(), point);
       }))
     return false;
@@ -65,6 +58,8 @@ static void copySlices(Value tensor, Operation *consumer) {
       TensorBuilder b(user);
       b.setInsertionPointAfter(user);
       Value copy = materialize(b, view);
+      explainCopy(user, view.getType(),
+                  "it is read after the tensor that it is part of is updated");
       view.replaceAllUsesExcept(copy, copy.getDefiningOp());
     }
   }

@@ -32,6 +32,17 @@ static bool isRepeatedWithin(Operation *op, Block *home) {
   return false;
 }
 
+bool isReadFrom(Value tensor, Operation *op,
+                function_ref<bool(OpOperand &)> harmless) {
+  return llvm::any_of(tensor.getUses(), [&](OpOperand &use) {
+    Operation *user = use.getOwner();
+    if (isView(user))
+      return isReadFrom(user->getResult(0), op, harmless);
+    return !(harmless && harmless(use)) &&
+           !op->getBlock()->findAncestorOpInBlock(*user)->isBeforeInBlock(op);
+  });
+}
+
 bool Storage::isFreeAt(Operation *op,
                        function_ref<bool(OpOperand &)> harmless) {
   Storage &self = resolve();

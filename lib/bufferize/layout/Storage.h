@@ -48,6 +48,11 @@ private:
   SmallVector<Value> tenants;
 };
 
+/// Whether anything reads `tensor`, or a view of it, in `op` or after it, other
+/// than through the uses that are `harmless`. All uses are within `op`'s block.
+bool isReadFrom(Value tensor, Operation *op,
+                function_ref<bool(OpOperand &)> harmless = {});
+
 } // namespace mlir::hop
 
 #endif // HOP_LIB_BUFFERIZE_LAYOUT_STORAGE_H

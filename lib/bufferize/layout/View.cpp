@@ -88,6 +88,21 @@ Layout LayoutAlgebra::narrow(Layout input, int64_t dim, OpFoldResult start,
   return input;
 }
 
+Layout LayoutAlgebra::windows(const Layout &input, ArrayRef<OpFoldResult> sizes,
+                              ArrayRef<int64_t> strides,
+                              ArrayRef<int64_t> dilations) {
+  Layout layout{input.offset, MixedShape(sizes), input.strides};
+  llvm::append_range(layout.strides,
+                     ArrayRef(input.strides).take_back(strides.size()));
+  size_t first = input.strides.size() - strides.size();
+  for (auto [dim, step] :
+       llvm::zip(llvm::seq(first, sizes.size()),
+                 llvm::concat<const int64_t>(strides, dilations)))
+    layout = narrow(layout, static_cast<int64_t>(dim), indices.constant(0),
+                    sizes[dim], step);
+  return layout;
+}
+
 std::optional<Layout> LayoutAlgebra::reshape(const Layout &input,
                                              ArrayRef<OpFoldResult> sizes) {
   Layout layout = dense(sizes);

@@ -51,6 +51,9 @@ public:
   /// `size` elements of one dimension, from `start`, every `step`.
   Layout narrow(Layout input, int64_t dim, OpFoldResult start,
                 OpFoldResult size, int64_t step = 1);
+  /// What `hop.windows` shows. Its elements may share addresses.
+  Layout windows(const Layout &input, ArrayRef<OpFoldResult> sizes,
+                 ArrayRef<int64_t> strides, ArrayRef<int64_t> dilations);
   /// Gives nothing if the elements would have to move.
   std::optional<Layout> reshape(const Layout &input,
                                 ArrayRef<OpFoldResult> sizes);

@@ -11,6 +11,9 @@
 // and the scan in the middle is cut in turn. The last chunks may run past the
 // end, on repeated inputs; nothing reads what they make of those.
 //
+// With `in-place`, time is first cut into blocks that fill their chunks
+// exactly, so that [step, chunk] is a view. The last steps stay a plain scan.
+//
 // A gradient is cut only if it is elementwise. That of a product of matrices
 // stays one sequential scan.
 //
@@ -20,6 +23,7 @@
 #include "lib/analysis/Cost.h"
 #include "lib/analysis/Explanation.h"
 #include "lib/schedule/Passes.h"
+#include "lib/schedule/chunks/Blocks.h"
 #include "lib/schedule/chunks/LinearSteps.h"
 #include "lib/transforms/batching/Batcher.h"
 
@@ -44,6 +48,8 @@ public:
 
   /// Replaces the scan, and gives the one over the chunks' totals.
   ScanOp run(const std::optional<LinearSteps> &linear);
+  /// Replaces a scan whose length is a static multiple of the chunks.
+  void runInPlace(const std::optional<LinearSteps> &linear);
 
 private:
   Value spread(Value number, ArrayRef<OpFoldResult> shape) {
@@ -243,6 +249,33 @@ ScanOp ScanChunker::run(const std::optional<LinearSteps> &linear) {
   return starts;
 }
 
+void ScanChunker::runInPlace(const std::optional<LinearSteps> &linear) {
+  auto reorderRows = [&](Value stack) {
+    return scan.getReverse() ? b.flip(stack, {0}) : stack;
+  };
+  Values inputs = llvm::map_to_vector(scan.getXs(), [&](Value input) {
+    SmallVector<int64_t> shape(shapeOf(input));
+    shape.front() /= chunks;
+    shape.insert(shape.begin(), chunks);
+    return b.moveDim(b.reshape(reorderRows(input), shape), 0, 1);
+  });
+  ScanOp starts = linear ? findStartsLinearly(*linear, inputs)
+                         : findStartsByCombining(inputs);
+  ScanOp all = scanChunks(starts.getYs(), inputs,
+                          [&](ValueRange carries, ValueRange slices) {
+                            IRMapping copy;
+                            return runBody(carries, slices, copy);
+                          });
+  Values results;
+  for (Value carries : all.getFinalCarries())
+    results.push_back(b.dropUnitDim(b.sliceDim(carries, 0, chunks - 1, 1), 0));
+  for (auto [stack, old] : llvm::zip(all.getYs(), scan.getYs()))
+    results.push_back(
+        reorderRows(b.reshape(b.moveDim(stack, 1, 0), shapeOf(old))));
+  scan->replaceAllUsesWith(results);
+  scan.erase();
+}
+
 static bool hasPlainBody(ScanOp scan) {
   auto isStatic = [](Type type) {
     auto tensor = dyn_cast<TensorType>(type);
@@ -309,7 +342,22 @@ struct ChunkScansPass : impl::ChunkScansPassBase<ChunkScansPass> {
     explainDecision(scan, Topic::Chunks,
                     Twine(chunks) +
                         " that run at once, since the steps are associative");
-    return ScanChunker(scan, chunks).run(linear);
+    if (!inPlace)
+      return ScanChunker(scan, chunks).run(linear);
+
+    // A block stays in the cache between its two passes. Chunks that lay a
+    // power of two apart would crowd a few sets of that cache.
+    constexpr int64_t kMostSteps = 8192 + 80;
+    int64_t length = scan.getNumSteps();
+    int64_t blocks = ShapedType::isDynamic(length)
+                         ? 0
+                         : llvm::divideCeilSigned(length, chunks * kMostSteps);
+    int64_t steps = blocks == 0 ? kMostSteps : length / (blocks * chunks);
+    steps -= steps % 256 == 0 ? 16 : 0;
+    ScanOp block = cutIntoBlocks(scan, chunks * steps);
+    ScanChunker(block, chunks)
+        .runInPlace(combines ? std::nullopt : LinearSteps::match(block));
+    return nullptr;
   }
 };
 

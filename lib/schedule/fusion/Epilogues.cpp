@@ -33,7 +33,7 @@ static StageOp findFollower(StageOp reduction) {
   if (!follower || !isReadBy(reduction, follower) ||
       follower.getShape().size() == reduction.getShape().size() ||
       follower.getNumReductions() != 0 || follower.getMask() ||
-      !follower.getBody()->getOps<PositionOp>().empty())
+      llvm::any_of(*follower.getBody(), llvm::IsaPred<PositionOp, PieceOp>))
     return nullptr;
   // An epilogue may run on few lanes or threads, so it must be a small part.
   constexpr double kLeastRatio = 8;

@@ -21,6 +21,7 @@
 #include "dialects/hop/Marks.h"
 #include "lib/analysis/Cost.h"
 #include "lib/schedule/Passes.h"
+#include "lib/schedule/fusion/ArgReductions.h"
 #include "lib/schedule/fusion/Grouping.h"
 #include "lib/schedule/fusion/Stages.h"
 #include "lib/transforms/Passes.h"
@@ -173,6 +174,8 @@ void fuseStages(func::FuncOp function) {
   eraseDeadOps(function);
   for (Operation *product : collect(function, llvm::IsaPred<MatmulOp>))
     lowerProduct(cast<MatmulOp>(product));
+  for (Operation *find : collect(function, llvm::IsaPred<ArgReduceOp>))
+    lowerArgReduction(cast<ArgReduceOp>(find));
   for (Operation *iota : collect(function, llvm::IsaPred<IotaOp>))
     lowerIota(cast<IotaOp>(iota));
   eraseDeadOps(function);
@@ -190,6 +193,7 @@ void fuseStages(func::FuncOp function) {
   });
   for (Block *block : blocks) {
     groupIntoStages(*block);
+    fuseIntoArgReductions(*block);
     fuseEpilogues(*block);
   }
   eraseDeadOps(function);

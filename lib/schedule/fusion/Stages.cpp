@@ -82,6 +82,16 @@ bool isContraction(StageOp stage) {
          llvm::all_of(product->getOperands(), llvm::IsaPred<BlockArgument>);
 }
 
+std::pair<int64_t, int64_t> findInterior(SmallVector<int64_t> edges) {
+  llvm::sort(edges);
+  std::pair<int64_t, int64_t> longest{0, 0};
+  for (auto [begin, end] : llvm::zip(edges, llvm::drop_begin(edges))) {
+    if (end - begin > longest.second - longest.first)
+      longest = {begin, end};
+  }
+  return longest;
+}
+
 void eraseDeadOps(func::FuncOp function) {
   function.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
     if (isOpTriviallyDead(op))

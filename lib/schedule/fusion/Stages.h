@@ -47,6 +47,10 @@ Value materialize(TensorBuilder &builder, Value tensor);
 /// than its epilogue's.
 bool isContraction(StageOp stage);
 
+/// The longest range between two neighbours among `edges`, which are where the
+/// pieces that a stage reads begin and end along one dimension.
+std::pair<int64_t, int64_t> findInterior(SmallVector<int64_t> edges);
+
 /// Erases what rewriting has left unused.
 void eraseDeadOps(func::FuncOp function);
 

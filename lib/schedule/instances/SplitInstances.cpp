@@ -10,11 +10,14 @@
 //   }
 //   %dw = hop.reduce sum %shares dims [0]
 //
-// The parts are equal, so an axis of prime extent splits fully or not at all,
-// and a `?` does not split.
+// Equal parts keep their extents static. Otherwise the last part is smaller,
+// and the axis becomes a `?` inside the instances.
 //
 //===----------------------------------------------------------------------===//
 
+#include "dialects/hop/Extents.h"
+#include "dialects/hop/Marks.h"
+#include "lib/analysis/Cost.h"
 #include "lib/analysis/Explanation.h"
 #include "lib/schedule/Passes.h"
 #include "lib/schedule/instances/SplitLoop.h"
@@ -26,41 +29,84 @@ namespace mlir::hop {
 
 namespace {
 
-struct Split {
-  const LoopAxis *axis = nullptr;
-  int64_t count = 1;
+struct Split : AxisSplit {
   /// The time that the split loop takes, as a share of the whole loop's.
-  double time = 1;
+  double time = 0.9;
+};
+
+class SplitChooser {
+public:
+  SplitChooser(Operation *loop, double work, int64_t workers, double minWork)
+      : loop(loop), work(std::max(work, 1.0)), workers(workers),
+        minWork(minWork) {}
+
+  void considerAxis(const LoopAxis &axis);
+  void considerSteps(const LoopAxis &steps);
+
+  /// It has no axis unless it saves a tenth of the time.
+  Split best;
+
+private:
+  /// `split` has an axis, a count and a granule.
+  void consider(Split split, double share, int64_t overhead, double penalty);
+
+  Operation *loop;
+  double work;
+  int64_t workers;
+  double minWork;
 };
 
 } // namespace
 
-/// The best number of equal parts of `axis`.
-static Split chooseCount(const LoopAxis &axis, double loopWork,
-                         int64_t workers) {
-  // An instance reads all of the weights whatever its size, which costs about
-  // as much as this many more rows would.
-  constexpr int64_t kOverheadRows = 2;
-  constexpr int64_t kMostRounds = 4;
-  double share = axis.work / std::max(loopWork, 1.0);
-  Split best{&axis};
-  // Every instance repeats the work that lacks the axis.
-  constexpr double kLeastShare = 0.75;
-  if (share < kLeastShare)
-    return best;
-  for (int64_t count = 2; count <= std::min(axis.extent, workers * kMostRounds);
-       ++count) {
-    if (axis.extent % count != 0)
-      continue;
-    int64_t rows = axis.extent / count;
-    double part = static_cast<double>(rows + kOverheadRows) /
-                  static_cast<double>(axis.extent + kOverheadRows);
-    double time = static_cast<double>(llvm::divideCeil(count, workers)) *
-                  (share * part + 1 - share);
-    if (time < best.time)
-      best = {&axis, count, time};
+/// Whether the extent of `axis` is known outside the loop, and before anything
+/// has run, as the workspace of uneven instances needs it to be.
+static bool isKnownAtCall(const LoopAxis &axis) {
+  if (axis.outerDims.empty())
+    return false;
+  if (ShapedType::isStatic(axis.extent))
+    return true;
+  auto [use, dim] = axis.outerDims.front();
+  ExtentSource source = traceExtent({use->get(), dim});
+  auto isArgument = [](Value tensor) {
+    return isa<BlockArgument>(tensor) &&
+           isa<func::FuncOp>(tensor.getParentBlock()->getParentOp());
+  };
+  if (auto *dimension = std::get_if<DimRef>(&source))
+    return isArgument(dimension->value);
+  return walkArithmetic(std::get<Value>(source), [&](Value index) {
+    Operation *op = index.getDefiningOp();
+    if (auto read = dyn_cast_if_present<tensor::DimOp>(op))
+      return isArgument(read.getSource()) ? WalkResult::skip()
+                                          : WalkResult::interrupt();
+    return WalkResult(
+        success(op && isa<arith::ArithDialect>(op->getDialect())));
+  });
+}
+
+/// `share` of the work has the axis, and an instance costs as much as if it had
+/// `overhead` more positions.
+void SplitChooser::consider(Split split, double share, int64_t overhead,
+                            double penalty) {
+  int64_t extent = estimateExtent(loop, split.axis->extent);
+  int64_t part = split.getPart(extent);
+  if (part * (split.count - 1) >= extent)
+    return;
+  if (!split.isEven()) {
+    if (!isKnownAtCall(*split.axis))
+      return;
+    constexpr double kUnevenPenalty = 0.04;
+    penalty += kUnevenPenalty;
   }
-  return best;
+  double partTime = static_cast<double>(part + overhead) /
+                    static_cast<double>(extent + overhead);
+  split.time = static_cast<double>(llvm::divideCeil(split.count, workers)) *
+                   (share * partTime + 1 - share) +
+               penalty;
+  double workPerPosition = work / static_cast<double>(extent);
+  split.leastPart = std::max<int64_t>(
+      split.granule, std::llround(minWork / 2 / workPerPosition));
+  if (split.time < best.time)
+    best = split;
 }
 
 /// The share of an axis's values in which it is innermost. Splitting such an
@@ -73,19 +119,53 @@ static double innermostShare(const LoopAxis &axis) {
          static_cast<double>(std::max<size_t>(axis.innerDims.size(), 1));
 }
 
-static Split chooseSplit(const LoopAxes &analysis, int64_t workers) {
-  constexpr double kWorthwhileTime = 0.9;
+void SplitChooser::considerAxis(const LoopAxis &axis) {
+  // An instance reads all of the weights whatever its size, which costs about
+  // as much as this many more rows would.
+  constexpr int64_t kOverheadRows = 2;
+  constexpr int64_t kMostRounds = 4;
+  // Every instance repeats the work that lacks the axis.
+  constexpr double kLeastShare = 0.75;
   constexpr double kInnermostPenalty = 0.2;
-  Split best{nullptr, 1, kWorthwhileTime};
-  for (const LoopAxis &axis : analysis.axes) {
-    if (axis.kind == AxisKind::Coupled || ShapedType::isDynamic(axis.extent))
-      continue;
-    Split split = chooseCount(axis, analysis.work, workers);
-    split.time += kInnermostPenalty * innermostShare(axis);
-    if (split.time < best.time)
-      best = split;
+  double share = axis.work / work, innermost = innermostShare(axis);
+  if (axis.kind == AxisKind::Coupled || share < kLeastShare)
+    return;
+  for (int64_t count : llvm::seq_inclusive<int64_t>(2, workers * kMostRounds)) {
+    Split split{{&axis, count}};
+    // Uneven parts of a row are whole vectors, and whole cache lines.
+    constexpr int64_t kLineElements = 16;
+    if (!split.isEven() && innermost > 0.5)
+      split.granule = kLineElements;
+    consider(split, share, kOverheadRows, kInnermostPenalty * innermost);
   }
-  return best;
+}
+
+void SplitChooser::considerSteps(const LoopAxis &steps) {
+  // Steps that branch take unequal times. Small parts let the workers even out.
+  constexpr int64_t kRoundsToBalance = 8;
+  bool isIrregular =
+      loop->walk([](Operation *op) {
+            return WalkResult(failure(isa<WhileLoopOp, CondOp>(op)));
+          })
+          .wasInterrupted();
+  int64_t most = isIrregular && steps.partialSums.empty()
+                     ? workers * kRoundsToBalance
+                     : workers;
+  constexpr double kImbalance = 0.25;
+  for (int64_t count :
+       llvm::seq_inclusive<int64_t>(2, std::max<int64_t>(most, 1)))
+    consider({{&steps, count}}, /*share=*/1, /*overhead=*/0,
+             isIrregular ? kImbalance / static_cast<double>(count) : 0);
+}
+
+static bool hasStaticShapes(Operation *loop) {
+  auto isStatic = [](Type type) {
+    return !isa<TensorType>(type) || cast<TensorType>(type).hasStaticShape();
+  };
+  WalkResult walk = loop->walk([&](Operation *op) {
+    return WalkResult(success(llvm::all_of(op->getOperandTypes(), isStatic)));
+  });
+  return !walk.wasInterrupted();
 }
 
 static void describeAxes(Operation *loop, const LoopAxes &analysis) {
@@ -102,22 +182,18 @@ static void describeAxes(Operation *loop, const LoopAxes &analysis) {
   }
 }
 
-static StringRef describeWhyWhole(const LoopAxes &analysis, int64_t workers,
-                                  bool isSmall) {
-  auto loose = llvm::filter_to_vector(analysis.axes, [](const LoopAxis &axis) {
+static StringRef describeWhyWhole(const LoopAxes &analysis, bool hasLooseSteps,
+                                  int64_t workers, bool isSmall) {
+  bool hasLooseAxis = llvm::any_of(analysis.axes, [](const LoopAxis &axis) {
     return axis.kind != AxisKind::Coupled && axis.extent != 1;
   });
   if (workers == 1)
     return "there is one worker";
-  if (loose.empty())
+  if (!hasLooseAxis && !hasLooseSteps)
     return "the loop has no independent or reducing axis";
   if (isSmall)
     return "the loop is too little work to share";
-  if (llvm::all_of(loose, [](const LoopAxis &axis) {
-        return ShapedType::isDynamic(axis.extent);
-      }))
-    return "an axis of extent '?' does not split";
-  return "no split into equal parts would save a tenth of the time";
+  return "no split would save a tenth of the time";
 }
 
 namespace {
@@ -134,20 +210,38 @@ struct SplitInstancesPass : impl::SplitInstancesPassBase<SplitInstancesPass> {
       LoopAxes analysis = analyzeAxes(op);
       if (remarks)
         describeAxes(op, analysis);
-      Split split;
-      bool isSmall = analysis.work < static_cast<double>(minWork);
-      if (!isSmall)
-        split = chooseSplit(analysis, workers);
+      auto scan = dyn_cast<ScanOp>(op);
+      std::optional<LoopAxis> steps = scan ? getStepAxis(scan) : std::nullopt;
+      // Workers stay awake between the runs of an inner loop.
+      constexpr double kMostDiscount = 8;
+      double leastWork =
+          static_cast<double>(minWork) /
+          std::clamp(estimateRuns(op, getOperation()), 1.0, kMostDiscount);
+      SplitChooser chooser(op, analysis.work, workers, leastWork);
+      bool isSmall = analysis.work < leastWork;
+      if (!isSmall && workers > 1) {
+        if (steps)
+          chooser.considerSteps(*steps);
+        for (const LoopAxis &axis : analysis.axes)
+          chooser.considerAxis(axis);
+      }
+      AxisSplit split = chooser.best;
       if (isExplaining(op))
-        explainDecision(
-            op, Topic::Instances,
-            split.axis
-                ? describeSplits(op, {{split.axis, split.count}})
-                : "1, since " +
-                      describeWhyWhole(analysis, workers, isSmall).str());
+        explainDecision(op, Topic::Instances,
+                        split.axis
+                            ? describeSplits(op, split)
+                            : "1, since " + describeWhyWhole(analysis,
+                                                             steps.has_value(),
+                                                             workers, isSmall)
+                                                .str());
       if (!split.axis)
         return WalkResult::advance();
-      splitLoop(op, {{split.axis, split.count}});
+      bool makesOnlyUnknown = !split.isEven() && hasStaticShapes(op);
+      ParallelOp instances = splitLoop(op, split);
+      if (makesOnlyUnknown)
+        kTypicalExtent.set(instances,
+                           Builder(op).getI64IntegerAttr(std::min<int64_t>(
+                               split.getPart(split.axis->extent), INT32_MAX)));
       return WalkResult::skip();
     });
   }

@@ -21,8 +21,15 @@ public:
   ParallelOp run();
 
 private:
+  /// A split's extents, as the program computes them.
+  struct Sizes {
+    OpFoldResult whole, count, part;
+  };
+
+  Sizes measure(const AxisSplit &split);
   ParallelOp createParallel(size_t level);
-  void sliceOuterValues(const AxisSplit &split, Value start);
+  void sliceOuterValues(const AxisSplit &split, Value start, OpFoldResult size);
+  void shrink(Value value, int64_t dim, OpFoldResult size);
   void countOnce(OpOperand &use, Value isFirst);
   Value combine(Value joined, Value piece);
 
@@ -30,13 +37,10 @@ private:
   Operation *loop;
   ArrayRef<AxisSplit> splits;
   SmallVector<Value> pieces;
+  SmallVector<Sizes> sizes;
 };
 
 } // namespace
-
-static int64_t getPartExtent(const AxisSplit &split) {
-  return split.axis->extent / split.count;
-}
 
 static int64_t countLacking(ArrayRef<AxisSplit> splits, Value piece) {
   return llvm::count_if(splits, [&](const AxisSplit &split) {
@@ -44,20 +48,68 @@ static int64_t countLacking(ArrayRef<AxisSplit> splits, Value piece) {
   });
 }
 
-static void shrink(Value value, int64_t dim, int64_t extent) {
+static int64_t getStaticExtent(OpFoldResult extent) {
+  return isa<Value>(extent) ? ShapedType::kDynamic
+                            : *getConstantIntValue(extent);
+}
+
+LoopSplitter::Sizes LoopSplitter::measure(const AxisSplit &split) {
+  const LoopAxis &axis = *split.axis;
+  if (ShapedType::isStatic(axis.extent))
+    return {b.getIndexAttr(axis.extent), b.getIndexAttr(split.count),
+            b.getIndexAttr(split.getPart(axis.extent))};
+  auto [use, dim] = axis.outerDims.front();
+  Value whole = b.index(b.extent(use->get(), dim));
+  Value filled = arith::DivSIOp::create(b, whole, b.index(split.leastPart));
+  Value count = arith::MaxSIOp::create(
+      b, arith::MinSIOp::create(b, filled, b.index(split.count)), b.index(1));
+  Value granule = b.index(split.granule), round = b.mul(count, granule);
+  Value granules =
+      arith::DivSIOp::create(b, b.add(whole, b.sub(round, b.index(1))), round);
+  return {whole, count, b.mul(granules, granule)};
+}
+
+/// Gives `dim` of a value of the loop the extent `size`.
+void LoopSplitter::shrink(Value value, int64_t dim, OpFoldResult size) {
   SmallVector<int64_t> shape(shapeOf(value));
-  shape[dim] = extent;
+  bool wasDynamic = ShapedType::isDynamic(shape[dim]);
+  shape[dim] = getStaticExtent(size);
   ShapedType type = shapedType(value).clone(shape);
+  auto extent = dyn_cast<Value>(size);
+  Operation *op = value.getDefiningOp();
+  if (auto constant = dyn_cast_if_present<arith::ConstantOp>(op)) {
+    auto data = cast<DenseElementsAttr>(constant.getValue());
+    if (extent) {
+      TensorBuilder local(op);
+      MixedShape sized = local.shape(value);
+      sized[dim] = size;
+      return value.replaceAllUsesWith(local.broadcast(
+          local.scalar(data.getSplatValue<TypedAttr>()), sized, {}));
+    }
+    constant.setValueAttr(data.resizeSplat(type));
+  }
   value.setType(type);
-  if (auto constant = value.getDefiningOp<arith::ConstantOp>())
-    constant.setValueAttr(
-        cast<DenseElementsAttr>(constant.getValue()).resizeSplat(type));
+
+  // These ops list the extent of each `?` that they make, after any input.
+  auto broadcast = dyn_cast_if_present<BroadcastOp>(op);
+  ArrayRef<int64_t> given =
+      broadcast ? broadcast.getDims() : ArrayRef<int64_t>();
+  if (!extent || !isa_and_present<BroadcastOp, tensor::EmptyOp>(op) ||
+      llvm::is_contained(given, dim))
+    return;
+  unsigned position = broadcast ? 1 : 0;
+  for (int64_t earlier : otherDims(dim, given))
+    position += type.isDynamicDim(earlier) ? 1 : 0;
+  op->setOperands(position, wasDynamic ? 1 : 0, extent);
 }
 
 /// Its results are whole along the splits from `level` on.
 ParallelOp LoopSplitter::createParallel(size_t level) {
   SmallVector<Type> types;
   SmallVector<int64_t> dims;
+  SmallVector<Value> extents;
+  if (auto count = dyn_cast<Value>(sizes[level].count))
+    extents.push_back(count);
   for (Value piece : pieces) {
     // An instance yields tensors, so an index travels as a tensor<i64>.
     auto type = dyn_cast<RankedTensorType>(piece.getType());
@@ -66,29 +118,36 @@ ParallelOp LoopSplitter::createParallel(size_t level) {
     int64_t lacking = countLacking(splits, piece);
     SmallVector<int64_t> shape(lacking, 1);
     llvm::append_range(shape, type.getShape());
-    for (auto [number, split] : llvm::enumerate(splits)) {
+    for (auto [number, split, size] : llvm::enumerate(splits, sizes)) {
       bool hasAxis = split.axis->innerDims.contains(piece);
       int64_t dim = hasAxis ? lacking + split.axis->innerDims.lookup(piece)
                             : countLacking(splits.take_front(number), piece);
-      shape[dim] = (hasAxis ? getPartExtent(split) : 1) *
-                   (number < level ? 1 : split.count);
-      if (number == level)
-        dims.push_back(dim);
+      OpFoldResult joined = hasAxis ? size.whole : size.count;
+      if (number < level)
+        shape[dim] = hasAxis ? getStaticExtent(size.part) : 1;
+      else
+        shape[dim] = getStaticExtent(joined);
+      if (number != level)
+        continue;
+      dims.push_back(dim);
+      if (auto extent = dyn_cast<Value>(joined))
+        extents.push_back(extent);
     }
     types.push_back(type.clone(shape));
   }
-  return ParallelOp::create(b, types, splits[level].count, ValueRange(), dims);
+  return ParallelOp::create(b, types, getStaticExtent(sizes[level].count),
+                            extents, dims);
 }
 
-void LoopSplitter::sliceOuterValues(const AxisSplit &split, Value start) {
+void LoopSplitter::sliceOuterValues(const AxisSplit &split, Value start,
+                                    OpFoldResult size) {
   for (auto [use, dim] : split.axis->outerDims) {
     Value whole = use->get();
     MixedShape shape = b.shape(whole);
-    shape[dim] = b.getIndexAttr(getPartExtent(split));
+    shape[dim] = size;
     use->set(whole.getDefiningOp<tensor::EmptyOp>()
                  ? b.empty(shape, elementTypeOf(whole))
-                 : b.dynamicSlice(whole, start, dim, shape[dim],
-                                  /*inBounds=*/true));
+                 : b.dynamicSlice(whole, start, dim, size, /*inBounds=*/true));
   }
 }
 
@@ -108,12 +167,24 @@ Value LoopSplitter::combine(Value joined, Value piece) {
     if (split.axis->partialSums.contains(piece))
       joined = b.sum(joined, {0});
     else if (!split.axis->innerDims.contains(piece)) // All computed the same.
-      joined = b.dropUnitDim(b.sliceDim(joined, 0, 0, 1), 0);
+      joined = b.readRow(joined, b.index(0), /*inBounds=*/true);
   }
   return piece.getType().isIndex() ? b.toIndex(joined) : joined;
 }
 
 ParallelOp LoopSplitter::run() {
+  for (const AxisSplit &split : splits)
+    sizes.push_back(measure(split));
+  // The program must go on seeing the whole extent of each axis.
+  loop->walk([&](tensor::DimOp op) {
+    for (auto [split, size] : llvm::zip(splits, sizes)) {
+      const auto *found = split.axis->innerDims.find(op.getSource());
+      if (found != split.axis->innerDims.end() &&
+          op.getConstantIndex() == found->second)
+        op.replaceAllUsesWith(b.index(size.whole));
+    }
+  });
+
   SmallVector<ParallelOp> nest;
   for (size_t level : llvm::seq(splits.size())) {
     ParallelOp parallel = nest.emplace_back(createParallel(level));
@@ -127,24 +198,33 @@ ParallelOp LoopSplitter::run() {
   }
 
   SmallVector<Value> areFirst;
-  for (auto [split, parallel] : llvm::zip(splits, nest)) {
-    Value start = b.mul(parallel.getInstance(), b.index(getPartExtent(split)));
+  Value unevenStart;
+  for (auto [split, size, parallel] : llvm::zip(splits, sizes, nest)) {
+    Value part = b.index(size.part);
+    Value start = b.mul(parallel.getInstance(), part);
+    OpFoldResult own = size.part;
+    if (!split.isEven()) {
+      Value whole = b.index(size.whole);
+      start = unevenStart = arith::MinSIOp::create(b, start, whole);
+      own = arith::MinSIOp::create(b, b.sub(whole, start), part).getResult();
+    }
     areFirst.push_back(arith::CmpIOp::create(
         b, arith::CmpIPredicate::eq, parallel.getInstance(), b.index(0)));
-    sliceOuterValues(split, start);
+    sliceOuterValues(split, start, own);
+    for (auto [value, dim] : split.axis->innerDims)
+      shrink(value, dim, own);
   }
   Block *body = nest.back().getBody();
   loop->moveBefore(body, body->end());
-  for (const AxisSplit &split : splits) {
-    for (auto [value, dim] : split.axis->innerDims)
-      shrink(value, dim, getPartExtent(split));
-  }
   for (auto [split, isFirst] : llvm::zip(splits, areFirst)) {
     for (OpOperand *use : split.axis->countedOnce)
       countOnce(*use, isFirst);
   }
 
   b.setInsertionPointToEnd(body);
+  bool hasUnevenPiece = unevenStart && llvm::any_of(pieces, [&](Value piece) {
+                          return countLacking(splits, piece) == 0;
+                        });
   for (Value &piece : pieces) {
     int64_t lacking = countLacking(splits, piece);
     if (piece.getType().isIndex())
@@ -152,6 +232,8 @@ ParallelOp LoopSplitter::run() {
     for (; lacking > 0; --lacking)
       piece = b.insertUnitDim(piece, 0);
   }
+  if (hasUnevenPiece)
+    pieces.push_back(unevenStart);
   YieldOp::create(b, pieces);
   return nest.front();
 }
@@ -168,9 +250,14 @@ std::string describeSplits(Operation *loop, ArrayRef<AxisSplit> splits) {
   for (const AxisSplit &split : splits) {
     const LoopAxis &axis = *split.axis;
     instances *= split.count;
+    std::string share =
+        ShapedType::isDynamic(axis.extent)
+            ? "its share of the"
+            : llvm::formatv("{0}{1} of the {2}", split.isEven() ? "" : "up to ",
+                            split.getPart(axis.extent), axis.extent)
+                  .str();
     std::string &text = parts.emplace_back(llvm::formatv(
-        "{0} of the {1} positions of {2} axis", getPartExtent(split),
-        axis.extent,
+        "{0} positions of {1} axis", share,
         axis.kind == AxisKind::Reducing ? "a reducing" : "an independent"));
     auto result = llvm::find_if(loop->getResults(), [&](Value candidate) {
       return axis.innerDims.contains(candidate);
@@ -180,8 +267,9 @@ std::string describeSplits(Operation *loop, ArrayRef<AxisSplit> splits) {
           llvm::formatv(" (dimension {0} of a {1})",
                         axis.innerDims.lookup(*result), (*result).getType());
   }
-  return llvm::formatv("{0}, each with {1}", instances,
-                       llvm::join(parts, " and "));
+  bool isBound = ShapedType::isDynamic(splits.front().axis->extent);
+  return llvm::formatv("{0}{1}, each with {2}", isBound ? "up to " : "",
+                       instances, llvm::join(parts, " and "));
 }
 
 } // namespace mlir::hop

@@ -8,15 +8,29 @@
 
 namespace mlir::hop {
 
-/// `count` equal parts of an independent or reducing axis.
+/// `count` parts of an independent or reducing axis. All but the last have one
+/// size, which is a multiple of `granule`.
 struct AxisSplit {
   const LoopAxis *axis = nullptr;
   int64_t count = 1;
+  int64_t granule = 1;
+  /// A `?` gets fewer parts at a call where they would be smaller than this.
+  int64_t leastPart = 1;
+
+  /// The size of the first part of an axis of `extent`.
+  int64_t getPart(int64_t extent) const {
+    return llvm::divideCeilSigned(extent, count * granule) * granule;
+  }
+  bool isEven() const {
+    return ShapedType::isStatic(axis->extent) &&
+           getPart(axis->extent) * count == axis->extent;
+  }
 };
 
 /// Puts `loop` inside one `hop.parallel` for each of `splits`, the first
 /// outermost, with nothing between them; and returns that one. With no split,
-/// the loop becomes a single instance.
+/// the loop becomes a single instance. An uneven split must be the only one,
+/// and its axis must come from outside the loop.
 ParallelOp splitLoop(Operation *loop, ArrayRef<AxisSplit> splits);
 
 /// For an explanation, before `splitLoop`: `4, each with 2 of the 8 ...`.

@@ -1,0 +1,111 @@
+//===- Rotation.cpp - Carries that swap buffers ---------------------------===//
+
+#include "lib/bufferize/layout/Rotation.h"
+#include "dialects/hop/KernelOps.h"
+#include "lib/analysis/Cost.h"
+#include "lib/bufferize/layout/Storage.h"
+
+namespace mlir::hop {
+
+/// A small carry is better off at a fixed address, where it becomes registers.
+static bool isWorthRotating(Value carry) {
+  constexpr double kRegisterBytes = 256;
+  return isa<TensorType>(carry.getType()) &&
+         estimateBytes(carry) > kRegisterBytes;
+}
+
+/// The tensor that `tensor` is, but for updates in place.
+static Value skipUpdates(Value tensor, Block *body) {
+  while (tensor.getParentBlock() == body &&
+         isa_and_present<DynamicUpdateSliceOp, WhileLoopOp>(
+             tensor.getDefiningOp())) {
+    auto result = cast<OpResult>(tensor);
+    tensor = result.getOwner()->getOperand(result.getResultNumber());
+  }
+  return tensor;
+}
+
+/// The first op that writes a part of `tensor` to where it is going.
+/// That is `user` if nothing can compute it there.
+static Operation *findFirstWriter(Value tensor, Operation *user) {
+  Operation *op = tensor.getDefiningOp();
+  if (!op || op->getBlock() != user->getBlock())
+    return user;
+  if (op->hasTrait<Permutation>())
+    return findFirstWriter(op->getOperand(0), user);
+  if (isView(op))
+    return user;
+  Operation *first = op;
+  if (auto join = dyn_cast<ConcatenateOp>(op)) {
+    for (Value piece : join.getInputs()) {
+      Operation *writer = findFirstWriter(piece, op);
+      first = writer->isBeforeInBlock(first) ? writer : first;
+    }
+  }
+  return first;
+}
+
+static bool canOverwrite(Value carry, Value next, Operation *yield) {
+  Operation *writer = findFirstWriter(next, yield);
+  return !isReadFrom(carry, writer, [&](OpOperand &use) {
+    // A branch may pass the carry on, or update a little of it.
+    if (isa<CondOp>(writer))
+      return writer->isAncestor(use.getOwner());
+    auto stage = dyn_cast<StageOp>(writer);
+    if (!stage || use.getOwner() != writer)
+      return false;
+    // A stage reads each element before it writes that same element.
+    Value read = use.get();
+    while (auto reshape = read.getDefiningOp<ReshapeOp>())
+      read = reshape.getInput();
+    return read == carry;
+  });
+}
+
+Rotation Rotation::plan(WhileLoopOp loop) {
+  Rotation rotation(loop);
+  Block *body = loop.getBody();
+  // The carry that takes over each carry's buffer, with its contents.
+  DenseMap<unsigned, unsigned> heirs;
+  SmallVector<unsigned> computed;
+  for (auto [number, next] : llvm::enumerate(loop.getNextCarries())) {
+    if (!isWorthRotating(next))
+      continue;
+    auto source = dyn_cast<BlockArgument>(skipUpdates(next, body));
+    if (source && source.getOwner() == body &&
+        heirs.try_emplace(source.getArgNumber(), number).second)
+      rotation.next[number] = source.getArgNumber();
+    else
+      computed.push_back(number);
+  }
+  for (unsigned number : computed) {
+    // The last heir leaves a buffer behind.
+    unsigned left = number;
+    while (heirs.contains(left))
+      left = heirs.at(left);
+    rotation.next[number] = left;
+    Value next = loop.getNextCarries()[number];
+    if (!canOverwrite(body->getArgument(left), next, loop.getYield())) {
+      rotation.next[number] = rotation.next.size();
+      rotation.next.push_back(left);
+    }
+  }
+  return rotation;
+}
+
+SmallVector<SmallVector<unsigned>> Rotation::getRings() const {
+  SmallVector<SmallVector<unsigned>> rings;
+  BitVector seen(next.size());
+  for (unsigned first : llvm::seq(getNumMembers())) {
+    if (seen[first] || !moves(first))
+      continue;
+    rings.emplace_back();
+    for (unsigned member = first; !seen[member]; member = next[member]) {
+      seen.set(member);
+      rings.back().push_back(member);
+    }
+  }
+  return rings;
+}
+
+} // namespace mlir::hop
