@@ -3,5 +3,11 @@ hop_add_library(HopMath
   ExpandMath.cpp
   TotalIntegerOps.cpp
   Transcendentals.cpp
+  functions/ErrorFunction.cpp
+  functions/Exponentials.cpp
+  functions/Logarithms.cpp
+  functions/Powers.cpp
+  functions/Real.cpp
+  functions/Trigonometry.cpp
   PASSES Math
-  LINK MLIRLLVMDialect MLIRVectorDialect)
+  LINK MLIRLLVMDialect MLIRSCFDialect MLIRVectorDialect)

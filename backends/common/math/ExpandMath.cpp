@@ -1,6 +1,6 @@
 //===- ExpandMath.cpp - Hop's own meaning of arith and math ops -----------===//
 //
-// Replaces exp, log, tanh and sigmoid by straight-line arithmetic, and guards
+// Replaces transcendental functions by the arithmetic in functions/, and guards
 // the integer ops that LLVM leaves undefined for some operands:
 //
 //   %q = arith.divui %a, %b  =>  %none = arith.cmpi eq, %b, %c0
@@ -16,6 +16,8 @@
 #include "backends/common/math/Passes.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/TypeUtilities.h"
 
 #include <cmath>
@@ -41,22 +43,26 @@ Value expandIsInf(ImplicitLocOpBuilder &b, Value x) {
                                math::AbsFOp::create(b, x), infinity);
 }
 
-Value expand(ImplicitLocOpBuilder &b, Operation *op) {
+Value expand(ImplicitLocOpBuilder &b, Operation *op, bool libraryFunctions) {
   if (isa<math::IsInfOp>(op))
     return expandIsInf(b, op->getOperand(0));
-  if (isa<FloatType>(getElementTypeOrSelf(op->getResult(0))))
-    return expandTranscendental(b, op);
-  return expandPartialIntegerOp(b, op);
+  if (!isa<FloatType>(getElementTypeOrSelf(op->getResult(0))))
+    return expandPartialIntegerOp(b, op);
+  if (Value result = expandTranscendental(b, op))
+    return result;
+  return libraryFunctions ? expandLibraryFunction(b, op) : nullptr;
 }
 
 struct ExpandMathPass : impl::ExpandMathPassBase<ExpandMathPass> {
+  using Base::Base;
+
   void runOnOperation() override {
-    getOperation()->walk([](Operation *op) {
+    getOperation()->walk([&](Operation *op) {
       if (op->getNumResults() != 1 || op->getNumOperands() == 0 ||
           !isExpandable(op->getResult(0).getType()))
         return;
       ImplicitLocOpBuilder b(op->getLoc(), op);
-      Value result = expand(b, op);
+      Value result = expand(b, op, libraryFunctions);
       if (!result)
         return;
       op->getResult(0).replaceAllUsesWith(result);

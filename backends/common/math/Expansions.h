@@ -1,6 +1,6 @@
 //===- Expansions.h - Ops in terms of simpler ops ---------------*- C++ -*-===//
 //
-// Operands are scalars or 1-d vectors. Nothing here branches.
+// Operands are scalars or 1-d vectors.
 //
 //===----------------------------------------------------------------------===//
 
@@ -24,10 +24,15 @@ inline Value createSplat(ImplicitLocOpBuilder &b, Type type,
 /// must give a NaN. The quotient may be flushed to zero if it is denormal.
 using EasyDivision = function_ref<Value(Value dividend, Value divisor)>;
 
-/// Expands exp, log, tanh, sigmoid or rsqrt. Returns null for any other op.
-/// A target may give a cheaper `divide` than its general one.
+/// Expands exp, log, tanh, sigmoid, rsqrt or a small constant power, without a
+/// branch. Returns null for any other op. A target may give a cheaper `divide`
+/// than its general one.
 Value expandTranscendental(ImplicitLocOpBuilder &b, Operation *op,
                            EasyDivision divide = nullptr);
+
+/// Expands pow, sin or another function that libm would compute one lane at a
+/// time. Returns null for any other op.
+Value expandLibraryFunction(ImplicitLocOpBuilder &b, Operation *op);
 
 /// Expands a division, remainder, shift or float-to-integer conversion into ops
 /// that are defined for all operands. Returns null for any other op.

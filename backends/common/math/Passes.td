@@ -7,10 +7,16 @@ include "mlir/Pass/PassBase.td"
 
 def ExpandMathPass : Pass<"hop-expand-math"> {
   let summary = "Inline exp, log, tanh and sigmoid, and make integer ops total";
+  let options = [
+    Option<"libraryFunctions", "library-functions", "bool", /*default=*/"false",
+           "Inline pow, sin, erf and the like too, which otherwise are calls">,
+  ];
   let dependentDialects = [
     "::mlir::arith::ArithDialect",
     "::mlir::math::MathDialect",
     "::mlir::LLVM::LLVMDialect",
+    "::mlir::scf::SCFDialect",
+    "::mlir::vector::VectorDialect",
   ];
 }
 

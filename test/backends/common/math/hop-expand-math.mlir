@@ -38,3 +38,21 @@ func.func @indices_and_tensors_stay(%i: index, %j: index, %x: tensor<4xf32>) -> 
   %y = math.exp %x : tensor<4xf32>
   return %q, %y : index, tensor<4xf32>
 }
+
+// CHECK-LABEL: @small_constant_power
+// CHECK-NOT: math.powf
+// CHECK: return
+func.func @small_constant_power(%x: f32) -> f32 {
+  %three = arith.constant 3.0 : f32
+  %y = math.powf %x, %three : f32
+  return %y : f32
+}
+
+// So many products would round too often.
+// CHECK-LABEL: @large_constant_power
+// CHECK: math.powf
+func.func @large_constant_power(%x: f32) -> f32 {
+  %nine = arith.constant 9.0 : f32
+  %y = math.powf %x, %nine : f32
+  return %y : f32
+}
