@@ -10,6 +10,10 @@ find_package(Threads REQUIRED)
 
 llvm_map_components_to_libnames(HOP_LLVM_LIBRARIES
   Core Support Passes OrcJIT IRReader Linker FrontendOpenMP nativecodegen NVPTX)
+# LLVM has this only if it was built for perf.
+if(TARGET LLVMPerfJITEvents)
+  list(APPEND HOP_LLVM_LIBRARIES LLVMPerfJITEvents)
+endif()
 
 # Distributions point MLIR's static libraries at the shared libLLVM, which is
 # 150 MB and would clash with the LLVM inside PyTorch, Triton or JAX.

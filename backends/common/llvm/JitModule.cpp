@@ -1,10 +1,13 @@
 //===- JitModule.cpp - Compiled code in this process ----------------------===//
 
 #include "backends/common/llvm/JitModule.h"
+#include "backends/common/llvm/JitSymbols.h"
 #include "backends/common/llvm/LLVMCodegen.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
+#include "llvm/ExecutionEngine/Orc/RTDyldObjectLinkingLayer.h"
+#include "llvm/ExecutionEngine/SectionMemoryManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Target/TargetMachine.h"
 
@@ -48,6 +51,19 @@ private:
 
 } // namespace
 
+/// The default linker never withdraws freed code from the debugger's list.
+static std::unique_ptr<orc::ObjectLayer>
+createLinker(orc::ExecutionSession &session) {
+  auto linker = std::make_unique<orc::RTDyldObjectLinkingLayer>(
+      session, [](const llvm::MemoryBuffer &) {
+        // One block keeps the constants within reach of the code.
+        return std::make_unique<llvm::SectionMemoryManager>(
+            nullptr, /*ReserveAlloc=*/true);
+      });
+  linker->registerJITEventListener(getSymbolPublisher());
+  return linker;
+}
+
 JitModule::JitModule(HostTarget host) : host(std::move(host)) {}
 JitModule::~JitModule() = default;
 
@@ -74,6 +90,7 @@ JitModule::load(std::string object, std::string bitcode, const HostTarget &host,
   if (llvm::Error error = orc::LLJITBuilder()
                               .setPlatformSetUp(orc::setUpInactivePlatform)
                               .setLinkProcessSymbolsByDefault(false)
+                              .setObjectLinkingLayerCreator(createLinker)
                               .create()
                               .moveInto(result->jit))
     return error;
