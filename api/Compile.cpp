@@ -5,6 +5,7 @@
 #include "api/Messages.h"
 #include "api/Precompute.h"
 #include "dialects/hop/HopOps.h"
+#include "dialects/hop/KnownElements.h"
 #include "hop/explain.h"
 #include "lib/analysis/Cost.h"
 #include "lib/analysis/Explanation.h"
@@ -47,6 +48,16 @@ static Executable compileIn(CompilerContext &context, const Function &function,
   bool hasWhileLoop = false;
   module->walk([&](mlir::hop::WhileLoopOp) { hasWhileLoop = true; });
   bool isLong = mayRunLong(*module);
+
+  mlir::func::FuncOp entry = onlyFunction(*module);
+  const Constants &constants = function.impl().constants;
+  unsigned number = entry.getNumArguments() - constants.size();
+  for (const auto &constant : constants)
+    mlir::hop::setKnownElements(
+        entry, number++,
+        mlir::UnmanagedAsmResourceBlob::allocateInferAlign(
+            llvm::ArrayRef(static_cast<const char *>(constant->values.data()),
+                           constant->values.bytes())));
 
   std::scoped_lock lock(target.impl().compiling);
   auto program = target.impl().backend->compile(*module);

@@ -70,6 +70,8 @@ class Waiter {
 public:
   template <typename Condition>
   void waitUntil(Condition holds) {
+    if (holds())
+      return;
     auto deadline = now() + kSpinTime;
     for (unsigned spins = 1; !holds(); ++spins) {
       relax();
@@ -131,23 +133,29 @@ public:
   bool belongsToThisProcess() const { return forksAtStart == forks; }
 
   /// Returns false, having run nothing, if another call has the team.
-  bool tryRun(int64_t count, Task newTask, void *newClosure) {
+  bool tryRun(int64_t count, Task task, void *closure) {
     if (busy.exchange(true, std::memory_order_acquire))
       return false;
-    task = newTask;
-    closure = newClosure;
-    active = startWorkers(std::min<int64_t>(count, members.size()));
+    unsigned active = startWorkers(std::min<int64_t>(count, members.size()));
     for (unsigned i = 0; i < active; ++i) {
-      members[i].next.store(count * i / active, std::memory_order_relaxed);
-      members[i].end = count * (i + 1) / active;
+      Member &member = members[i];
+      member.task = task;
+      member.closure = closure;
+      member.first = count * i / active;
+      member.next.store(member.first + 1, std::memory_order_relaxed);
+      member.end = count * (i + 1) / active;
+      member.helped = count > active ? active : 0;
     }
     for (unsigned i = 1; i < active; ++i) {
       members[i].state = State::Invited;
       members[i].waiter.notify();
     }
-    runTasks(0);
+    runTasks(members[0]);
     for (unsigned i = 1; i < active; ++i)
-      waitFor(members[i]);
+      takeOverIfLate(members[i]);
+    for (unsigned i = 1; i < active; ++i)
+      members[0].waiter.waitUntil(
+          [&] { return members[i].state == State::Idle; });
     busy.store(false, std::memory_order_release);
     return true;
   }
@@ -155,12 +163,22 @@ public:
 private:
   enum class State { Idle, Invited, Working, Dismissed };
 
+  /// All that a worker needs to start is in one cache line, since a loop may
+  /// share out a microsecond of work at a time, and a line can take a tenth of
+  /// that to reach another core.
   struct alignas(64) Member {
     std::atomic<State> state = State::Idle;
-    /// The member's own tasks that nobody has taken yet.
+    /// How many members' tasks it looks through once it has run its first.
+    unsigned helped = 0;
+    Task task = nullptr;
+    void *closure = nullptr;
+    /// The task that comes with the invitation.
+    int64_t first = 0;
+    /// The member's further tasks that nobody has taken yet.
     std::atomic<int64_t> next = 0;
     int64_t end = 0;
-    Waiter waiter;
+
+    alignas(64) Waiter waiter;
     Team *team = nullptr;
     pthread_t thread{};
   };
@@ -195,39 +213,37 @@ private:
       State invited = State::Invited;
       if (!self.state.compare_exchange_strong(invited, State::Working))
         continue;
-      runTasks(&self - members.data());
+      runTasks(self);
       self.state = State::Idle;
       members[0].waiter.notify();
     }
   }
 
-  void runTasks(unsigned self) {
-    for (unsigned offset = 0; offset < active; ++offset) {
-      Member &owner = members[(self + offset) % active];
+  void runTasks(Member &self) {
+    self.task(self.closure, self.first);
+    for (unsigned offset = 0; offset < self.helped; ++offset) {
+      Member &owner = members[(&self - members.data() + offset) % self.helped];
       while (owner.next.load(std::memory_order_relaxed) < owner.end) {
         int64_t i = owner.next.fetch_add(1, std::memory_order_relaxed);
         if (i < owner.end)
-          task(closure, i);
+          self.task(self.closure, i);
       }
     }
   }
 
-  /// All tasks are taken by now, so a worker that has not begun need not.
-  void waitFor(Member &worker) {
+  static void takeOverIfLate(Member &worker) {
     State invited = State::Invited;
-    if (!worker.state.compare_exchange_strong(invited, State::Idle))
-      members[0].waiter.waitUntil([&] { return worker.state == State::Idle; });
+    if (worker.state.load(std::memory_order_relaxed) == invited &&
+        worker.state.compare_exchange_strong(invited, State::Idle))
+      worker.task(worker.closure, worker.first);
   }
 
   const unsigned forksAtStart = forks;
   std::span<Member> members;
-  std::atomic<bool> busy = false;
 
-  // Written only by the caller that has set `busy`.
+  alignas(64) std::atomic<bool> busy = false;
+  /// Written only by the caller that has set `busy`.
   unsigned started = 1;
-  unsigned active = 0;
-  Task task = nullptr;
-  void *closure = nullptr;
 };
 
 ThreadPool::ThreadPool(unsigned threads)

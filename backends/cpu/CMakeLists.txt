@@ -1,6 +1,11 @@
 hop_add_library(HopCpu
   CpuBackend.cpp
   CpuEmitter.cpp
+  CpuProgram.cpp
+  FuseMultiplyAdds.cpp
+  GatherInputs.cpp
+  Outliner.cpp
+  PackConstants.cpp
   PackWeights.cpp
   TiledLoops.cpp
   Tiling.cpp

@@ -4,14 +4,14 @@
 #include "backends/common/HostMemory.h"
 #include "backends/common/Refusal.h"
 #include "backends/common/codegen/Lowering.h"
-#include "backends/common/llvm/JitProgram.h"
 #include "backends/common/llvm/LowerToLLVM.h"
 #include "backends/cpu/CpuEmitter.h"
+#include "backends/cpu/CpuProgram.h"
 #include "backends/cpu/Passes.h"
+#include "dialects/hop/KnownElements.h"
 #include "lib/schedule/Passes.h"
 #include "lib/transforms/Passes.h"
 #include "mlir/Transforms/Passes.h"
-#include "runtime/FlushDenormals.h"
 #include "runtime/ThreadPool.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -21,22 +21,6 @@ namespace {
 std::string countThreads(unsigned threads) {
   return std::to_string(threads) + (threads == 1 ? " thread" : " threads");
 }
-
-class CpuProgram : public JitProgram {
-public:
-  explicit CpuProgram(ThreadPool &pool) : pool(pool) {}
-
-  llvm::Expected<Status> run(const void *const *args, void *const *results,
-                             void *workspace,
-                             CallContext &context) const override {
-    FlushDenormals flush;
-    pool.attach(context);
-    return runFn(args, results, workspace, &context);
-  }
-
-private:
-  ThreadPool &pool;
-};
 
 class CpuBackend : public Backend {
 public:
@@ -55,10 +39,7 @@ private:
   }
   llvm::Expected<std::unique_ptr<Program>>
   deserialize(StringRef bytes) override {
-    auto program = std::make_unique<CpuProgram>(pool);
-    if (llvm::Error error = program->load(bytes, host))
-      return error;
-    return program;
+    return CpuProgram::deserialize(bytes, host, pool);
   }
 
   HostTarget host;
@@ -76,18 +57,26 @@ void buildCpuPipeline(OpPassManager &passes, const HostTarget &host,
   // LLVM turns a stack buffer of a few vectors into registers.
   constexpr int64_t kRegisterBufferBytes = 256;
 
+  passes.addPass(createChunkScansPass(
+      {.lanes = threads * host.vectorBytes / 4, .inPlace = true}));
   addPartitionPhases(passes);
+  passes.addPass(createScheduleRowsPass({.vectorBytes = host.vectorBytes}));
+  passes.addPass(createUnstackOutputsPass());
   // Instances come before fission, so that each thread batches its own rows in
   // its own cache, and no thread waits for another until the loop ends.
   passes.addPass(createSplitInstancesPass(
       {.workers = threads, .minWork = kLeastSharedWork}));
   passes.addPass(createFissionPass({.chunkBytes = host.l2Bytes / 2}));
   passes.addPass(createCompensateSumsPass());
+  passes.addPass(createFuseMultiplyAddsPass());
   passes.addPass(createFusePass());
+  passes.addPass(createFusePiecesPass());
   passes.addPass(
       createPackWeightsPass({host.vectorBytes, host.vectorRegisters}));
   passes.addPass(createCSEPass());
-  addBufferPhases(passes, {.localBytes = kRegisterBufferBytes});
+  passes.addPass(createPackConstantsPass());
+  addBufferPhases(passes, {.localBytes = kRegisterBufferBytes},
+                  {.rotateCarries = true});
 }
 
 /// Gives the functions of CallContext.h in the LLVM dialect; or null, after a
@@ -108,10 +97,14 @@ lowerForCpu(ModuleOp module, const HostTarget &host, int64_t threads) {
 }
 
 FailureOr<std::unique_ptr<Program>> CpuBackend::compile(ModuleOp module) {
+  func::FuncOp function = *module.getOps<func::FuncOp>().begin();
+  unsigned numArguments = function.getNumArguments();
   OwningOpRef<ModuleOp> code = lowerForCpu(module, host, pool.getNumThreads());
   if (!code)
     return failure();
-  auto program = std::make_unique<CpuProgram>(pool);
+  auto program = std::make_unique<CpuProgram>(pool, numArguments);
+  for (unsigned added : llvm::seq(numArguments, function.getNumArguments()))
+    program->addWeights(getKnownElements(function, added));
   if (llvm::Error error = program->load(*code, host))
     return module.emitError(llvm::toString(std::move(error)));
   return std::unique_ptr<Program>(std::move(program));

@@ -2,15 +2,19 @@
 
 #include "backends/cpu/CpuEmitter.h"
 #include "backends/common/codegen/Emitter.h"
+#include "backends/cpu/GatherInputs.h"
+#include "backends/cpu/Outliner.h"
 #include "backends/cpu/TiledLoops.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/Transforms/RegionUtils.h"
+#include "lib/analysis/Cost.h"
 
 namespace mlir::hop {
 namespace {
 
 /// The least work that repays handing it to another thread.
 constexpr double kCyclesPerTask = 12000;
+/// The same in a loop whose threads keep their parts of the state. They are
+/// awake there, and a stage that is not shared has to fetch all those parts.
+constexpr double kCyclesPerResidentTask = 2000;
 
 class CpuEmitter : public Emitter {
 public:
@@ -18,50 +22,51 @@ public:
       : Emitter(source), host(host), threads(threads) {}
 
 private:
+  bool accepts(Operation *op) const override {
+    return isa<PieceOp>(op) || Emitter::accepts(op);
+  }
   void emitStage(StageOp op, LoopNest nest) override;
   void emitParallel(ParallelOp op) override;
 
-  Value countTasks(const LoopNest &nest, const Tiling &tiling);
+  void emitLoops(LoopNest nest, const Tiling &tiling);
+  Value countTasks(StageOp op, const LoopNest &nest, const Tiling &tiling);
   /// Runs `body(i)` for each i below `count`, on the context's threads.
   void emitTasks(Value count, function_ref<void(Value i)> body);
 
   const HostTarget &host;
   int64_t threads;
+  /// What `keepsParts` says of each loop.
+  DenseMap<Operation *, bool> residentLoops;
+  Outliner outliner{b, module};
 };
 
 } // namespace
 
 void CpuEmitter::emitTasks(Value count, function_ref<void(Value)> body) {
+  auto [task, closure] = outliner.makeTask(makeName("task"), body);
   Type pointer = b.getPointerType();
-  OpBuilder::InsertPoint call = b.saveInsertionPoint();
-  func::FuncOp task =
-      b.startFunction(*module, makeName("task"), {pointer, b.getI64Type()}, {});
-  task->setAttr("llvm.linkage", LLVM::LinkageAttr::get(
-                                    b.getContext(), LLVM::Linkage::Internal));
-  body(task.getArgument(1));
-  func::ReturnOp::create(b);
-
-  // What the task takes from its caller travels in a closure of 8-byte slots.
-  SmallVector<Value> captures = findCaptures(task.getBody());
-  b.setInsertionPointToStart(&task.front());
-  for (auto [slot, value] : llvm::enumerate(captures))
-    replaceAllUsesInRegionWith(
-        value, b.loadSlot(value.getType(), task.getArgument(0), slot),
-        task.getBody());
-
-  b.restoreInsertionPoint(call);
-  Value closure = b.allocateOnStack(b.getI64Type(), captures.size() + 1);
-  for (auto [slot, value] : llvm::enumerate(captures))
-    b.store(value, b.advance(closure, b.getI64Type(), b.i64(slot)));
-  Value address =
-      func::ConstantOp::create(b, task.getFunctionType(), task.getSymName());
-  FunctionType type = b.getFunctionType(
-      {pointer, b.getI64Type(), address.getType(), pointer}, {});
+  FunctionType type =
+      b.getFunctionType({pointer, b.getI64Type(), task.getType(), pointer}, {});
   Value parallelFor =
       b.load(pointer, getContextField(offsetof(CallContext, parallelFor)));
   func::CallIndirectOp::create(
       b, UnrealizedConversionCastOp::create(b, type, parallelFor).getResult(0),
-      ValueRange{context, count, address, closure});
+      ValueRange{context, count, task, closure});
+}
+
+/// A large stage becomes a function. LLVM's time grows faster than a function's
+/// length, equal stages then share their code, and a profile tells them apart.
+void CpuEmitter::emitLoops(LoopNest nest, const Tiling &tiling) {
+  constexpr double kCyclesToHideACall = 400;
+  double cycles = tiling.cyclesPerPoint;
+  for (const LoopNest::Dim &dim : nest.dims)
+    cycles *= static_cast<double>(dim.estimate);
+  if (cycles < kCyclesToHideACall && tiling.gathered.empty())
+    return emitTiledLoops(b, nest, tiling);
+  outliner.call(makeName(nest.isContraction ? "product" : "stage"), [&] {
+    gatherInputs(b, nest, tiling);
+    emitTiledLoops(b, nest, tiling);
+  });
 }
 
 void CpuEmitter::emitParallel(ParallelOp op) {
@@ -71,13 +76,49 @@ void CpuEmitter::emitParallel(ParallelOp op) {
   });
 }
 
+/// Whether every stage of `loop` goes through each large buffer by its rows, so
+/// that a thread gets the same rows from all of them, at every step.
+static bool keepsParts(WhileLoopOp loop) {
+  constexpr double kFewElements = 1024;
+  WalkResult walk = loop.walk([](StageOp stage) {
+    ArrayRef<int64_t> shape = stage.getShape();
+    size_t row =
+        llvm::find_if(shape, [](int64_t n) { return n != 1; }) - shape.begin();
+    auto isByRows = [&](Value buffer) {
+      auto strides =
+          cast<MemRefType>(buffer.getType()).getStridesAndOffset().first;
+      double elements = 1;
+      uint64_t longest = 0;
+      for (auto [extent, stride] : llvm::zip(shapeOf(buffer), strides)) {
+        if (stride == 0 || extent == 1)
+          continue;
+        elements *= static_cast<double>(estimateExtent(stage, extent));
+        longest = std::max(longest, llvm::AbsoluteValue(stride));
+      }
+      return elements <= kFewElements || strides.size() != shape.size() ||
+             (!stage.isReduced(row) &&
+              llvm::AbsoluteValue(strides[row]) == longest);
+    };
+    return WalkResult(success(llvm::all_of(stage.getInputs(), isByRows) &&
+                              llvm::all_of(stage.getOuts(), isByRows)));
+  });
+  return !walk.wasInterrupted();
+}
+
 /// As many tasks as there is work for, from 1 to the number of threads.
-Value CpuEmitter::countTasks(const LoopNest &nest, const Tiling &tiling) {
+Value CpuEmitter::countTasks(StageOp op, const LoopNest &nest,
+                             const Tiling &tiling) {
   Value points = b.i64(1);
   for (const LoopNest::Dim &dim : nest.dims)
     points = b.mul(points, dim.extent);
-  auto pointsPerTask =
-      static_cast<int64_t>(kCyclesPerTask / tiling.cyclesPerPoint);
+  double cycles = kCyclesPerTask;
+  if (auto loop = op->getParentOfType<WhileLoopOp>()) {
+    auto [entry, isNew] = residentLoops.try_emplace(loop);
+    if (isNew)
+      entry->second = keepsParts(loop);
+    cycles = entry->second ? kCyclesPerResidentTask : cycles;
+  }
+  auto pointsPerTask = static_cast<int64_t>(cycles / tiling.cyclesPerPoint);
   Value tasks =
       b.createOrFold<arith::DivSIOp>(points, b.i64(pointsPerTask + 1));
   return b.createOrFold<arith::MaxSIOp>(
@@ -86,8 +127,9 @@ Value CpuEmitter::countTasks(const LoopNest &nest, const Tiling &tiling) {
 
 void CpuEmitter::emitStage(StageOp op, LoopNest nest) {
   Tiling tiling = chooseTiling(nest, host);
-  if (threads == 1 || op->getParentOfType<ParallelOp>())
-    return emitTiledLoops(b, nest, tiling);
+  auto instances = op->getParentOfType<ParallelOp>();
+  if (threads == 1 || (instances && !instances.getDynamicCount()))
+    return emitLoops(nest, tiling);
 
   // Share out the outermost loop that has a tile for everyone, or the longest.
   auto countTiles = [&](size_t dim) {
@@ -97,10 +139,16 @@ void CpuEmitter::emitStage(StageOp op, LoopNest nest) {
       llvm::max_element(tiling.parallelOrder, [&](size_t lhs, size_t rhs) {
         return countTiles(lhs) < countTiles(rhs);
       });
-  Value tasks = countTasks(nest, tiling);
+  Value tasks = countTasks(op, nest, tiling);
   if (tiling.parallelOrder.empty() || countTiles(*dim) < 2 ||
       isOneInteger(tasks))
-    return emitTiledLoops(b, nest, tiling);
+    return emitLoops(nest, tiling);
+
+  // A single instance leaves the other threads free.
+  if (instances)
+    tasks = arith::SelectOp::create(
+        b, b.compare(arith::CmpIPredicate::eq, getCount(instances), b.i64(1)),
+        tasks, b.i64(1));
 
   Value extent = nest.dims[*dim].extent, step = b.i64(tiling.getStep(*dim));
   Value share = b.mul(
@@ -111,7 +159,7 @@ void CpuEmitter::emitStage(StageOp op, LoopNest nest) {
     Value left = b.createOrFold<arith::MaxSIOp>(b.sub(extent, start), b.i64(0));
     nest.narrow(b, *dim, start,
                 isEven ? share : b.createOrFold<arith::MinSIOp>(share, left));
-    emitTiledLoops(b, nest, tiling);
+    emitLoops(nest, tiling);
   });
 }
 

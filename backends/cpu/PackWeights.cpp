@@ -37,7 +37,17 @@ static bool hasScatteredRows(Value tensor) {
   return hasScatteredRows(op->getOperand(0));
 }
 
-static bool isReusedByLoop(Value tensor, Operation *user) {
+/// Whether `tensor` shows windows, whose copy would repeat what they share.
+static bool showsWindows(Value tensor) {
+  Operation *op = tensor.getDefiningOp();
+  return op && isView(op) &&
+         (isa<WindowsOp>(op) || showsWindows(op->getOperand(0)));
+}
+
+/// Whether one copy of `tensor` would serve many runs of `user`.
+static bool isReused(Value tensor, Operation *user) {
+  if (isViewOfConstant(tensor))
+    return true;
   for (; user->getBlock() != tensor.getParentBlock();
        user = user->getParentOp()) {
     if (isa<LoopLikeOpInterface>(user->getParentOp()))
@@ -130,7 +140,7 @@ struct PackWeightsPass : impl::PackWeightsPassBase<PackWeightsPass> {
     int64_t columns = stage.getShape().back();
     if (!spread || spread.getDims().empty() ||
         spread.getDims().back() != column || stage.isReduced(column) ||
-        ShapedType::isDynamic(columns) || columns < 4)
+        ShapedType::isDynamic(columns) || columns < 4 || showsWindows(spread))
       return;
 
     // The rows that read each element of the weight.
@@ -147,7 +157,7 @@ struct PackWeightsPass : impl::PackWeightsPassBase<PackWeightsPass> {
     int64_t bytes = elementBytes(weight.getType());
     int64_t lanes = vectorBytes / bytes;
     // Other products may add to their result in place, which two could not.
-    bool maySplit = isReusedByLoop(weight, stage);
+    bool maySplit = isReused(weight, stage);
     int64_t vectors = llvm::divideCeilSigned(columns, lanes);
     int64_t width =
         lanes * chooseRegisterTile(tileRows, vectors, vectorRegisters,
@@ -162,12 +172,11 @@ struct PackWeightsPass : impl::PackWeightsPassBase<PackWeightsPass> {
 
     // A copy must be repaid. Rows this far apart crowd a few sets of the cache.
     constexpr int64_t kManyRows = 64, kFewRows = 8, kLongRowBytes = 1024;
-    bool isWorthwhile =
-        hasScatteredRows(weight)
-            ? isReusedByLoop(weight, stage) || rows >= kFewRows
-            : (isReusedByLoop(weight, stage) && columns >= lanes) ||
-                  (hasPanels && rows >= kManyRows &&
-                   columns * bytes >= kLongRowBytes);
+    bool isWorthwhile = hasScatteredRows(weight)
+                            ? isReused(weight, stage) || rows >= kFewRows
+                            : (isReused(weight, stage) && columns >= lanes) ||
+                                  (hasPanels && rows >= kManyRows &&
+                                   columns * bytes >= kLongRowBytes);
     if (!isWorthwhile)
       return;
 

@@ -8,6 +8,10 @@
 
 namespace mlir::hop {
 
+/// Whether `tensor` is a constant, or an argument with known elements, as seen
+/// through transposes, slices and reshapes.
+bool isViewOfConstant(Value tensor);
+
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
 #include "backends/cpu/Passes.h.inc"

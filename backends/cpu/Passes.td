@@ -14,3 +14,23 @@ def PackWeightsPass : Pass<"hop-pack-weights", "func::FuncOp"> {
   ];
   let dependentDialects = ["::mlir::hop::HopDialect"];
 }
+
+def FuseMultiplyAddsPass : Pass<"hop-fuse-multiply-adds", "func::FuncOp"> {
+  let summary = "Chooses the multiplies that round together with an addition";
+  let description = [{
+    Runs before `--hop-fuse`, and marks each such pair `fastmath<contract>`. A
+    product with another use is left alone. So is whatever decides an equality,
+    a branch or a reduction's maximum, since a gradient may compute that again
+    and must then get the same bits.
+  }];
+}
+
+def PackConstantsPass : Pass<"hop-pack-constants", "func::FuncOp"> {
+  let summary = "Makes the copies of constant weights while compiling";
+  let description = [{
+    Runs after `--hop-pack-weights`. A stage that only copies a view of a
+    constant becomes a constant itself. If it copies an argument that is marked
+    `hop.elements`, it becomes a further such argument.
+  }];
+  let dependentDialects = ["::mlir::hop::HopDialect"];
+}

@@ -9,10 +9,14 @@
 // A load that several points of a tile share is made once. That alone turns a
 // sum of products into a matrix-product kernel.
 //
+// A loop along which the stage's pieces begin or end is cut in three. In the
+// interior each piece is known to be present or absent. Only the edges test.
+//
 //===----------------------------------------------------------------------===//
 
 #include "backends/cpu/TiledLoops.h"
 #include "backends/common/codegen/BlockedSums.h"
+#include "backends/common/math/Expansions.h"
 #include "backends/cpu/VectorAccess.h"
 
 #include <map>
@@ -23,19 +27,25 @@ namespace {
 using Values = CodeBuilder::Values;
 
 /// One point, or one vector, of a tile along one dimension.
-struct Piece {
+struct Slot {
   int64_t offset = 0;
   Lanes lanes;
+  /// If this is set, a point past it stands for the point there.
+  Value lastOffset = nullptr;
 };
 
 /// The nest, moved to the first point of a tile.
 struct Tile {
   LoopNest nest;
-  /// For each dimension; a single piece until its loop has been entered.
-  SmallVector<SmallVector<Piece, 4>> pieces;
+  /// For each dimension; a single slot until its loop has been entered.
+  SmallVector<SmallVector<Slot, 4>> slots;
+  /// The dimensions along which the tile lies in the interior.
+  SmallVector<size_t, 2> interiorDims = {};
+  /// It lies outside the interior along some dimension, and is not unrolled.
+  bool isAtEdge = false;
 };
 
-/// For each dimension, the number of a piece.
+/// For each dimension, the number of a slot.
 using Point = SmallVector<size_t>;
 using TileBody = function_ref<Values(const Tile &, ValueRange carried)>;
 
@@ -48,8 +58,10 @@ public:
 private:
   Values forEachTile(const Tile &outer, ArrayRef<size_t> dims,
                      ValueRange carried, TileBody body);
-  SmallVector<Piece, 4> cut(const LoopNest &nest, size_t dim,
-                            int64_t points) const;
+  Values forEachWholeOrRest(const Tile &outer, ArrayRef<size_t> dims,
+                            ValueRange carried, TileBody body);
+  SmallVector<Slot, 4> cut(const LoopNest &nest, size_t dim,
+                           int64_t points) const;
   void emitParallelTile(const Tile &tile);
   Values startAccumulators(const Tile &tile);
   Values emitPoints(const Tile &tile, ValueRange accumulators);
@@ -60,6 +72,10 @@ private:
   Value getAddress(const Tile &tile, size_t operand, const Point &point);
   Value getLaneStride(const Tile &tile, size_t operand);
   Value load(const Tile &tile, size_t operand, const Point &point);
+  Value getFirstPosition(const Tile &tile, size_t dim, const Point &point);
+  Value isPresent(const Tile &tile, size_t input, const Point &point);
+  Value loadPiece(const Tile &tile, size_t input, const Point &point,
+                  Value present);
   void store(const Tile &tile, size_t operand, const Point &point, Value value);
   void prefetch(Value address);
   void lookAhead(const Tile &tile, const Tiling::Lookahead &ahead);
@@ -67,6 +83,14 @@ private:
   size_t countCopies() const;
   bool reducesLanes(const LoopNest &nest) const {
     return tiling.vectorDim && nest.dims[*tiling.vectorDim].isReduced;
+  }
+
+  /// A product's row by itself waits on its own latency. So the last rows of a
+  /// `?` make one tile, in which the very last is repeated as often as needed.
+  bool fillsLastTile(const LoopNest &nest, size_t dim) const {
+    return nest.isContraction && !reducesLanes(nest) &&
+           !nest.dims[dim].isReduced && dim != tiling.vectorDim &&
+           tiling.unroll[dim] > 2;
   }
 
   bool startsFromInits(const LoopNest &nest) const {
@@ -83,12 +107,12 @@ private:
 
 /// All points of `tile`, with the last of `order` changing fastest.
 static SmallVector<Point> listPoints(const Tile &tile, ArrayRef<size_t> order) {
-  SmallVector<Point> points{Point(tile.pieces.size(), 0)};
+  SmallVector<Point> points{Point(tile.slots.size(), 0)};
   for (size_t dim : order) {
     SmallVector<Point> longer;
     for (const Point &point : points) {
-      for (size_t piece : llvm::seq(tile.pieces[dim].size()))
-        longer.emplace_back(point)[dim] = piece;
+      for (size_t slot : llvm::seq(tile.slots[dim].size()))
+        longer.emplace_back(point)[dim] = slot;
     }
     points = std::move(longer);
   }
@@ -99,19 +123,19 @@ static SmallVector<Point> listPoints(const Tile &tile, ArrayRef<size_t> order) {
 // Loops
 //===----------------------------------------------------------------------===//
 
-SmallVector<Piece, 4> TiledLoopEmitter::cut(const LoopNest &nest, size_t dim,
-                                            int64_t points) const {
-  SmallVector<Piece, 4> pieces;
+SmallVector<Slot, 4> TiledLoopEmitter::cut(const LoopNest &nest, size_t dim,
+                                           int64_t points) const {
+  SmallVector<Slot, 4> slots;
   int64_t lanes = tiling.getLanes(dim);
   for (int64_t offset = 0; offset < points; offset += lanes) {
     int64_t active = std::min(lanes, points - offset);
     // The lanes of a reduction share their accumulator with the other trips.
     int64_t width =
         nest.dims[dim].isReduced ? lanes : llvm::PowerOf2Ceil(active);
-    pieces.push_back(
+    slots.push_back(
         {offset, {width, active < width ? b.i64(active) : nullptr}});
   }
-  return pieces;
+  return slots;
 }
 
 Values TiledLoopEmitter::forEachTile(const Tile &outer, ArrayRef<size_t> dims,
@@ -119,12 +143,45 @@ Values TiledLoopEmitter::forEachTile(const Tile &outer, ArrayRef<size_t> dims,
   if (dims.empty())
     return body(outer, carried);
   size_t dim = dims.front();
-  int64_t step = tiling.getStep(dim), lanes = tiling.getLanes(dim);
-  auto enter = [&](Value start, SmallVector<Piece, 4> pieces,
-                   ValueRange values) {
+  const LoopNest::Dim &info = outer.nest.dims[dim];
+  if (!info.interior || outer.isAtEdge)
+    return forEachWholeOrRest(outer, dims, carried, body);
+
+  // The interior is whole vectors. A thread may have only a part of it.
+  int64_t lanes = tiling.getLanes(dim);
+  int64_t begin = llvm::alignTo(info.interior->begin, lanes);
+  int64_t end = std::max(begin, info.interior->end / lanes * lanes);
+  auto locate = [&](int64_t position) {
+    Value offset = b.sub(b.i64(position), info.origin);
+    return b.createOrFold<arith::MinSIOp>(
+        b.createOrFold<arith::MaxSIOp>(offset, b.i64(0)), info.extent);
+  };
+  std::array<Value, 4> cuts{b.i64(0), locate(begin), locate(end), info.extent};
+  Values values(carried);
+  for (size_t part : {0, 1, 2}) {
+    if ((part == 0 && begin == 0) || (part == 2 && end == info.estimate))
+      continue;
+    Tile tile = outer;
+    tile.nest.narrow(b, dim, cuts[part], b.sub(cuts[part + 1], cuts[part]));
+    tile.isAtEdge = part != 1;
+    if (!tile.isAtEdge)
+      tile.interiorDims.push_back(dim);
+    values = forEachWholeOrRest(tile, dims, values, body);
+  }
+  return values;
+}
+
+Values TiledLoopEmitter::forEachWholeOrRest(const Tile &outer,
+                                            ArrayRef<size_t> dims,
+                                            ValueRange carried, TileBody body) {
+  size_t dim = dims.front();
+  int64_t lanes = tiling.getLanes(dim);
+  bool isUnrolled = !outer.isAtEdge || outer.nest.dims[dim].isReduced;
+  int64_t step = isUnrolled ? tiling.getStep(dim) : lanes;
+  auto enter = [&](Value start, SmallVector<Slot, 4> slots, ValueRange values) {
     Tile tile = outer;
     tile.nest.narrow(b, dim, start, b.i64(step));
-    tile.pieces[dim] = std::move(pieces);
+    tile.slots[dim] = std::move(slots);
     return forEachTile(tile, dims.drop_front(), values, body);
   };
   auto enterWhole = [&](Value start, ValueRange values) {
@@ -145,8 +202,18 @@ Values TiledLoopEmitter::forEachTile(const Tile &outer, ArrayRef<size_t> dims,
     values = b.forRange(b.i64(0), wholeEnd, b.i64(step), values, enterWhole);
 
   std::optional<int64_t> points = getConstantIntValue(rest);
-  if (points == 0)
+  if (points == 0 || step == 1)
     return values;
+  if (!points && isUnrolled && fillsLastTile(outer.nest, dim)) {
+    Value hasSeveral = b.compare(arith::CmpIPredicate::sgt, rest, b.i64(1));
+    b.ifThen(hasSeveral, [&] {
+      SmallVector<Slot, 4> slots = cut(outer.nest, dim, step - 1);
+      for (Slot &slot : llvm::drop_begin(slots, 2))
+        slot.lastOffset = b.sub(rest, b.i64(1));
+      enter(wholeEnd, slots, {});
+    });
+    wholeEnd = arith::SelectOp::create(b, hasSeveral, extent, wholeEnd);
+  }
   if (points)
     values = enter(wholeEnd, cut(outer.nest, dim, *points), values);
   else
@@ -166,7 +233,7 @@ Values TiledLoopEmitter::forEachTile(const Tile &outer, ArrayRef<size_t> dims,
 Lanes TiledLoopEmitter::getLanes(const Tile &tile, const Point &point) const {
   if (!tiling.vectorDim)
     return {};
-  return tile.pieces[*tiling.vectorDim][point[*tiling.vectorDim]].lanes;
+  return tile.slots[*tiling.vectorDim][point[*tiling.vectorDim]].lanes;
 }
 
 Value TiledLoopEmitter::getAddress(const Tile &tile, size_t number,
@@ -174,9 +241,13 @@ Value TiledLoopEmitter::getAddress(const Tile &tile, size_t number,
   const LoopNest::Operand &operand = tile.nest.operands[number];
   int64_t known = 0;
   Value offset = b.i64(0);
-  for (auto [dim, piece] : llvm::enumerate(point)) {
-    int64_t points = tile.pieces[dim][piece].offset;
-    if (std::optional<int64_t> stride = operand.getStaticStride(dim))
+  for (auto [dim, slot] : llvm::enumerate(point)) {
+    int64_t points = tile.slots[dim][slot].offset;
+    if (Value last = tile.slots[dim][slot].lastOffset)
+      offset =
+          b.add(offset, b.mul(arith::MinSIOp::create(b, b.i64(points), last),
+                              operand.strides[dim]));
+    else if (std::optional<int64_t> stride = operand.getStaticStride(dim))
       known += points * *stride;
     else
       offset = b.add(offset, b.mul(operand.strides[dim], b.i64(points)));
@@ -197,6 +268,52 @@ Value TiledLoopEmitter::load(const Tile &tile, size_t number,
   return loadLanes(b, operand.elementType, getAddress(tile, number, point),
                    getLaneStride(tile, number), getLanes(tile, point),
                    operand.isReadOnly);
+}
+
+Value TiledLoopEmitter::getFirstPosition(const Tile &tile, size_t dim,
+                                         const Point &point) {
+  return b.add(tile.nest.dims[dim].origin,
+               b.i64(tile.slots[dim][point[dim]].offset));
+}
+
+/// The lanes at which `input` has an element; a constant in the interior.
+Value TiledLoopEmitter::isPresent(const Tile &tile, size_t input,
+                                  const Point &point) {
+  int64_t width = getLanes(tile, point).width;
+  Type type = withLanes(b.getI1Type(), width);
+  Value present;
+  for (auto [stageDim, range] : tile.nest.operands[input].bounds) {
+    size_t dim = tile.nest.findPosition(stageDim);
+    if (llvm::is_contained(tile.interiorDims, dim)) {
+      int64_t inside = tile.nest.dims[dim].interior->begin;
+      if (inside < range.begin || inside >= range.end)
+        return createSplat(b, type, b.getBoolAttr(false));
+      continue;
+    }
+    Value offset =
+        b.sub(getFirstPosition(tile, dim, point), b.i64(range.begin));
+    if (dim == tiling.vectorDim)
+      offset = b.add(splat(b, offset, width), countLanes(b, width));
+    Value size = createSplat(b, offset.getType(),
+                             b.getI64IntegerAttr(range.end - range.begin));
+    Value covers = b.compare(arith::CmpIPredicate::ult, offset, size);
+    present = b.both(
+        present, dim == tiling.vectorDim ? covers : splat(b, covers, width));
+  }
+  return present ? present : createSplat(b, type, b.getBoolAttr(true));
+}
+
+Value TiledLoopEmitter::loadPiece(const Tile &tile, size_t input,
+                                  const Point &point, Value present) {
+  Type type = tile.nest.operands[input].elementType;
+  Lanes lanes = getLanes(tile, point);
+  if (matchPattern(present, m_One()))
+    return load(tile, input, point);
+  if (matchPattern(present, m_Zero()))
+    return createSplat(b, withLanes(type, lanes.width), b.getZeroAttr(type));
+  return loadMasked(b, type, getAddress(tile, input, point),
+                    getLaneStride(tile, input),
+                    b.both(present, buildMask(b, lanes)));
 }
 
 void TiledLoopEmitter::store(const Tile &tile, size_t operand,
@@ -238,7 +355,7 @@ size_t TiledLoopEmitter::getAccumulator(const Tile &tile,
                                         const Point &point) const {
   size_t number = 0;
   for (size_t dim : tiling.parallelOrder)
-    number = number * tile.pieces[dim].size() + point[dim];
+    number = number * tile.slots[dim].size() + point[dim];
   for (size_t dim : tiling.reducedOrder)
     number = number * tiling.copies[dim] + point[dim] % tiling.copies[dim];
   return number * tile.nest.getNumReductions();
@@ -282,19 +399,24 @@ Values TiledLoopEmitter::emitPoints(const Tile &tile, ValueRange carried) {
   std::map<std::tuple<size_t, int64_t, Point>, Value> loaded;
   for (const Point &point : listPoints(tile, order)) {
     Lanes lanes = getLanes(tile, point);
-    Values inputs;
+    Values inputs, arePresent;
     for (size_t input : llvm::seq(nest.getNumInputs())) {
+      if (nest.body.hasPieces())
+        arePresent.push_back(isPresent(tile, input, point));
+      if (!nest.operands[input].bounds.empty()) {
+        inputs.push_back(loadPiece(tile, input, point, arePresent.back()));
+        continue;
+      }
       Point shared = point;
-      for (auto [dim, piece] : llvm::enumerate(shared))
-        piece = nest.operands[input].getStaticStride(dim) == 0 ? 0 : piece;
+      for (auto [dim, slot] : llvm::enumerate(shared))
+        slot = nest.operands[input].getStaticStride(dim) == 0 ? 0 : slot;
       Value &value = loaded[{input, lanes.width, shared}];
       inputs.push_back(value ? value : value = load(tile, input, point));
     }
     auto getPosition = [&](int64_t stageDim) {
       size_t dim = nest.findPosition(stageDim);
-      Value first = b.add(nest.dims[dim].origin,
-                          b.i64(tile.pieces[dim][point[dim]].offset));
-      Value position = splat(b, first, lanes.width);
+      Value position =
+          splat(b, getFirstPosition(tile, dim, point), lanes.width);
       return dim == tiling.vectorDim
                  ? b.add(position, countLanes(b, lanes.width))
                  : position;
@@ -302,8 +424,8 @@ Values TiledLoopEmitter::emitPoints(const Tile &tile, ValueRange carried) {
     MutableArrayRef<Value> mine =
         MutableArrayRef(accumulators)
             .slice(getAccumulator(tile, point), nest.getNumReductions());
-    Values results =
-        nest.body.evaluate(b, lanes.width, inputs, mine, getPosition);
+    Values results = nest.body.evaluate(b, lanes.width, inputs, mine,
+                                        getPosition, arePresent);
 
     for (size_t output : llvm::seq(nest.getNumElementwiseOutputs()))
       store(tile, nest.output(output), point, results[output]);
@@ -323,7 +445,7 @@ void TiledLoopEmitter::finishAcrossLanes(const Tile &tile,
   SmallVector<Point> points = listPoints(tile, tiling.parallelOrder);
   size_t rowLength = tiling.parallelOrder.empty()
                          ? 1
-                         : tile.pieces[tiling.parallelOrder.back()].size();
+                         : tile.slots[tiling.parallelOrder.back()].size();
   for (size_t first = 0; first < points.size();) {
     size_t count = llvm::bit_floor(
         std::min<size_t>(rowLength - first % rowLength, tiling.lanes));
@@ -402,7 +524,7 @@ void TiledLoopEmitter::emitParallelTile(const Tile &tile) {
 
 void TiledLoopEmitter::run(const LoopNest &nest) {
   Tile whole{nest, {}};
-  whole.pieces.assign(nest.dims.size(), {Piece()});
+  whole.slots.assign(nest.dims.size(), {Slot()});
   forEachTile(whole, tiling.parallelOrder, {},
               [&](const Tile &tile, ValueRange) {
                 emitParallelTile(tile);

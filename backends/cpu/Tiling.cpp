@@ -1,6 +1,7 @@
 //===- Tiling.cpp - How a stage uses vectors and registers ----------------===//
 
 #include "backends/cpu/Tiling.h"
+#include "runtime/CallContext.h"
 
 namespace mlir::hop {
 
@@ -82,6 +83,8 @@ private:
   }
   int64_t countLanes(size_t dim) const;
   double countTerms() const;
+  double countReads(const LoopNest::Operand &operand) const;
+  SmallVector<size_t> chooseGathered(size_t dim) const;
   double estimateCycles(size_t dim) const;
   double countBytes(const LoopNest::Operand &operand) const;
   void makeInnermost(size_t dim);
@@ -116,13 +119,51 @@ double TilingChooser::countTerms() const {
   return terms;
 }
 
+/// How often the stage reads each element of `operand`.
+double TilingChooser::countReads(const LoopNest::Operand &operand) const {
+  double reads = 1;
+  for (size_t dim : llvm::seq(nest.dims.size()))
+    reads *= operand.getStaticStride(dim) == 0 ? extent(dim) : 1;
+  return reads;
+}
+
+static bool isAdjacent(const LoopNest::Operand &operand, size_t dim) {
+  std::optional<int64_t> stride = operand.getStaticStride(dim);
+  return stride && std::abs(*stride) <= 1;
+}
+
+/// The inputs to gather if lanes run along `dim`.
+SmallVector<size_t> TilingChooser::chooseGathered(size_t dim) const {
+  constexpr double kManyReads = 16;
+  SmallVector<size_t> gathered;
+  double room = kMostGatheredBytes;
+  for (size_t input : llvm::seq(nest.getNumInputs())) {
+    const LoopNest::Operand &operand = nest.operands[input];
+    bool isStatic = llvm::all_of(llvm::seq(nest.dims.size()), [&](size_t i) {
+      return operand.getStaticStride(i) == 0 || nest.dims[i].getStaticExtent();
+    });
+    double bytes = countBytes(operand) + kBufferAlignment;
+    if (isAdjacent(operand, dim) || !isStatic || !operand.bounds.empty() ||
+        countReads(operand) < kManyReads || bytes > room)
+      continue;
+    room -= bytes;
+    gathered.push_back(input);
+  }
+  return gathered;
+}
+
 /// The cost of a point if lanes run along `dim`.
 double TilingChooser::estimateCycles(size_t dim) const {
   auto lanes = static_cast<double>(countLanes(dim));
   double perVector = static_cast<double>(nest.bodyCost), perResult = 0;
+  SmallVector<size_t> gathered = chooseGathered(dim);
   for (auto [number, operand] : llvm::enumerate(nest.operands)) {
-    std::optional<int64_t> stride = operand.getStaticStride(dim);
-    double access = stride && std::abs(*stride) <= 1 ? 0.5 : 2 * lanes;
+    double access = isAdjacent(operand, dim) ? 0.5 : 2 * lanes;
+    if (llvm::is_contained(gathered, number))
+      access = 0.5 + 2 * access / countReads(operand);
+    else if (nest.isContraction && number < nest.getNumInputs() &&
+             access > 1) // The rows of a tile share what they load.
+      access /= std::min<double>(countReads(operand), 4);
     bool isPerPoint =
         number < nest.getNumInputs() ||
         (number >= nest.output(0) && number < nest.reducedOutput(0));
@@ -242,8 +283,10 @@ void TilingChooser::tileAlongLanes() {
     splitAccumulators(tiling.unroll[dim]);
 
   // Lanes that come from different rows should then walk along those rows.
-  for (const LoopNest::Operand &operand : nest.operands) {
-    if (operand.getStaticStride(dim) == 0 || operand.getStaticStride(dim) == 1)
+  for (auto [number, operand] : llvm::enumerate(nest.operands)) {
+    if (operand.getStaticStride(dim) == 0 ||
+        operand.getStaticStride(dim) == 1 ||
+        llvm::is_contained(tiling.gathered, number))
       continue;
     for (size_t other : SmallVector<size_t>(tiling.parallelOrder)) {
       if (operand.getStaticStride(other) == 1) {
@@ -294,6 +337,7 @@ Tiling TilingChooser::run() {
 
   if (unrollFully())
     return tiling;
+  tiling.gathered = chooseGathered(*tiling.vectorDim);
   if (nest.dims[*tiling.vectorDim].isReduced)
     tileAcrossLanes();
   else if (!nest.isContraction || !tileContraction())

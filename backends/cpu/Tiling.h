@@ -46,12 +46,18 @@ struct Tiling {
     size_t input, rowDim, dim;
   };
   std::optional<Lookahead> lookahead;
+  /// Small inputs that are read many times, and whose elements are not adjacent
+  /// along the lanes. The tiling is for copies in which they are.
+  SmallVector<size_t> gathered;
   /// An estimate, for deciding whether threads are worth waking.
   double cyclesPerPoint = 1;
 
   int64_t getLanes(size_t dim) const { return dim == vectorDim ? lanes : 1; }
   int64_t getStep(size_t dim) const { return unroll[dim] * getLanes(dim); }
 };
+
+/// The most bytes that the gathered inputs of one stage take.
+inline constexpr int64_t kMostGatheredBytes = 32768;
 
 Tiling chooseTiling(const LoopNest &nest, const HostTarget &host);
 

@@ -49,6 +49,29 @@ static Value reverseLanes(CodeBuilder &b, Value vector, int64_t width) {
       b, vector, vector, llvm::to_vector(llvm::reverse(llvm::seq(width))));
 }
 
+Value loadMasked(CodeBuilder &b, Type elementType, Value pointer, Value stride,
+                 Value mask) {
+  auto lanes = dyn_cast<VectorType>(mask.getType());
+  Type type = lanes ? Type(lanes.clone(elementType)) : elementType;
+  Type stored = b.getStoredType(type);
+  Value zero = arith::ConstantOp::create(b, b.getZeroAttr(stored));
+  auto alignment = static_cast<uint32_t>(elementBytes(elementType));
+  Value loaded;
+  if (!lanes)
+    loaded = b.computeIf(mask, zero, [&] {
+                return SmallVector<Value>{b.load(stored, pointer)};
+              }).front();
+  else if (isOneInteger(stride))
+    loaded =
+        LLVM::MaskedLoadOp::create(b, stored, pointer, mask, zero, alignment);
+  else
+    loaded = LLVM::masked_gather::create(
+        b, stored,
+        buildPointers(b, elementType, pointer, stride, lanes.getNumElements()),
+        mask, zero, alignment);
+  return b.fromStored(loaded, type);
+}
+
 Value loadLanes(CodeBuilder &b, Type elementType, Value pointer, Value stride,
                 Lanes lanes, bool isReadOnly) {
   std::optional<int64_t> step = getConstantIntValue(stride);
@@ -62,24 +85,16 @@ Value loadLanes(CodeBuilder &b, Type elementType, Value pointer, Value stride,
     return reverseLanes(b, b.load(type, last, isReadOnly), lanes.width);
   }
 
-  Type stored = b.getStoredType(type);
-  auto alignment = static_cast<uint32_t>(elementBytes(elementType));
-  Value vector = arith::ConstantOp::create(b, b.getZeroAttr(stored));
-  if (step == 1 && prefersMask(lanes)) {
-    vector = LLVM::MaskedLoadOp::create(b, stored, pointer, buildMask(b, lanes),
-                                        vector, alignment);
-  } else if (std::optional<int64_t> active = countActive(lanes)) {
-    // Single loads beat the gather instruction on most CPUs.
-    for (int64_t lane : llvm::seq(*active)) {
-      Value address =
-          b.advance(pointer, elementType, b.mul(stride, b.i64(lane)));
-      Value element = b.load(b.getStoredType(elementType), address, isReadOnly);
-      vector = vector::InsertOp::create(b, element, vector, lane);
-    }
-  } else {
-    vector = LLVM::masked_gather::create(
-        b, stored, buildPointers(b, elementType, pointer, stride, lanes.width),
-        buildMask(b, lanes), vector, alignment);
+  std::optional<int64_t> active = countActive(lanes);
+  if (!active || (step == 1 && prefersMask(lanes)))
+    return loadMasked(b, elementType, pointer, stride, buildMask(b, lanes));
+  // Single loads beat the gather instruction on most CPUs.
+  Value vector =
+      arith::ConstantOp::create(b, b.getZeroAttr(b.getStoredType(type)));
+  for (int64_t lane : llvm::seq(*active)) {
+    Value address = b.advance(pointer, elementType, b.mul(stride, b.i64(lane)));
+    Value element = b.load(b.getStoredType(elementType), address, isReadOnly);
+    vector = vector::InsertOp::create(b, element, vector, lane);
   }
   return b.fromStored(vector, type);
 }

@@ -27,6 +27,9 @@ Value countLanes(CodeBuilder &b, int64_t width);
 /// Lane `i` is the element `i * stride` after `pointer`.
 Value loadLanes(CodeBuilder &b, Type elementType, Value pointer, Value stride,
                 Lanes lanes, bool isReadOnly);
+/// The same for the lanes that are set in `mask`. The others are 0.
+Value loadMasked(CodeBuilder &b, Type elementType, Value pointer, Value stride,
+                 Value mask);
 void storeLanes(CodeBuilder &b, Value vector, Value pointer, Value stride,
                 Lanes lanes);
 

@@ -22,6 +22,9 @@ void buildCudaPipeline(OpPassManager &passes, const DeviceLimits &limits) {
   passes.addPass(
       createChunkScansPass({limits.multiprocessors * kMaxBlockThreads / 4}));
   addPartitionPhases(passes);
+  // The estimates that choose masks are those of a CPU's vectors.
+  passes.addPass(createScheduleRowsPass({.vectorBytes = 0}));
+  passes.addPass(createUnstackOutputsPass());
   // Fission comes first, so that the products it moves out get a whole grid.
   passes.addPass(createFissionPass());
   StringRef scope = std::getenv("HOP_CUDA_SCOPE");

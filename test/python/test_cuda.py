@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 import hop
-from checks import assert_refused, assert_same, import_torch, normal
+from checks import assert_refused, assert_same, import_torch, needs_cuda, normal
 
-pytestmark = pytest.mark.skipif("HOP_CUDA_DRIVER" not in os.environ, reason="there is no GPU and no simulator")
+pytestmark = needs_cuda
 
 HOST, GPU = (1, 0), (2, 0)
 W, XS = normal(3, 3), normal(5, 3)

@@ -33,6 +33,14 @@ def trace_recurrence() -> hop.Function:
     return hop.trace(total, *(hop.ArrayType(shape, np.float64) for shape in ([8, 8], [4, 8], [None, 4, 8])))
 
 
+@pytest.mark.parametrize(("count", "is_long"), [(40, False), (200, True)])
+def test_only_a_long_block_gets_fences_for_the_scheduler(count: int, is_long: bool) -> None:
+    compiled = hop.trace(lambda *xs: [x + 1 for x in xs], *[hop.ArrayType([2], float)] * count).compile()
+    assert ("MEMBARRIER" in compiled.assembly()) == is_long
+    xs = normal(count, 2)
+    assert_same(compiled(*xs), list(xs + 1))
+
+
 def test_a_typical_extent_changes_the_code_but_not_the_results() -> None:
     plain, target = trace_recurrence(), hop.Target.cpu(threads=2)
     short, long = (plain.with_typical_extent(extent).compile(target) for extent in (2, 10**6))

@@ -35,7 +35,30 @@ LoopNest::LoopNest(CodeBuilder &b, StageOp stage, ValueRange extents,
     }
     operands.push_back(operand);
   }
+  placePieces(b, stage);
   mergeDims(b);
+}
+
+void LoopNest::placePieces(CodeBuilder &b, StageOp stage) {
+  for (auto [dim, extent] : llvm::enumerate(stage.getShape())) {
+    SmallVector<int64_t> edges{0, extent};
+    for (PieceOp piece : stage.getBody()->getOps<PieceOp>()) {
+      int64_t begin = piece.getOrigin()[dim];
+      int64_t size = shapeOf(piece.getInput())[dim];
+      if (size == extent)
+        continue;
+      Operand &operand = operands[piece.getInputNumber()];
+      operand.bounds.emplace_back(dim, Range{begin, begin + size});
+      operand.pointer = b.advance(operand.pointer, operand.elementType,
+                                  b.mul(b.i64(-begin), operand.strides[dim]));
+      edges.append({begin, begin + size});
+      dims[dim].position = dim;
+    }
+    if (edges.size() > 2) {
+      auto [begin, end] = findInterior(edges);
+      dims[dim].interior = {begin, end};
+    }
+  }
 }
 
 void LoopNest::mergeDims(CodeBuilder &b) {

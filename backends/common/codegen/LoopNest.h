@@ -21,6 +21,11 @@ struct Buffer {
 /// A stage whose dimensions of one element are gone, and whose dimensions that
 /// every operand walks as one are merged.
 struct LoopNest {
+  /// The positions from `begin` to before `end`.
+  struct Range {
+    int64_t begin, end;
+  };
+
   struct Dim {
     Value extent;
     /// The extent of the whole stage, or what a `?` is taken for.
@@ -30,6 +35,8 @@ struct LoopNest {
     std::optional<int64_t> position;
     /// The position of this dimension's first point.
     Value origin;
+    /// The longest range in which no piece begins or ends, if any does.
+    std::optional<Range> interior = std::nullopt;
 
     std::optional<int64_t> getStaticExtent() const {
       return getConstantIntValue(extent);
@@ -44,6 +51,9 @@ struct LoopNest {
     /// are 0 along the reduced dimensions.
     SmallVector<Value> strides;
     bool isReadOnly;
+    /// For an input that `hop.piece` reads: where it has elements, along each
+    /// dimension of the stage that it does not cover.
+    SmallVector<std::pair<int64_t, Range>, 0> bounds = {};
 
     std::optional<int64_t> getStaticStride(size_t dim) const {
       return getConstantIntValue(strides[dim]);
@@ -85,6 +95,7 @@ struct LoopNest {
   int64_t bodyCost;
 
 private:
+  void placePieces(CodeBuilder &b, StageOp stage);
   void mergeDims(CodeBuilder &b);
 
   size_t numInputs, numInits, numElementwiseOutputs;

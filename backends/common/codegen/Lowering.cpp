@@ -16,9 +16,10 @@ void addPartitionPhases(OpPassManager &passes) {
 }
 
 void addBufferPhases(OpPassManager &passes,
-                     const PlanBuffersPassOptions &options) {
+                     const PlanBuffersPassOptions &options,
+                     const AssignLayoutsPassOptions &layouts) {
   passes.addPass(createScanToWhilePass());
-  passes.addPass(createAssignLayoutsPass());
+  passes.addPass(createAssignLayoutsPass(layouts));
   passes.addPass(createPlanBuffersPass(options));
   passes.addPass(createVerifyBuffersPass());
 }

@@ -18,7 +18,8 @@ void addPartitionPhases(OpPassManager &passes);
 
 /// Goes from stages on tensors to verified views of one workspace.
 void addBufferPhases(OpPassManager &passes,
-                     const PlanBuffersPassOptions &options);
+                     const PlanBuffersPassOptions &options,
+                     const AssignLayoutsPassOptions &layouts = {});
 
 /// Runs the passes that `build` adds. With HOP_PRINT_IR set in the environment,
 /// prints the IR after each to standard error.

@@ -2,6 +2,7 @@
 
 #include "backends/common/codegen/StageBody.h"
 #include "backends/common/math/Expansions.h"
+#include "dialects/hop/Marks.h"
 #include "dialects/hop/TensorBuilder.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -28,11 +29,17 @@ static Values lookUp(const IRMapping &copies, ValueRange values) {
   return llvm::map_to_vector(values, [&](Value x) { return copies.lookup(x); });
 }
 
-static Values run(CodeBuilder &b, Block &block, ValueRange arguments) {
+static Values run(CodeBuilder &b, Block &block, ValueRange arguments,
+                  bool isInOrder = false) {
   IRMapping copies;
   copies.map(block.getArguments(), arguments);
-  for (Operation &op : block.without_terminator())
+  for (Operation &op : block.without_terminator()) {
     copy(b, op, arguments.front().getType(), copies);
+    if (isInOrder && kTieBreak.isOn(&op)) {
+      Type type = copies.lookup(op.getResult(0)).getType();
+      copies.map(op.getResult(0), createSplat(b, type, b.getBoolAttr(false)));
+    }
+  }
   return lookUp(copies, block.back().getOperands());
 }
 
@@ -43,15 +50,15 @@ Values StageBody::getIdentities(CodeBuilder &b, int64_t lanes) const {
   });
 }
 
-Values StageBody::combine(CodeBuilder &b, ValueRange lhs,
-                          ValueRange rhs) const {
+Values StageBody::combine(CodeBuilder &b, ValueRange lhs, ValueRange rhs,
+                          bool isInOrder) const {
   size_t count = getNumReductions();
   Values results;
   for (size_t first = 0; first < lhs.size(); first += count) {
     Values both(lhs.slice(first, count));
     llvm::append_range(both, rhs.slice(first, count));
     if (Block *combiner = stage.getCombiner()) {
-      llvm::append_range(results, run(b, *combiner, both));
+      llvm::append_range(results, run(b, *combiner, both, isInOrder));
       continue;
     }
     for (size_t i : llvm::seq(count)) {
@@ -71,7 +78,8 @@ Values StageBody::combine(CodeBuilder &b, ValueRange lhs,
 
 Values StageBody::evaluate(CodeBuilder &b, int64_t lanes, ValueRange inputs,
                            ValueRange totals,
-                           function_ref<Value(int64_t)> getPosition) const {
+                           function_ref<Value(int64_t)> getPosition,
+                           ValueRange arePresent) const {
   Block *body = stage.getBody();
   IRMapping copies;
   copies.map(body->getArguments(), inputs);
@@ -79,6 +87,11 @@ Values StageBody::evaluate(CodeBuilder &b, int64_t lanes, ValueRange inputs,
     for (; op != end; op = op->getNextNode()) {
       if (auto position = dyn_cast<PositionOp>(op))
         copies.map(position.getResult(), getPosition(position.getDim()));
+      else if (auto piece = dyn_cast<PieceOp>(op))
+        copies.map(piece.getResult(), b.createOrFold<arith::SelectOp>(
+                                          arePresent[piece.getInputNumber()],
+                                          inputs[piece.getInputNumber()],
+                                          copies.lookup(piece.getOtherwise())));
       else
         copy(b, *op, withLanes(b.getI1Type(), lanes), copies);
     }
@@ -88,7 +101,9 @@ Values StageBody::evaluate(CodeBuilder &b, int64_t lanes, ValueRange inputs,
     Values results = lookUp(copies, stage.getYielded());
     MutableArrayRef<Value> terms =
         MutableArrayRef(results).take_back(totals.size());
-    llvm::copy(combine(b, totals, terms), terms.begin());
+    // The loops over several dimensions may nest in any order.
+    bool isInOrder = stage.getReduced().size() == 1;
+    llvm::copy(combine(b, totals, terms, isInOrder), terms.begin());
     return results;
   };
   auto mask = cast_if_present<MaskOp>(stage.getMask());

@@ -21,17 +21,25 @@ public:
     return stage.isFloatSum(reduction);
   }
 
+  bool hasPieces() const { return !stage.getBody()->getOps<PieceOp>().empty(); }
+
   /// The totals of no terms.
   Values getIdentities(CodeBuilder &b, int64_t lanes) const;
 
   /// The elementwise outputs at `lanes` points, and then `totals` combined with
-  /// their terms. `getPosition` takes a dimension of the stage.
+  /// their terms. `getPosition` takes a dimension of the stage. A set of totals
+  /// must take the points of each dimension in increasing order.
+  /// If the body has pieces, `arePresent` says for each input whether it covers
+  /// those points.
   Values evaluate(CodeBuilder &b, int64_t lanes, ValueRange inputs,
                   ValueRange totals,
-                  function_ref<Value(int64_t dim)> getPosition) const;
+                  function_ref<Value(int64_t dim)> getPosition,
+                  ValueRange arePresent = {}) const;
 
-  /// `lhs` and `rhs` may hold several sets of totals, one after another.
-  Values combine(CodeBuilder &b, ValueRange lhs, ValueRange rhs) const;
+  /// `lhs` and `rhs` may hold several sets of totals, one after another. With
+  /// `isInOrder`, the points of `rhs` come after those of `lhs`.
+  Values combine(CodeBuilder &b, ValueRange lhs, ValueRange rhs,
+                 bool isInOrder = false) const;
 
   /// The reduced outputs, from the totals and then the epilogue's own inits.
   Values finish(CodeBuilder &b, ValueRange arguments) const;

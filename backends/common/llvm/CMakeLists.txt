@@ -1,4 +1,9 @@
-hop_add_library(HopJit HostTarget.cpp JitModule.cpp LLVMCodegen.cpp)
+hop_add_library(HopJit
+  HostTarget.cpp
+  JitModule.cpp
+  JitSymbols.cpp
+  LLVMCodegen.cpp
+  ShortenMinMax.cpp)
 
 hop_add_library(HopLowerToLLVM LowerToLLVM.cpp
   LINK MLIRArithToLLVM MLIRArithTransforms MLIRBuiltinToLLVMIRTranslation

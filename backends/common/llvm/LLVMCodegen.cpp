@@ -1,9 +1,12 @@
 //===- LLVMCodegen.cpp - From LLVM IR to machine code ---------------------===//
 
 #include "backends/common/llvm/LLVMCodegen.h"
+#include "backends/common/llvm/ShortenMinMax.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
+#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
@@ -18,6 +21,7 @@
 #include "llvm/Transforms/Scalar/LICM.h"
 #include "llvm/Transforms/Scalar/LoopRotation.h"
 #include "llvm/Transforms/Scalar/LoopUnrollPass.h"
+#include "llvm/Transforms/Scalar/LowerExpectIntrinsic.h"
 #include "llvm/Transforms/Scalar/SROA.h"
 #include "llvm/Transforms/Scalar/SimplifyCFG.h"
 
@@ -77,8 +81,9 @@ void addCleanUp(llvm::FunctionPassManager &passes) {
   passes.addPass(llvm::SimplifyCFGPass());
 }
 
-llvm::FunctionPassManager buildFunctionPasses() {
+llvm::FunctionPassManager buildFunctionPasses(const llvm::Triple &target) {
   llvm::FunctionPassManager passes;
+  passes.addPass(llvm::LowerExpectIntrinsicPass());
   addCleanUp(passes);
 
   llvm::LoopPassManager hoist;
@@ -95,6 +100,9 @@ llvm::FunctionPassManager buildFunctionPasses() {
                                           .setUpperBound(false)));
   addCleanUp(passes);
   passes.addPass(llvm::ADCEPass());
+  // Other targets have an instruction that propagates NaN.
+  if (target.isX86())
+    passes.addPass(ShortenMinMax());
   return passes;
 }
 
@@ -136,10 +144,30 @@ llvm::Error optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   llvm::ModulePassManager passes;
   passes.addPass(llvm::AlwaysInlinerPass());
   passes.addPass(llvm::GlobalDCEPass());
-  passes.addPass(
-      llvm::createModuleToFunctionPassAdaptor(buildFunctionPasses()));
+  passes.addPass(llvm::createModuleToFunctionPassAdaptor(
+      buildFunctionPasses(machine.getTargetTriple())));
   passes.run(module, modules);
   return verify(module, "optimised");
+}
+
+/// LLVM's schedulers compare each access to memory with all the others in its
+/// block, but not across a fence. This kind of fence costs no instruction.
+static void fenceLongBlocks(llvm::Module &module) {
+  constexpr size_t kAccessesOfALongBlock = 512, kAccessesBetweenFences = 128;
+  for (llvm::Function &function : module) {
+    for (llvm::BasicBlock &block : function) {
+      auto accesses = llvm::filter_to_vector(
+          llvm::make_pointer_range(block),
+          std::mem_fn(&llvm::Instruction::mayReadOrWriteMemory));
+      if (accesses.size() < kAccessesOfALongBlock)
+        continue;
+      for (size_t i = kAccessesBetweenFences; i < accesses.size();
+           i += kAccessesBetweenFences)
+        llvm::IRBuilder<>(accesses[i])
+            .CreateFence(llvm::AtomicOrdering::AcquireRelease,
+                         llvm::SyncScope::SingleThread);
+    }
+  }
 }
 
 llvm::Error optimizeForHost(llvm::Module &module, const HostTarget &host,
@@ -154,7 +182,10 @@ llvm::Error optimizeForHost(llvm::Module &module, const HostTarget &host,
     function.addFnAttr("min-legal-vector-width", bits);
     function.addFnAttr(llvm::Attribute::NoUnwind);
   }
-  return optimize(module, machine);
+  if (llvm::Error error = optimize(module, machine))
+    return error;
+  fenceLongBlocks(module);
+  return llvm::Error::success();
 }
 
 llvm::Expected<std::string> emitCode(llvm::Module &module,

@@ -65,7 +65,8 @@ struct ConvertToLLVMPass
 } // namespace
 
 void buildLowerToLLVMPipeline(OpPassManager &passes, StringRef mathPrefix) {
-  passes.addPass(createExpandMathPass());
+  passes.addPass(
+      createExpandMathPass({.libraryFunctions = mathPrefix.empty()}));
   passes.addPass(createCallMathLibraryPass({mathPrefix.str()}));
   passes.addPass(createCSEPass());
   passes.addPass(createSCFToControlFlowPass());

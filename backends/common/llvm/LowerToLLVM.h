@@ -17,7 +17,8 @@ namespace mlir::hop {
 
 /// Adds the passes that leave only the LLVM dialect in a module of func, scf,
 /// arith, math, 1-d vector and LLVM ops. `index` becomes i64. Math that is not
-/// an instruction calls libm's function, with `mathPrefix` before its name.
+/// an instruction calls libm's function, with `mathPrefix` before its name. A
+/// CPU has no prefix, and gets most of those functions inline, as vector code.
 void buildLowerToLLVMPipeline(OpPassManager &passes, StringRef mathPrefix = "");
 
 /// Translates a module in the LLVM dialect. On failure, emits a diagnostic and
