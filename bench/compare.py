@@ -1,10 +1,10 @@
-"""Times recurrences in Hop, JAX and PyTorch, in turns, and compares Hop with the fastest peer on each."""
+"""Times loops in Hop and in its peers, in turns, and compares Hop with the fastest peer on each."""
 
 import argparse
 import contextlib
+import importlib.util
 import json
 import os
-import signal
 import statistics
 import subprocess
 import sys
@@ -16,42 +16,43 @@ from pathlib import Path
 from typing import Any
 
 from peak import cpu_peak, cuda_peak
-from report import Row, chart, table
+from report import Row, chart, headline, table
+from specialists.problems import PROBLEMS
 from suites import CASES, SUITES
 from variants import MODES, Options
 
-# Each makes XLA keep a whole loop off its op-by-op runtime.
-TUNED_XLA_FLAGS = (
-    "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=1000000000"
+#: JAX runs with and without these. Each makes XLA keep a whole loop off its op-by-op runtime.
+TUNED_XLA = {
+    "XLA_FLAGS": "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=1000000000"
     " --xla_gpu_enable_command_buffer=FUSION,CUBLAS,CUBLASLT,CUDNN,CUSTOM_CALL,CONDITIONAL,WHILE"
-)
+}
+#: Every peer gets these. They make malloc keep large blocks, so that a call does not fault their pages in again.
+TUNED_MALLOC = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**40)}
 #: A peer that takes this many times as long as the fastest is not timed again.
 HOPELESS = 3
 
 
 class Worker:
-    """A framework's process. It is stopped between requests, so that its threads cannot spin in another's turn."""
+    """A library's process. It replies only once its threads are idle, so that they take no time from another's turn."""
 
-    def __init__(self, framework: str, **environment: str) -> None:
-        self.framework = framework
-        inherited = {name: value for name, value in os.environ.items() if name != "XLA_FLAGS"}
+    def __init__(self, library: str, settings: dict[str, str]) -> None:
+        self.library, self.suffix = library, "+tuned" * ("XLA_FLAGS" in settings)
+        inherited = {name: value for name, value in os.environ.items() if name not in TUNED_XLA | TUNED_MALLOC}
         self.process = subprocess.Popen(
-            [sys.executable, Path(__file__).with_name("worker.py"), framework],
+            [sys.executable, Path(__file__).with_name("worker.py"), library],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
-            env={**inherited, "XLA_PYTHON_CLIENT_PREALLOCATE": "false", **environment},
+            env={**inherited, "XLA_PYTHON_CLIENT_PREALLOCATE": "false", **settings},
         )
 
     def ask(self, **request: Any) -> Any:
         assert self.process.stdin and self.process.stdout
-        self.process.send_signal(signal.SIGCONT)
         with contextlib.suppress(BrokenPipeError):
             print(json.dumps(request), file=self.process.stdin, flush=True)
         reply = self.process.stdout.readline()
         if not reply:
-            raise SystemExit(f"\nerror: the {self.framework} process failed; its message is above")
-        self.process.send_signal(signal.SIGSTOP)
+            raise SystemExit(f"\nerror: the {self.library} process failed; its message is above")
         return json.loads(reply)
 
     def close(self) -> None:
@@ -79,53 +80,107 @@ def race(entrants: list[Entrant], rounds: int, duration: float) -> None:
                 entrant.turns.append(entrant.worker.ask(variant=entrant.number, duration=duration))
 
 
-def measure(name: str, workers: list[Worker], options: Options, peak: float, args: argparse.Namespace) -> Iterator[Row]:
-    entrants = []
-    for worker in workers:
-        for number, facts in enumerate(worker.ask(case=name, options=asdict(options))):
-            if "refusal" not in facts:
-                entrants.append(Entrant(worker, number, facts))
-            elif facts["name"] == "hop":
-                raise SystemExit(f"\nerror: Hop fails on {name}: {facts['refusal']}")
-            elif args.verbose:
-                print(f"\n  {facts['name']} refuses {facts['mode']}: {facts['refusal']}", end="", file=sys.stderr)
-    for mode in MODES:
-        *peers, hop = [entrant for entrant in entrants if entrant.facts["mode"] == mode]
-        race([hop] if args.hop_only else [hop, *peers], args.rounds, args.turn)
-        peer = None if args.hop_only else min(peers, key=lambda entrant: entrant.seconds)
-        for entrant in peers if args.verbose and peer else []:
-            print(f"\n  {mode} {entrant.facts['name']}: {entrant.seconds * 1e3:.3f} ms", end="", file=sys.stderr)
+class Benchmark(contextlib.ExitStack):
+    """Starts each worker when it is first needed, and ends them all on exit."""
+
+    def __init__(self, args: argparse.Namespace) -> None:
+        super().__init__()
+        self.args = args
+        self.specialists = args.suite == "specialists"
+        self.tf32 = args.device == "cuda" and not args.no_tf32
+        self.peak = cpu_peak() if args.device == "cpu" else cuda_peak()
+        self.workers: dict[tuple[str, bool], Worker] = {}
+        self.missing: set[str] = set()
+        self.mismatches: list[str] = []
+
+    def get_worker(self, library: str, tunes_xla: bool = False) -> Worker:
+        if (library, tunes_xla) not in self.workers:
+            malloc = {} if library == "hop" or self.args.plain_malloc else TUNED_MALLOC
+            worker = self.workers[library, tunes_xla] = Worker(library, malloc | (TUNED_XLA if tunes_xla else {}))
+            self.callback(worker.close)
+        return self.workers[library, tunes_xla]
+
+    def list_workers(self, name: str) -> Iterator[Worker]:
+        """The first makes the reference: PyTorch in f64 for a recurrence, and Hop for a specialist's loop."""
+        yield from map(self.get_worker, ["hop"] if self.specialists else ["torch", "hop"])
+        if self.args.hop_only:
+            return
+        for library in ["jax", *(PROBLEMS[name].specialists.split() if self.specialists else [])]:
+            if not importlib.util.find_spec(library):
+                self.missing.add(library)
+                continue
+            yield self.get_worker(library)
+            if library == "jax":
+                yield self.get_worker(library, tunes_xla=True)
+
+    def enrol(self, name: str) -> Iterator[Entrant]:
+        """The variants that run, and give the right results."""
+        args = self.args
+        with tempfile.TemporaryDirectory() as folder:
+            options = Options(args.device, not (args.no_inductor or args.hop_only), folder, self.tf32, self.specialists)
+            for worker in self.list_workers(name):
+                for number, facts in enumerate(worker.ask(case=name, options=asdict(options))):
+                    facts["name"] += worker.suffix
+                    problem = facts.get("refusal") or facts["mismatch"]
+                    if not problem:
+                        yield Entrant(worker, number, facts)
+                    elif worker.library == "hop":
+                        raise SystemExit(f"\nerror: Hop fails on {name}, {facts['mode']}: {problem}")
+                    elif "refusal" not in facts:
+                        self.mismatches.append(f"{facts['name']} disagrees on {name}, {facts['mode']}: {problem}")
+                    elif args.verbose:
+                        print(f"\n  {facts['name']} refuses {facts['mode']}: {problem}", end="", file=sys.stderr)
+
+    def count_flops(self, name: str, mode: str) -> int:
+        if self.specialists:
+            return 0
         case = CASES[name]
         # Training makes each product three times; an f64 operation takes the room of two.
-        flops = (case.workload.flops or 0) * (3 if mode == "training" else 1) * (2 if case.dtype == "float64" else 1)
-        yield Row(
-            name,
-            mode,
-            hop.seconds,
-            hop.facts["compile_seconds"],
-            hop.facts["workspace_bytes"],
-            flops / hop.seconds / peak or None,
-            peer.facts["name"] if peer else None,
-            peer.seconds if peer else None,
-        )
+        return (case.workload.flops or 0) * (3 if mode == "training" else 1) * (2 if case.dtype == "float64" else 1)
+
+    def measure(self, name: str) -> Iterator[Row]:
+        args, entrants = self.args, list(self.enrol(name))
+        for hop in [entrant for entrant in entrants if entrant.worker.library == "hop"]:
+            mode = hop.facts["mode"]
+            peers = [e for e in entrants if e.facts["mode"] == mode and e is not hop and not args.hop_only]
+            race([hop, *peers], args.rounds, args.turn)
+            peer = min(peers, key=lambda entrant: entrant.seconds, default=None)
+            for entrant in peers if args.verbose else []:
+                print(f"\n  {mode} {entrant.facts['name']}: {entrant.seconds * 1e3:.3f} ms", end="", file=sys.stderr)
+            yield Row(
+                name,
+                mode,
+                hop.seconds,
+                hop.facts["compile_seconds"],
+                hop.facts.get("workspace_bytes"),
+                self.count_flops(name, mode) / hop.seconds / self.peak or None,
+                peer.facts["name"] if peer else None,
+                peer.seconds if peer else None,
+            )
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--suite", choices=SUITES, default="main")
-    parser.add_argument("--only", metavar="A,B", help="these workloads, of any suite")
+    parser.add_argument("--suite", choices=[*SUITES, "specialists"], default="main")
+    parser.add_argument(
+        "--only", metavar="A,B", help="these workloads; for those of the specialists, name that suite too"
+    )
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--no-tf32", action="store_true", help="on a GPU, keep every framework to plain f32")
     parser.add_argument("--rounds", type=int, default=7, help="the turns that each variant gets")
     parser.add_argument("--turn", type=float, default=0.1, metavar="SECONDS", help="the length of a turn")
     parser.add_argument("--no-inductor", action="store_true", help="leave out torch.compile, which takes minutes")
+    parser.add_argument("--plain-malloc", action="store_true", help="leave the peers with malloc's default settings")
     parser.add_argument("--hop-only", action="store_true", help="check and time Hop, but no peer")
     parser.add_argument("--chart", type=Path, default=Path("build", "benchmark.svg"), help="where to write the chart")
     parser.add_argument("--verbose", action="store_true", help="show every variant's time or refusal")
     args = parser.parse_args()
-    args.names = args.only.split(",") if args.only else list(SUITES[args.suite])
-    if unknown := [name for name in args.names if name not in CASES]:
-        parser.error(f"unknown workload {unknown[0]}; expected one of {', '.join(CASES)}")
+    known = PROBLEMS if args.suite == "specialists" else CASES
+    args.names = args.only.split(",") if args.only else list(SUITES.get(args.suite, known))
+    if unknown := [name for name in args.names if name not in known]:
+        parser.error(f"unknown workload {unknown[0]}; expected one of {', '.join(known)}")
+    if args.suite == "specialists" and args.device != "cpu":
+        parser.error("the specialists run only on the CPU")
     if args.rounds < 1:
         parser.error("--rounds must be at least 1")
     return args
@@ -133,30 +188,32 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     args = parse_arguments()
-    peak = cpu_peak() if args.device == "cpu" else cuda_peak()
     rows: list[Row] = []
-    with contextlib.ExitStack() as stack:
-        reference = Path(stack.enter_context(tempfile.TemporaryDirectory()), "reference.npz")
-        tf32 = args.device == "cuda" and not args.no_tf32
-        options = Options(args.device, not (args.no_inductor or args.hop_only), str(reference), tf32)
-        # PyTorch goes first, since it makes the reference, and Hop last.
-        jax = [] if args.hop_only else [Worker("jax"), Worker("jax", XLA_FLAGS=TUNED_XLA_FLAGS)]
-        workers = [Worker("torch"), *jax, Worker("hop")]
-        for worker in workers:
-            stack.callback(worker.close)
+    with Benchmark(args) as benchmark:
         for number, name in enumerate(args.names, 1):
             print(f"[{number}/{len(args.names)}] {name}", end="", file=sys.stderr, flush=True)
             start = time.perf_counter()
-            rows += measure(name, workers, options, peak, args)
+            rows += benchmark.measure(name)
             print(f" ({time.perf_counter() - start:.0f} s)", file=sys.stderr)
 
-    gpu = f"one GPU, {'with' if tf32 else 'without'} TF32"
+    gpu = f"one GPU, {'with' if benchmark.tf32 else 'without'} TF32"
     place = f"{len(os.sched_getaffinity(0))} CPU cores" if args.device == "cpu" else gpu
-    print(f"{table(rows)}\n\nOn {place}, with a measured peak of {peak / 1e9:.0f} GFLOP/s in f32.")
-    if not args.hop_only:
+    print(f"{table(rows)}\n\nOn {place}, with a measured peak of {benchmark.peak / 1e9:.0f} GFLOP/s in f32.")
+    raced = [row for row in rows if row.ratio]
+    groups = {"Over all rows": raced}
+    if not benchmark.specialists:
+        groups = {mode.capitalize(): [row for row in raced if row.mode == mode] for mode in MODES}
+    for subject, group in groups.items():
+        if group:
+            print(headline(subject, group))
+    if benchmark.missing:
+        print(f"These peers are not installed, and were left out: {', '.join(sorted(benchmark.missing))}.")
+    if raced:
         args.chart.parent.mkdir(parents=True, exist_ok=True)
         args.chart.write_text(chart(rows, f"How many times as fast Hop is as the fastest peer, on {place}"))
         print(f"The chart is {args.chart}.")
+    if benchmark.mismatches:
+        raise SystemExit("\n".join(f"error: {mismatch}" for mismatch in benchmark.mismatches))
 
 
 if __name__ == "__main__":

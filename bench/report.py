@@ -1,6 +1,7 @@
 """The benchmark's results, as a Markdown table and as an SVG chart."""
 
 import math
+import statistics
 from dataclasses import dataclass
 from html import escape
 
@@ -13,7 +14,7 @@ class Row:
     mode: str
     seconds: float
     compile_seconds: float
-    workspace_bytes: int
+    workspace_bytes: int | None
     #: Hop's matrix-product operations a second, over the machine's peak.
     share_of_peak: float | None
     peer: str | None
@@ -43,10 +44,17 @@ def table(rows: list[Row]) -> str:
             f"**{row.ratio:.2f}**" if row.ratio else "",
             f"{row.share_of_peak:.0%}" if row.share_of_peak else "",
             f"{row.compile_seconds:.2f}",
-            f"{row.workspace_bytes / 1e6:.1f}",
+            "" if row.workspace_bytes is None else f"{row.workspace_bytes / 1e6:.1f}",
         ]
         lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines)
+
+
+def headline(subject: str, rows: list[Row]) -> str:
+    ratios = {row.case: row.ratio for row in rows if row.ratio}
+    worst = min(ratios, key=ratios.__getitem__)
+    mean = statistics.geometric_mean(ratios.values())
+    return f"{subject}, the geometric mean of the ratios is {mean:.2f}, and the worst is {ratios[worst]:.2f} ({worst})."
 
 
 def chart(rows: list[Row], title: str) -> str:

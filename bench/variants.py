@@ -1,6 +1,6 @@
 """What each framework gives the benchmark."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,10 +11,12 @@ MODES = ("forward", "training")
 class Options:
     device: str
     inductor: bool
-    #: Where the plain loop's results, in f64, are kept for Hop to be checked against.
+    #: The folder of the results that each variant is checked against.
     reference: str
     #: Whether every framework may round the factors of a product to TF32.
     tf32: bool
+    #: Whether the workload is one of `specialists`, or else a recurrence.
+    specialists: bool
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,6 @@ class Variant:
 
     name: str
     mode: str
-    #: One synchronous call. The first may compile.
-    call: Callable[[], Any]
+    #: One synchronous call. The first may compile. In training it gives the loss and then the gradients.
+    call: Callable[[], Sequence[Any]]
     facts: dict[str, float] = field(default_factory=dict)

@@ -1,13 +1,14 @@
-"""PyTorch: eager, its fused modules (oneDNN or cuDNN) and Inductor. Eager in f64 is also the reference."""
+"""PyTorch: eager, its recurrent modules and Inductor. Eager in f64 is also the reference."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
 from torch._higher_order_ops import scan, while_loop
 from torch.utils import _pytree as tree
 
+from reference import Reference
 from suites import Case
 from variants import Options, Variant
 from workloads import Math
@@ -43,34 +44,67 @@ def load(case: Case, **placement: Any) -> Any:
     return tree.tree_map(lambda a: torch.tensor(a, requires_grad=True, **placement), case.inputs())
 
 
-def save_reference(case: Case, options: Options) -> tuple[int, ...]:
-    """Stores ys and the gradients, with the parameters in order of name, and gives the shape of ys."""
-    params, init, xs = load(case, dtype=torch.float64)
-    ys = case.rollout(PLAIN, plain_scan, hoisted=True)(params, init, xs)
-    leaves = [*(params[name] for name in sorted(params)), *init, xs]
-    gradients = torch.autograd.grad((ys * torch.tensor(case.cotangent(ys.shape))).sum(), leaves)
-    np.savez(options.reference, ys.detach().numpy(), *(gradient.numpy() for gradient in gradients))
-    return tuple(ys.shape)
+def list_leaves(inputs: Any) -> list[Any]:
+    params, init, xs = inputs
+    return [*(params[name] for name in sorted(params)), *init, xs]
+
+
+def train(run: Callable[[], Any], dys: Any, leaves: list[Any]) -> list[Any]:
+    loss = (run() * dys).sum()
+    return [loss, *torch.autograd.grad(loss, leaves)]
+
+
+def save_reference(case: Case, options: Options) -> None:
+    inputs = load(case, dtype=torch.float64)
+    ys = case.rollout(PLAIN, plain_scan, hoisted=True)(*inputs)
+    Reference(options.reference, "forward").save([ys])
+    dys = torch.tensor(case.cotangent(ys.shape))
+    Reference(options.reference, "training").save(train(lambda: ys, dys, list_leaves(inputs)))
+
+
+def fused_module(kind: str, wx: Any, wh: Any, bias: Any) -> tuple[Any, list[Any]]:
+    """A recurrent module of `torch.nn` with these weights, and its parameters for them, which are transposed."""
+    module = getattr(torch.nn, kind)(len(wx), len(wh), device=wx.device, dtype=wx.dtype)
+    module.load_state_dict({"weight_ih_l0": wx.T, "weight_hh_l0": wh.T, "bias_ih_l0": bias, "bias_hh_l0": 0 * bias})
+    return module, [module.weight_ih_l0, module.weight_hh_l0, module.bias_ih_l0]
 
 
 def variants(case: Case, options: Options) -> Iterator[Variant]:
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = options.tf32
-    dys = torch.tensor(case.cotangent(save_reference(case, options)), device=options.device)
-    _, init, xs = inputs = load(case, device=options.device)
-    wait = torch.cuda.synchronize if options.device == "cuda" else lambda: None
+    reference = Reference(options.reference, "forward")
+    if not reference.path.exists():
+        save_reference(case, options)
+    dys = torch.tensor(case.cotangent(reference.load()[0].shape), device=options.device)
+    params, init, xs = inputs = load(case, device=options.device)
 
-    def both_modes(name: str, run: Callable[[], Any], leaves: list[Any]) -> Iterator[Variant]:
+    def finished(results: list[Any]) -> list[Any]:
+        if options.device == "cuda":
+            torch.cuda.synchronize()
+        return results
+
+    def both_modes(
+        name: str, run: Callable[[], Any], training: Callable[[], list[Any]] | None = None
+    ) -> Iterator[Variant]:
         forward = torch.no_grad()(run)
-        yield Variant(name, "forward", lambda: (forward(), wait()))
-        yield Variant(name, "training", lambda: (torch.autograd.grad((run() * dys).sum(), leaves), wait()))
+        backward = training or partial(train, run, dys, list_leaves(inputs))
+        yield Variant(name, "forward", lambda: finished([forward()]))
+        yield Variant(name, "training", lambda: finished(backward()))
 
     eager = case.rollout(PLAIN, plain_scan, hoisted=True)
-    yield from both_modes("torch.eager", lambda: eager(*inputs), tree.tree_leaves(inputs))
+    yield from both_modes("torch.eager", lambda: eager(*inputs))
     if vendor := case.workload.vendor:
-        module = getattr(torch.nn, vendor)(xs.shape[-1], xs.shape[-1], device=xs.device, dtype=xs.dtype)
+        module, (wx, wh, bias) = fused_module(vendor, params["wx"], params["wh"], params["b"])
         state = tuple(s[None] for s in init) if len(init) > 1 else init[0][None]
-        yield from both_modes(f"torch.nn.{vendor}", lambda: module(xs, state)[0], [*module.parameters(), *init, xs])
+
+        def run_module() -> Any:
+            return module(xs, state)[0]
+
+        def train_module() -> list[Any]:
+            loss, dbias, dwh, dwx, *rest = train(run_module, dys, [bias, wh, wx, *init, xs])
+            return [loss, dbias, dwh.T, dwx.T, *rest]
+
+        yield from both_modes(f"torch.nn.{vendor}", run_module, train_module)
     if options.inductor:
         torch._dynamo.reset()
         compiled = torch.compile(case.rollout(TRACED, cloning_scan, hoisted=True), fullgraph=True)
-        yield from both_modes("torch.inductor", lambda: compiled(*inputs), tree.tree_leaves(inputs))
+        yield from both_modes("torch.inductor", lambda: compiled(*inputs))
