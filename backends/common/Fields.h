@@ -23,16 +23,34 @@ inline std::string joinFields(ArrayRef<StringRef> fields) {
   return bytes;
 }
 
-/// Points `fields` into `bytes`, which `joinFields` made from as many.
-inline llvm::Error splitFields(StringRef bytes, ArrayRef<StringRef *> fields) {
+inline llvm::Error makeDamageError() {
+  return llvm::createStringError("the saved program is damaged or cut short");
+}
+
+/// Gives the fields in `bytes`, which `joinFields` made from one or more.
+inline llvm::Expected<SmallVector<StringRef>> splitAllFields(StringRef bytes) {
   llvm::DataExtractor reader(bytes, /*IsLittleEndian=*/true, /*AddressSize=*/8);
   llvm::DataExtractor::Cursor next(0);
-  for (StringRef *field : fields)
-    *field = reader.getBytes(next, reader.getU64(next));
+  SmallVector<StringRef> fields;
+  do
+    fields.push_back(reader.getBytes(next, reader.getU64(next)));
+  while (next && next.tell() + sizeof(uint64_t) < bytes.size());
   uint64_t hash = llvm::xxh3_64bits(bytes.take_front(next.tell()));
-  bool isIntact = reader.getU64(next) == hash && reader.eof(next);
+  bool isIntact = reader.getU64(next) == hash;
   if (llvm::errorToBool(next.takeError()) || !isIntact)
-    return llvm::createStringError("the saved program is damaged or cut short");
+    return makeDamageError();
+  return fields;
+}
+
+/// Points `fields` into `bytes`, which `joinFields` made from as many.
+inline llvm::Error splitFields(StringRef bytes, ArrayRef<StringRef *> fields) {
+  auto found = splitAllFields(bytes);
+  if (!found)
+    return found.takeError();
+  if (found->size() != fields.size())
+    return makeDamageError();
+  for (auto [field, value] : llvm::zip(fields, *found))
+    *field = value;
   return llvm::Error::success();
 }
 

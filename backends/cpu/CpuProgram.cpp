@@ -27,30 +27,27 @@ llvm::Expected<Status> CpuProgram::run(const void *const *args,
 }
 
 std::string CpuProgram::serialize() const {
-  SmallVector<StringRef> all;
+  std::string code = JitProgram::serialize();
+  std::string arguments = std::to_string(numArguments);
+  SmallVector<StringRef> fields{code, arguments};
   for (const AsmResourceBlob &packed : weights)
-    all.push_back(llvm::toStringRef(packed.getData()));
-  return joinFields({JitProgram::serialize(), std::to_string(numArguments),
-                     std::to_string(all.size()), joinFields(all)});
+    fields.push_back(llvm::toStringRef(packed.getData()));
+  return joinFields(fields);
 }
 
 llvm::Expected<std::unique_ptr<Program>>
 CpuProgram::deserialize(StringRef bytes, const HostTarget &host,
                         ThreadPool &pool) {
-  StringRef code, arguments, count, joined;
-  if (llvm::Error error =
-          splitFields(bytes, {&code, &arguments, &count, &joined}))
-    return error;
-  // The fields have passed their checksum, so these are numbers.
-  auto program =
-      std::make_unique<CpuProgram>(pool, std::stoul(arguments.str()));
-  SmallVector<StringRef> all(std::stoul(count.str()));
-  if (llvm::Error error =
-          splitFields(joined, llvm::to_vector(llvm::make_pointer_range(all))))
-    return error;
-  for (StringRef packed : all)
+  auto fields = splitAllFields(bytes);
+  if (!fields)
+    return fields.takeError();
+  unsigned numArguments = 0;
+  if (fields->size() < 2 || !llvm::to_integer((*fields)[1], numArguments))
+    return makeDamageError();
+  auto program = std::make_unique<CpuProgram>(pool, numArguments);
+  for (StringRef packed : llvm::drop_begin(*fields, 2))
     program->addWeights({packed.data(), packed.size()});
-  if (llvm::Error error = program->load(code, host))
+  if (llvm::Error error = program->load(fields->front(), host))
     return error;
   return program;
 }

@@ -7,7 +7,7 @@ namespace mlir::hop {
 
 /// The copy has `lanes` as its innermost dimension.
 static void gather(CodeBuilder &b, const LoopNest &nest, size_t lanes,
-                      LoopNest::Operand &operand) {
+                   LoopNest::Operand &operand) {
   SmallVector<size_t> order{lanes};
   for (size_t dim : llvm::reverse(llvm::seq(nest.dims.size()))) {
     if (dim != lanes && operand.getStaticStride(dim) != 0)

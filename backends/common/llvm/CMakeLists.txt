@@ -1,9 +1,11 @@
 hop_add_library(HopJit
+  CompileInParts.cpp
   HostTarget.cpp
   JitModule.cpp
   JitSymbols.cpp
   LLVMCodegen.cpp
-  ShortenMinMax.cpp)
+  ShortenMinMax.cpp
+  LINK HopRuntime)
 
 hop_add_library(HopLowerToLLVM LowerToLLVM.cpp
   LINK MLIRArithToLLVM MLIRArithTransforms MLIRBuiltinToLLVMIRTranslation

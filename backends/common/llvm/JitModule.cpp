@@ -1,6 +1,7 @@
 //===- JitModule.cpp - Compiled code in this process ----------------------===//
 
 #include "backends/common/llvm/JitModule.h"
+#include "backends/common/llvm/CompileInParts.h"
 #include "backends/common/llvm/JitSymbols.h"
 #include "backends/common/llvm/LLVMCodegen.h"
 #include "llvm/Bitcode/BitcodeReader.h"
@@ -9,7 +10,6 @@
 #include "llvm/ExecutionEngine/Orc/RTDyldObjectLinkingLayer.h"
 #include "llvm/ExecutionEngine/SectionMemoryManager.h"
 #include "llvm/IR/Module.h"
-#include "llvm/Target/TargetMachine.h"
 
 #include <dlfcn.h>
 
@@ -69,23 +69,17 @@ JitModule::~JitModule() = default;
 
 llvm::Expected<std::unique_ptr<JitModule>>
 JitModule::compile(llvm::Module &module, const HostTarget &host,
-                   ArrayRef<Import> imports) {
-  auto machine = host.createMachine();
-  if (!machine)
-    return machine.takeError();
-  if (llvm::Error error = optimizeForHost(module, host, **machine))
-    return error;
-
+                   ArrayRef<Import> imports, unsigned threads) {
   std::string bitcode = writeBitcode(module);
-  auto object = emitCode(module, **machine, llvm::CodeGenFileType::ObjectFile);
-  if (!object)
-    return object.takeError();
-  return load(std::move(*object), std::move(bitcode), host, imports);
+  auto objects = compileInParts(module, bitcode, host, threads);
+  if (!objects)
+    return objects.takeError();
+  return load(std::move(*objects), std::move(bitcode), host, imports);
 }
 
 llvm::Expected<std::unique_ptr<JitModule>>
-JitModule::load(std::string object, std::string bitcode, const HostTarget &host,
-                ArrayRef<Import> imports) {
+JitModule::load(std::vector<std::string> objects, std::string bitcode,
+                const HostTarget &host, ArrayRef<Import> imports) {
   std::unique_ptr<JitModule> result(new JitModule(host));
   if (llvm::Error error = orc::LLJITBuilder()
                               .setPlatformSetUp(orc::setUpInactivePlatform)
@@ -96,10 +90,12 @@ JitModule::load(std::string object, std::string bitcode, const HostTarget &host,
     return error;
   result->jit->getMainJITDylib().addGenerator(
       std::make_unique<ImportResolver>(imports));
-  if (llvm::Error error = result->jit->addObjectFile(
-          llvm::MemoryBuffer::getMemBufferCopy(object)))
-    return error;
-  result->object = std::move(object);
+  for (const std::string &object : objects) {
+    if (llvm::Error error = result->jit->addObjectFile(
+            llvm::MemoryBuffer::getMemBufferCopy(object)))
+      return error;
+  }
+  result->objects = std::move(objects);
   result->bitcode = std::move(bitcode);
   return result;
 }
@@ -116,10 +112,7 @@ llvm::Expected<std::string> JitModule::getAssembly() const {
   auto module = llvm::parseBitcodeFile({bitcode, "hop"}, context);
   if (!module)
     return module.takeError();
-  auto machine = host.createMachine();
-  if (!machine)
-    return machine.takeError();
-  return emitCode(**module, **machine, llvm::CodeGenFileType::AssemblyFile);
+  return compileForHost(**module, host, llvm::CodeGenFileType::AssemblyFile);
 }
 
 } // namespace mlir::hop

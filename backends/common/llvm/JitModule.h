@@ -37,11 +37,11 @@ public:
   /// Likewise for LLVM IR, which is used up.
   static llvm::Expected<std::unique_ptr<JitModule>>
   compile(llvm::Module &module, const HostTarget &host,
-          ArrayRef<Import> imports = {});
-  /// Loads what `getObject` and `getBitcode` gave for the same `host`.
+          ArrayRef<Import> imports = {}, unsigned threads = 1);
+  /// Loads what `getObjects` and `getBitcode` gave for the same `host`.
   static llvm::Expected<std::unique_ptr<JitModule>>
-  load(std::string object, std::string bitcode, const HostTarget &host,
-       ArrayRef<Import> imports = {});
+  load(std::vector<std::string> objects, std::string bitcode,
+       const HostTarget &host, ArrayRef<Import> imports = {});
 
   ~JitModule();
 
@@ -55,8 +55,8 @@ public:
   }
 
   llvm::Expected<std::string> getAssembly() const;
-  StringRef getObject() const { return object; }
-  /// The optimised module, from which assembly is made on request.
+  ArrayRef<std::string> getObjects() const { return objects; }
+  /// The module as it was given, from which assembly is made on request.
   StringRef getBitcode() const { return bitcode; }
 
 private:
@@ -64,7 +64,8 @@ private:
   llvm::Expected<void *> lookupAddress(StringRef name) const;
 
   HostTarget host;
-  std::string object, bitcode;
+  std::vector<std::string> objects;
+  std::string bitcode;
   std::unique_ptr<llvm::orc::LLJIT> jit;
 };
 

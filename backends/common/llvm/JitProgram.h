@@ -22,14 +22,18 @@ public:
   /// This reads what `JitProgram::serialize` gave.
   llvm::Error load(StringRef bytes, const HostTarget &host,
                    ArrayRef<JitModule::Import> imports = {}) {
-    StringRef object, bitcode;
-    if (llvm::Error error = splitFields(bytes, {&object, &bitcode}))
-      return error;
-    return adopt(JitModule::load(object.str(), bitcode.str(), host, imports));
+    auto fields = splitAllFields(bytes);
+    if (!fields)
+      return fields.takeError();
+    std::string bitcode = fields->pop_back_val().str();
+    return adopt(JitModule::load({fields->begin(), fields->end()}, bitcode,
+                                 host, imports));
   }
 
   std::string serialize() const override {
-    return joinFields({jit->getObject(), jit->getBitcode()});
+    SmallVector<StringRef> fields(jit->getObjects());
+    fields.push_back(jit->getBitcode());
+    return joinFields(fields);
   }
 
   int64_t workspaceBytes(ArrayRef<int64_t> extents,

@@ -207,6 +207,17 @@ llvm::Expected<std::string> emitCode(llvm::Module &module,
   return std::string(code);
 }
 
+llvm::Expected<std::string> compileForHost(llvm::Module &module,
+                                           const HostTarget &host,
+                                           llvm::CodeGenFileType kind) {
+  auto machine = host.createMachine();
+  if (!machine)
+    return machine.takeError();
+  if (llvm::Error error = optimizeForHost(module, host, **machine))
+    return error;
+  return emitCode(module, **machine, kind);
+}
+
 std::string writeBitcode(const llvm::Module &module) {
   std::string bitcode;
   llvm::raw_string_ostream os(bitcode);

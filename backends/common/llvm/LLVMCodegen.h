@@ -34,6 +34,11 @@ llvm::Expected<std::string> emitCode(llvm::Module &module,
                                      llvm::TargetMachine &machine,
                                      llvm::CodeGenFileType kind);
 
+/// Does `optimizeForHost` and then `emitCode`.
+llvm::Expected<std::string> compileForHost(llvm::Module &module,
+                                           const HostTarget &host,
+                                           llvm::CodeGenFileType kind);
+
 std::string writeBitcode(const llvm::Module &module);
 
 } // namespace mlir::hop

@@ -1,6 +1,7 @@
 //===- LowerToLLVM.cpp - From an emitter's IR to LLVM IR ------------------===//
 
 #include "backends/common/llvm/LowerToLLVM.h"
+#include "backends/common/Headroom.h"
 #include "backends/common/llvm/JitModule.h"
 #include "backends/common/math/Passes.h"
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
@@ -20,6 +21,7 @@
 #include "mlir/Target/LLVMIR/Export.h"
 #include "mlir/Transforms/DialectConversion.h"
 #include "mlir/Transforms/Passes.h"
+#include "runtime/ThreadPool.h"
 #include "llvm/IR/Module.h"
 
 namespace mlir::hop {
@@ -78,6 +80,17 @@ std::unique_ptr<llvm::Module> translateToLLVMIR(ModuleOp module,
   return translateModuleToLLVMIR(module, context, "hop");
 }
 
+/// LLVM does not survive running out of memory, so threads may take none that
+/// it needs.
+static unsigned countCompilerThreads(ModuleOp module) {
+  constexpr unsigned kMostThreads = 8;
+  // A stack, and the addresses that malloc reserves for a thread.
+  constexpr size_t kBytesPerThread = size_t(136) << 20;
+  unsigned threads = std::min(ThreadPool().getNumThreads(), kMostThreads);
+  size_t bytes = threads * (kBytesPerThread + estimateHeadroom(module));
+  return llvm::errorToBool(checkHeadroom(bytes)) ? 1 : threads;
+}
+
 // Defined here, so that the rest of the JIT links without MLIR.
 llvm::Expected<std::unique_ptr<JitModule>>
 JitModule::compile(ModuleOp module, const HostTarget &host,
@@ -87,7 +100,7 @@ JitModule::compile(ModuleOp module, const HostTarget &host,
   std::unique_ptr<llvm::Module> translated = translateToLLVMIR(module, context);
   if (!translated)
     return llvm::createStringError("cannot translate the module to LLVM IR");
-  return compile(*translated, host, imports);
+  return compile(*translated, host, imports, countCompilerThreads(module));
 }
 
 } // namespace mlir::hop

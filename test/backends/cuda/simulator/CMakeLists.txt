@@ -10,7 +10,7 @@ add_library(hop-cuda-simulator MODULE
   SimulatedStreams.cpp
   $<TARGET_OBJECTS:HopJit>)
 target_link_libraries(hop-cuda-simulator PRIVATE
-  HopHeaders MLIRIR ${CMAKE_DL_LIBS})
+  HopHeaders HopRuntime MLIRIR ${CMAKE_DL_LIBS})
 target_link_options(hop-cuda-simulator PRIVATE
   LINKER:--exclude-libs,ALL ${HOP_NO_UNDEFINED} LINKER:-Bsymbolic)
 # ASan cannot follow a fiber to its stack.
