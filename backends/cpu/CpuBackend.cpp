@@ -71,6 +71,7 @@ void buildCpuPipeline(OpPassManager &passes, const HostTarget &host,
   passes.addPass(createFuseMultiplyAddsPass());
   passes.addPass(createFusePass());
   passes.addPass(createFusePiecesPass());
+  passes.addPass(createFuseProductEpiloguesPass());
   passes.addPass(
       createPackWeightsPass({host.vectorBytes, host.vectorRegisters}));
   passes.addPass(createCSEPass());

@@ -63,13 +63,22 @@ static Value splitLastDim(TensorBuilder &b, Value tensor, int64_t width) {
   return b.reshape(tensor, shape);
 }
 
-static StageOp buildProduct(TensorBuilder &b, Value lhs, Value rhs, Value init,
-                            ArrayRef<int64_t> reduced) {
-  StageBuilder product(b, b.shape(lhs));
-  Value left = product.element(lhs), right = product.element(rhs);
-  product.addReduction(ReduceKind::Sum, product.body().mul(left, right),
-                       reduced, init);
-  return product.finish();
+/// A copy of `stage` for other factors, with `change` applied to its inits.
+static StageOp rebuild(TensorBuilder &b, StageOp stage, Value lhs, Value rhs,
+                       function_ref<Value(Value init)> change) {
+  SmallVector<Value> inits = llvm::map_to_vector(stage.getInits(), change);
+  auto types = llvm::map_to_vector(stage.getResults(), [&](Value result) {
+    return Type(shapedType(inits.front()).clone(elementTypeOf(result)));
+  });
+  auto copy = StageOp::create(
+      b, types, ValueRange{lhs, rhs}, inits, ValueRange(),
+      b.getDenseI64ArrayAttr(shapeOf(lhs)), stage.getExtents(),
+      stage.getReducedAttr(), stage.getKindsAttr(), stage->getNumRegions() - 1);
+  copy->setDiscardableAttrs(stage->getDiscardableAttrDictionary());
+  IRMapping mapping;
+  for (auto [from, to] : llvm::zip(stage->getRegions(), copy->getRegions()))
+    from.cloneInto(&to, mapping);
+  return copy;
 }
 
 static void packInPanels(StageOp stage, int64_t width) {
@@ -87,10 +96,12 @@ static void packInPanels(StageOp stage, int64_t width) {
   SmallVector<int64_t> dims(spread.getDims());
   dims.push_back(dims.back() + 1);
   Value rhs = b.broadcast(b.moveDim(packed, 0, panelDim), shape, dims);
-  Value init = splitLastDim(b, stage.getInits().front(), width);
-  StageOp product = buildProduct(b, lhs, rhs, init, stage.getReduced());
-  Value result = stage.getResult(0);
-  result.replaceAllUsesWith(b.reshape(product.getResult(0), shapeOf(result)));
+  StageOp product = rebuild(b, stage, lhs, rhs, [&](Value init) {
+    return splitLastDim(b, init, width);
+  });
+  for (auto [result, split] :
+       llvm::zip(stage.getResults(), product.getResults()))
+    result.replaceAllUsesWith(b.reshape(split, shapeOf(result)));
 }
 
 /// The same product for `count` of its columns, from `first`.
@@ -104,8 +115,7 @@ static StageOp takeColumns(StageOp stage, BroadcastOp spread, int64_t first,
   Value lhs = take(b, stage.getInputs().front());
   Value rhs = b.broadcast(take(early, spread.getInput()), b.shape(lhs),
                           spread.getDims());
-  return buildProduct(b, lhs, rhs, take(b, stage.getInits().front()),
-                      stage.getReduced());
+  return rebuild(b, stage, lhs, rhs, [&](Value init) { return take(b, init); });
 }
 
 namespace {
@@ -115,8 +125,7 @@ struct PackWeightsPass : impl::PackWeightsPassBase<PackWeightsPass> {
 
   void runOnOperation() override {
     getOperation().walk([&](StageOp stage) {
-      if (isContraction(stage) && !stage.getEpilogue() &&
-          !stage.getShape().empty())
+      if (isContraction(stage) && !stage.getShape().empty())
         pack(stage);
     });
     eraseDeadOps(getOperation());
@@ -127,9 +136,10 @@ struct PackWeightsPass : impl::PackWeightsPassBase<PackWeightsPass> {
     StageOp first = takeColumns(stage, spread, 0, count);
     StageOp last =
         takeColumns(stage, spread, count, stage.getShape().back() - count);
-    Value result = stage.getResult(0);
-    result.replaceAllUsesWith(TensorBuilder(stage).concatenate(
-        {first.getResult(0), last.getResult(0)}, rankOf(result) - 1));
+    for (auto [result, left, right] :
+         llvm::zip(stage.getResults(), first.getResults(), last.getResults()))
+      result.replaceAllUsesWith(
+          TensorBuilder(stage).concatenate({left, right}, rankOf(result) - 1));
     packInPanels(first, width);
     pack(last);
   }

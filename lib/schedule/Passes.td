@@ -35,6 +35,16 @@ def FusePiecesPass : Pass<"hop-fuse-pieces", "func::FuncOp"> {
   let dependentDialects = ["::mlir::hop::HopDialect"];
 }
 
+def FuseProductEpiloguesPass
+    : Pass<"hop-fuse-product-epilogues", "func::FuncOp"> {
+  let summary = "Applies what follows a product while its sums are in registers";
+  let description = [{
+    Runs after `--hop-fuse`, which leaves products alone so that a library can
+    take them. A short elementwise stage that reads a product's result whole,
+    such as an activation, becomes that product's epilogue.
+  }];
+}
+
 def FissionPass : Pass<"hop-fission"> {
   let summary = "Batches over time the products that a recurrence does not need";
   let description = [{

@@ -200,6 +200,22 @@ def test_constant_weights(rows: int, columns: int) -> None:
     assert_like_interpreter(program, normal(2, 3, rows))
 
 
+@pytest.mark.parametrize("columns", [130, 200, 256])
+@pytest.mark.parametrize("rows", [1, 7, None])
+def test_activation_in_the_tail_of_a_product(rows: int | None, columns: int) -> None:
+    def program(w: Any, h: Any, gain: Any) -> Any:
+        def step(h: Any, _: None) -> Any:
+            sums = h @ w
+            return hop.tanh(sums * gain + h), (sums, sums > 0)
+
+        last, (sums, signs) = hop.scan(step, h, None, length=3)
+        return last, sums, signs
+
+    compiled = compile_for_any(program, (columns, columns), (rows, columns), (columns,))
+    arguments = normal(columns, columns) / 9, normal(rows or 11, columns), normal(columns)
+    assert_same(tuple(compiled(*arguments)), hop.jit(program, "interp")(*arguments), 1e-10)
+
+
 def test_constant_weights_take_no_workspace() -> None:
     w = normal(128, 128)
     assert compile_for_any(lambda h: repeat(lambda h: hop.tanh(h @ w), h), (1, 128)).workspace_bytes() < w.nbytes / 8
@@ -246,7 +262,8 @@ def test_cheap_steps_on_a_large_state_are_run_twice_and_not_saved() -> None:
 
             return hop.scan(step, hop.eye(64), keys, checkpoint=checkpoint)[0].sum()
 
-        return compile_for_any(hop.grad(loss), (4096, 64)).workspace_bytes()
+        # More threads would add their partial sums.
+        return hop.trace(hop.grad(loss), hop.ArrayType((4096, 64), float)).compile(TARGETS[0]).workspace_bytes()
 
     every_state = 4096 * 64 * 64 * 8
     assert workspace(None, lambda x: x) < every_state / 10

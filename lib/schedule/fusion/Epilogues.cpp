@@ -12,10 +12,14 @@
 //===----------------------------------------------------------------------===//
 
 #include "lib/analysis/Cost.h"
+#include "lib/schedule/Passes.h"
 #include "lib/schedule/fusion/Grouping.h"
 #include "lib/schedule/fusion/Stages.h"
 
 namespace mlir::hop {
+
+#define GEN_PASS_DEF_FUSEPRODUCTEPILOGUESPASS
+#include "lib/schedule/Passes.h.inc"
 
 static bool isReadBy(StageOp producer, Operation *op) {
   return llvm::is_contained(producer->getUsers(), op);
@@ -91,7 +95,7 @@ static void fuse(StageOp reduction, StageOp follower) {
 void fuseEpilogues(Block &block) {
   auto reductions =
       llvm::filter_to_vector(block.getOps<StageOp>(), [](StageOp stage) {
-        // A product that stands alone can be packed, or go to cuBLAS.
+        // A product that stands alone can go to cuBLAS.
         return stage.getNumReductions() != 0 && !stage.getEpilogue() &&
                !isContraction(stage);
       });
@@ -101,4 +105,25 @@ void fuseEpilogues(Block &block) {
   }
 }
 
+namespace {
+
+struct FuseProductEpiloguesPass
+    : impl::FuseProductEpiloguesPassBase<FuseProductEpiloguesPass> {
+  void runOnOperation() override {
+    // The code is repeated for each accumulator of the product's tile.
+    constexpr int64_t kMostCost = 40;
+    SmallVector<StageOp> products;
+    getOperation().walk([&](StageOp stage) {
+      if (isContraction(stage) && !stage.getEpilogue())
+        products.push_back(stage);
+    });
+    for (StageOp product : products) {
+      StageOp follower = findFollower(product);
+      if (follower && getPointCost(follower) <= kMostCost)
+        fuse(product, follower);
+    }
+  }
+};
+
+} // namespace
 } // namespace mlir::hop
