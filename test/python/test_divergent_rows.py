@@ -180,3 +180,13 @@ def test_only_a_running_row_counts_towards_the_most_trips() -> None:
     assert_same(count(np.arange(40.0)), np.maximum(np.arange(40.0), 5))
     with pytest.raises(hop.Error, match="max_trips"):
         count(np.arange(40.0) - 1)
+
+
+def test_no_loop_runs_for_no_rows() -> None:
+    def row(rate: Any, x: Any) -> Any:
+        grown = hop.while_loop(lambda v: v[0] < 5, lambda v: (v[0] * rate, hop.tanh(v[1])), (1.0, x), max_trips=100)
+        return hop.cond(x[0] > 0, lambda: x * 2, lambda: x + 1) * grown[1]
+
+    types = hop.ArrayType([], float), hop.ArrayType([None, 2], float)
+    compiled = hop.trace(lambda rate, xs: hop.map(lambda x: row(rate, x), xs), *types).compile("cpu")
+    assert compiled(np.array(1.0), np.zeros((0, 2)))[0].shape == (0, 2)

@@ -63,6 +63,21 @@ def conditional_scatter(state: Any, at: Any, x: Any) -> Any:
     return hop.cond(x > 0, lambda: state.at[hop.stack([at, at + 2])].set(x), lambda: state)
 
 
+def proposal(state: Any, at: Any, x: Any) -> Any:
+    def judge() -> Any:
+        new = state.at[at].set(x)
+        return hop.cond(hop.tanh(new).sum() > 0, lambda: new, lambda: state)
+
+    return hop.cond(x > 0, judge, lambda: state)
+
+
+def reads_in_a_loop(state: Any, at: Any, x: Any) -> Any:
+    def trip(carry: Any) -> Any:
+        return carry[0] + 1, carry[1].at[at].set(hop.tanh(carry[1][1]))
+
+    return hop.while_loop(lambda carry: carry[0] < 2 * x, trip, (0, state))[1]
+
+
 CHANGES = [
     masked_write,
     masked_swap,
@@ -105,7 +120,7 @@ def make_inputs() -> tuple[Any, Any, Any]:
 
 
 @pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize("change", [*CHANGES, proposal, reads_in_a_loop])
 def test_values_and_gradients(change: Change, target: str) -> None:
     states, xs, places = make_inputs()
     program = partial(run, change)
@@ -132,3 +147,12 @@ def test_a_gradient_saves_no_state_for_each_step(change: Change) -> None:
     types = [hop.ArrayType([size], float), hop.ArrayType([steps], float), hop.ArrayType([steps], np.int64)]
     compiled = hop.trace(hop.grad(partial(run, change), argnums=1), *types).compile("cpu")
     assert compiled.workspace_bytes() < 8 * 10 * (size + 2 * steps)
+
+
+@pytest.mark.parametrize("change", [proposal, writes_in_a_loop, reads_in_a_loop])
+def test_no_row_saves_the_whole_batch(change: Change) -> None:
+    rows, steps, size = 256, 8, 256
+    shapes = ([rows, size], float), ([rows, steps], float), ([rows, steps], np.int64)
+    gradient = hop.grad(lambda *inputs: hop.vmap(partial(run, change))(*inputs).sum())
+    compiled = hop.trace(gradient, *(hop.ArrayType(*shape) for shape in shapes)).compile("cpu")
+    assert compiled.workspace_bytes() < 8 * 5 * rows * steps * size

@@ -45,7 +45,7 @@ public:
         rows(estimateExtent(scan, scan.getNumSteps())) {}
 
   std::optional<MaskPlan> plan() {
-    bool diverges = false, wantsTiles = false;
+    bool diverges = false, wantsTiles = false, needsTiles = false;
     WalkResult walk = scan.getBody()->walk([&](Operation *op) {
       if (isDivergent(op)) {
         diverges = true;
@@ -54,6 +54,9 @@ public:
           return !isa<CondOp>(op) || isGuarded(&region.front(), false);
         });
       }
+      // A loop that all rows share must not run if there are none.
+      needsTiles |= isa<WhileLoopOp>(op) && !isDivergent(op) &&
+                    ShapedType::isDynamic(scan.getNumSteps());
       return WalkResult(success(canMask(op)));
     });
     if (walk.wasInterrupted() || !diverges || rows < 2)
@@ -63,9 +66,9 @@ public:
     double least = kWorthwhileTime * estimate(*scan.getBody(), Layout::InTurn);
     for (Layout layout : {Layout::BatchLast, Layout::BatchFirst}) {
       bool isLast = layout == Layout::BatchLast;
-      int64_t tileRows = wantsTiles ? chooseTileRows(layout) : 0;
+      int64_t tileRows = wantsTiles || needsTiles ? chooseTileRows(layout) : 0;
       double cost = estimate(*scan.getBody(), layout);
-      if (cost < least) {
+      if (cost < least && (tileRows > 0 || !needsTiles)) {
         least = cost;
         best = {{isLast, forGradient}, tileRows};
       }

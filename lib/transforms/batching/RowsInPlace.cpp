@@ -78,6 +78,27 @@ public:
     });
   }
 
+  /// Whether some version outlives its update. It would have to be copied, and
+  /// with it the whole batch.
+  bool isAnyKept() const {
+    return llvm::any_of(all, [&](Value version) {
+      return llvm::any_of(version.getUses(), [&](OpOperand &use) {
+        return advances(use) &&
+               llvm::any_of(version.getUses(), [&](OpOperand &other) {
+                 return mayFollow(other, use);
+               });
+      });
+    });
+  }
+
+  /// Whether a while loop carries a version. A gradient saves the inits of an
+  /// inner while loop, which would be the whole batch for each row.
+  bool isAnyInWhileLoop() const {
+    return llvm::any_of(all, [](Value version) {
+      return version.getDefiningOp<WhileLoopOp>();
+    });
+  }
+
   /// The latest version that `cond` starts from on its way to `version`.
   Value findEntry(CondOp cond, Value version) {
     Value origin = findOrigin(version);
@@ -98,6 +119,34 @@ private:
   static std::optional<Loop> getLoop(Value value) {
     Operation *op = value.getDefiningOp();
     return op ? Loop::match(op) : std::nullopt;
+  }
+
+  /// Whether `use` makes a later version of its value.
+  bool advances(OpOperand &use) const {
+    Operation *op = use.getOwner();
+    if (isa<YieldOp>(op) && isa<CondOp>(op->getParentOp()))
+      op = op->getParentOp();
+    unsigned number = use.getOperandNumber();
+    std::optional<Loop> loop = Loop::match(op);
+    return number < (loop ? loop->getNumCarries() : op->getNumResults()) &&
+           contains(op->getResult(number));
+  }
+
+  /// Whether `reader` may need a value once `update` has changed it. A slice
+  /// can be taken early.
+  static bool mayFollow(OpOperand &reader, OpOperand &update) {
+    Operation *user = reader.getOwner(), *op = update.getOwner();
+    if (&reader != &update && Loop::match(op) && op->isAncestor(user))
+      return true;
+    for (;; op = op->getParentOp()) {
+      Operation *sibling = op->getBlock()->findAncestorOpInBlock(*user);
+      if (sibling && op->isBeforeInBlock(sibling))
+        return !isa<SliceOp, DynamicSliceOp>(sibling);
+      if (op->getBlock() == update.get().getParentBlock())
+        return false;
+      if (Loop::match(op->getParentOp()))
+        return true;
+    }
   }
 
   /// The values that `value` may be a version of.
@@ -347,7 +396,8 @@ bool updateRowsInPlace(ScanOp scan, bool forGradient) {
       wholes.push_back(input);
     }
   }
-  if ((carried.empty() && read.empty()) || !versions.keepTheirCarries())
+  if ((carried.empty() && read.empty()) || !versions.keepTheirCarries() ||
+      versions.isAnyKept() || (forGradient && versions.isAnyInWhileLoop()))
     return false;
   if (!carried.empty())
     explainDecision(scan, Topic::Rows, "in turn, each changed in place");
