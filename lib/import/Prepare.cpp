@@ -20,6 +20,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "lib/import/Prepare.h"
+#include "dialects/hop/Marks.h"
 #include "dialects/hop/OpAxes.h"
 #include "lib/analysis/ExtentRules.h"
 #include "lib/import/Inline.h"
@@ -121,6 +122,8 @@ FailureOr<func::FuncOp> prepareProgram(ModuleOp module, StringRef entry) {
     op.erase();
   }
   function->setPublic();
+  for (unsigned number : llvm::seq(function->getNumArguments()))
+    function->removeArgAttr(number, kElements.name);
   function->walk(makeTotal);
   if (failed(deriveExtentRules(*function)))
     return failure();

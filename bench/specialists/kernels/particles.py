@@ -45,11 +45,13 @@ def fire(compiled: Compiler, gains: Array, currents: Array) -> Call:
             potentials, rests = np.zeros(width, float32), np.zeros(width, np.int32)
             for current in currents:
                 for n in range(width):
-                    potential = float32(0) if rests[n] > 0 else float32(LEAK) * potentials[n] + gain[n] * current
+                    # Loads outside the conditionals let the loop vectorise without masks.
+                    rest, charged = rests[n], float32(LEAK) * potentials[n] + gain[n] * current
+                    potential = float32(0) if rest > 0 else charged
                     spikes = potential > float32(THRESHOLD)
                     potentials[n] = float32(0) if spikes else potential
-                    rests[n] = np.int32(REFRACTORY_STEPS) if spikes else np.int32(rests[n] - 1)
-                    count[n] += float32(1) if spikes else float32(0)
+                    rests[n] = np.int32(REFRACTORY_STEPS) if spikes else np.int32(rest - 1)
+                    count[n] += float32(spikes)
             for n in range(width):
                 counts[group, n] = count[n]
 

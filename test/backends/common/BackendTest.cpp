@@ -4,6 +4,7 @@
 #include "backends/cpu/CpuBackend.h"
 #include "backends/cuda/CudaBackend.h"
 #include "backends/interpreter/Interpreter.h"
+#include "dialects/hop/KnownElements.h"
 #include "test/support/CudaDriver.h"
 #include "test/support/ParsedModule.h"
 #include "test/support/Setting.h"
@@ -92,6 +93,34 @@ TEST_P(SavedProgramOn, IsRefusedIfDamaged) {
     bytes[i] ^= 0x80;
   }
   EXPECT_THAT(refusalOf(*backend, bytes + "!"), HasSubstr("damaged"));
+}
+
+TEST_F(SavedProgram, KeepsItsPackedWeights) {
+  ParsedModule parsed(R"(
+    !x = tensor<8x2xf64>
+    func.func @main(%w: tensor<4x2xf64>, %x: !x) -> tensor<8x4xf64> {
+      %turned = hop.transpose %w dims [1, 0] : (tensor<4x2xf64>) -> tensor<2x4xf64>
+      %y = hop.matmul %x, %turned : (!x, tensor<2x4xf64>) -> tensor<8x4xf64>
+      return %y : tensor<8x4xf64>
+    })");
+  std::vector<double> w{1, 2, 3, 4, 5, 6, 7, 8}, x(16, 1), y(32);
+  setKnownElements(*parsed.module->getOps<func::FuncOp>().begin(), 0,
+                   HeapAsmResourceBlob::allocateAndCopyInferAlign(ArrayRef(w)));
+  std::unique_ptr<Backend> backend = cantFail(createCpuBackend(1));
+  std::string bytes = backend->save(*backend->compile(*parsed.module).value());
+  std::unique_ptr<Program> program = cantFail(backend->load(bytes));
+
+  // Only the packed copy is read.
+  w.assign(w.size(), 0);
+  const void *arguments[] = {w.data(), x.data()};
+  void *result = y.data();
+  Memory &memory = backend->getMemory();
+  void *workspace = cantFail(memory.allocate(program->workspaceBytes({}, 1)));
+  CallContext context{};
+  EXPECT_EQ(cantFail(program->run(arguments, &result, workspace, context)),
+            Status::Ok);
+  memory.release(workspace);
+  EXPECT_THAT(ArrayRef(y).take_back(4), ElementsAre(3, 7, 11, 15));
 }
 
 TEST_F(SavedProgram, IsRefusedByAnotherBuild) {

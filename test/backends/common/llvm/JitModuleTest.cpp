@@ -8,6 +8,7 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Parser/Parser.h"
 #include "test/support/Setting.h"
+#include "llvm/Support/FormatVariadic.h"
 
 #include <gtest/gtest.h>
 
@@ -92,6 +93,28 @@ TEST(JitModule, CallsImports) {
   auto missing = jit->lookup<void *>("absent");
   ASSERT_FALSE(missing);
   EXPECT_NE(toString(missing.takeError()).find("absent"), std::string::npos);
+}
+
+TEST(JitModule, LinksThePartsThatThreadsCompile) {
+  // Two functions, each long enough for a part, that read one constant.
+  auto addOnes = [](StringRef first) {
+    std::string text =
+        llvm::formatv("%at = llvm.mlir.addressof @one : !llvm.ptr\n"
+                      "%one = llvm.load %at : !llvm.ptr -> i32\n"
+                      "%v0 = {0}\n",
+                      first);
+    for (int i : llvm::seq(2000))
+      text += llvm::formatv("%v{0} = llvm.add %v{1}, %one : i32\n", i + 1, i);
+    return text + "llvm.return %v2000 : i32 }\n";
+  };
+  ::hop::test::Setting threads("HOP_NUM_THREADS", "2");
+  auto jit = cantFail(compile(
+      "llvm.mlir.global private constant @one(1 : i32) : i32\n"
+      "llvm.func internal @inner(%x: i32) -> i32 {" +
+      addOnes("llvm.add %x, %x : i32") + "llvm.func @outer(%x: i32) -> i32 {" +
+      addOnes("llvm.call @inner(%x) : (i32) -> i32")));
+  EXPECT_EQ(jit->getObjects().size(), 2U);
+  EXPECT_EQ(cantFail(jit->lookup<int (*)(int)>("outer"))(3), 4006);
 }
 
 // SROA joins the parts of %buffer before the first has been computed, and would
