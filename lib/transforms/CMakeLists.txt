@@ -15,5 +15,6 @@ hop_add_library(HopTransforms
   simplify/Merge.cpp
   simplify/Simplify.cpp
   unstack/Flow.cpp
+  unstack/SkipViews.cpp
   unstack/UnstackOutputs.cpp
   PASSES Transforms)

@@ -29,10 +29,14 @@ FOR_ANY_LENGTH: dict[str, Use] = {
     "last": lambda ys, xs: ys[-1],
     "first": lambda ys, xs: ys[0],
     "step found at run time": lambda ys, xs: ys[hop.argmax(xs[:, 0, 0])],
+    "steps in an array": lambda ys, xs: (ys * 2)[np.array([[70, 3, -1], [3, 999, 0]])],
+    "backwards": lambda ys, xs: ys[::-1].sum(0),
     "window": lambda ys, xs: hop.dynamic_slice(ys, (3, 0, 0), (5, 4, 32)),
 }
 FOR_A_FIXED_LENGTH: dict[str, Use] = {
     "every tenth": lambda ys, xs: ys[3::10],
+    "latest first": lambda ys, xs: (ys[::-1][:5], ys[-2::-50, ::-1]),
+    "flat": lambda ys, xs: ys.reshape(-1).max(),
     "tail": lambda ys, xs: ys[-20:, 1],
     "mean after a start": lambda ys, xs: ys[100:].mean(0),
     "error of every other step": lambda ys, xs: hop.abs(ys[5:301:2] - xs[:148]).max(),

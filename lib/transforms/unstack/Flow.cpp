@@ -26,7 +26,8 @@ Flow::Flow(ScanOp scan) : scan(scan) {
                       [&](Value input) { return isDependent(input); }))
       continue;
     dependent.insert_range(op->getResults());
-    if (isElementwise(op) || isView(op) || isa<ReduceOp, CompoundOp>(op))
+    if (isElementwise(op) || isView(op) ||
+        isa<ReduceOp, GatherOp, CompoundOp>(op))
       follow(op);
   }
 }
@@ -37,6 +38,13 @@ void Flow::follow(Operation *op) {
   if (!timed.contains(input))
     return;
   StepRange steps = timed.at(input).steps;
+  if (auto gather = dyn_cast<GatherOp>(op)) {
+    if (steps.isAll() && timed.at(input).dim == 0 &&
+        gather.getBatchDims() == 0 && !isDependent(gather.getIndices()) &&
+        shapedType(gather.getIndices()).hasStaticShape())
+      axes[op] = {};
+    return;
+  }
   for (const OpAxis &axis : getOpAxes(op)) {
     auto isAlongAxis = [&](OpOperand &operand) {
       auto entry = timed.find(operand.get());
@@ -128,9 +136,9 @@ bool Flow::pays(Value stack, ArrayRef<Sink> sinks, int64_t pointCost) {
   bool hasProduct = hasProductOfItsOwn(scan, output);
   double kept = 0;
   for (Sink sink : sinks) {
-    bool isSample =
-        sink.kind == Sink::Kind::Window ||
-        (sink.kind == Sink::Kind::Part && !timed.at(sink.value).steps.isAll());
+    bool isSample = sink.kind == Sink::Kind::Part
+                        ? !timed.at(sink.value).steps.isAll()
+                        : sink.kind != Sink::Kind::Total;
     bool isOtherTotal =
         sink.kind == Sink::Kind::Total &&
         sink.value.getDefiningOp<ReduceOp>().getKind() != ReduceKind::Sum;
@@ -143,6 +151,13 @@ bool Flow::pays(Value stack, ArrayRef<Sink> sinks, int64_t pointCost) {
       kept += estimateBytes(sink.value) * estimateTrips(scan);
   }
   return kept <= mostKeptBytes;
+}
+
+/// `op` ends the flow of time.
+static Sink::Kind getSinkKind(Operation *op) {
+  if (isa<ReduceOp>(op))
+    return Sink::Kind::Total;
+  return isa<GatherOp>(op) ? Sink::Kind::Picks : Sink::Kind::Window;
 }
 
 SmallVector<Sink> Flow::findSinks(Value stack) {
@@ -160,9 +175,7 @@ SmallVector<Sink> Flow::findSinks(Value stack) {
         continue;
       pointCost += getPointCost(user);
       if (!timed.contains(result))
-        sinks.push_back(
-            {isa<ReduceOp>(user) ? Sink::Kind::Total : Sink::Kind::Window,
-             result});
+        sinks.push_back({getSinkKind(user), result});
       else if (!isDispensable(result))
         sinks.push_back({Sink::Kind::Part, result});
       else

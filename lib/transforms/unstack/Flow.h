@@ -31,6 +31,8 @@ struct Sink {
     Part,
     /// The result of a `hop.dynamic_slice` along time.
     Window,
+    /// The result of a `hop.gather` along time.
+    Picks,
   } kind;
   Value value;
 };

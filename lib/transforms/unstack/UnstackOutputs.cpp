@@ -20,6 +20,7 @@
 #include "lib/transforms/Passes.h"
 #include "lib/transforms/simplify/Simplify.h"
 #include "lib/transforms/unstack/Flow.h"
+#include "lib/transforms/unstack/SkipViews.h"
 #include "mlir/Dialect/Utils/StructuredOpsUtils.h"
 
 namespace mlir::hop {
@@ -59,6 +60,8 @@ public:
       return addPart(sink.value);
     case Sink::Kind::Window:
       return addWindow(sink.value.getDefiningOp<DynamicSliceOp>());
+    case Sink::Kind::Picks:
+      return addPicks(sink.value.getDefiningOp<GatherOp>());
     }
   }
 
@@ -288,6 +291,34 @@ private:
     addSample(window, getPart(window.getInput()), dim, b.fromIndex(first), 1);
   }
 
+  /// The row of a step is the number of picked steps that have run before it.
+  void addPicks(GatherOp gather) {
+    TensorBuilder &b = before;
+    Type i64 = b.getI64Type();
+    Value indices = moveAhead(gather.getIndices());
+    Value places = b.gather(b.iota(b.length(scan), i64), indices);
+    Value marks = b.scatterAdd(b.full({b.length(scan)}, i64, 0), places,
+                               b.fullLike(places, 1));
+    auto count = [&](ValueRange picked, ValueRange mark) {
+      return Values{b.add(picked.front(), mark.front()), picked.front()};
+    };
+    Value rowOfStep =
+        b.scan(b.full({}, i64, 0), marks, nullptr, scan.getReverse(), count)
+            .getResult(1);
+    Value rowOfPick = b.gather(rowOfStep, indices);
+
+    Value part = getPart(gather.getInput()), row = scanOver(rowOfStep);
+    MixedShape shape = b.shape(part);
+    shape.insert(shape.begin(),
+                 b.getIndexAttr(shapedType(indices).getNumElements() + 1));
+    addCarry(
+        gather, b.full(shape, elementTypeOf(part), 0),
+        [&](Value rows) { return step.writeRow(rows, row, part); },
+        [=](TensorBuilder &after, Value rows) {
+          return after.gather(rows, rowOfPick);
+        });
+  }
+
   ScanOp scan;
   const Flow &flow;
   TensorBuilder before, step;
@@ -304,6 +335,8 @@ static bool unstack(ScanOp scan) {
   if (llvm::none_of(scan.getYs(), isLargeStack) || kAssociative.isOn(scan) ||
       (ShapedType::isStatic(scan.getNumSteps()) && scan.getNumSteps() < 2))
     return false;
+  llvm::for_each(llvm::make_filter_range(scan.getYs(), isLargeStack),
+                 skipViews);
   Flow flow(scan);
   SmallVector<Sink> sinks;
   DenseSet<Value> known;
