@@ -71,24 +71,47 @@ static Value asStart(OpFoldResult start) {
   return builder().index(start);
 }
 
+/// Roughly, how much of an axis a span covers.
+static double shareOf(std::optional<int64_t> span, int64_t extent) {
+  constexpr int64_t kLongAxis = 1024;
+  if (!span || extent == 0)
+    return 1;
+  return static_cast<double>(*span) /
+         static_cast<double>(extent == dynamic ? kLongAxis : extent);
+}
+
 Value Window::readSpans(Value flipped) const {
   Values starts;
   Dims dims;
   MixedShape sizes;
+  llvm::SmallVector<Range> fixed;
+  double fixedShare = 1, movingShare = 1;
   for (const Range &range : ranges) {
-    auto offset = mlir::dyn_cast<mlir::Attribute>(range.start);
-    if (offset && whole.shape()[range.dim] != dynamic) {
-      flipped = builder().sliceDim(flipped, range.dim,
-                                   *mlir::getConstantIntValue(offset),
-                                   *range.span.constant());
+    int64_t extent = whole.shape()[range.dim];
+    double share = shareOf(range.span.constant(), extent);
+    if (mlir::isa<mlir::Attribute>(range.start) && extent != dynamic) {
+      fixed.push_back(range);
+      fixedShare *= share;
       continue;
     }
     starts.push_back(asStart(range.start));
     dims.push_back(range.dim);
     sizes.push_back(range.span);
+    movingShare *= share;
   }
-  return dims.empty() ? flipped
-                      : builder().dynamicSlice(flipped, starts, dims, sizes);
+  auto cutFixed = [&](Value tensor) {
+    for (const Range &range : fixed)
+      tensor = builder().sliceDim(tensor, range.dim,
+                                  *mlir::getConstantIntValue(range.start),
+                                  *range.span.constant());
+    return tensor;
+  };
+  if (dims.empty())
+    return cutFixed(flipped);
+  // A gradient fills all that the first cut leaves, so that is the narrower.
+  return movingShare < fixedShare
+             ? cutFixed(builder().dynamicSlice(flipped, starts, dims, sizes))
+             : builder().dynamicSlice(cutFixed(flipped), starts, dims, sizes);
 }
 
 /// `x[..., positions]`, with the vector `positions` on the given axis.

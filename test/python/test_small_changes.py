@@ -28,6 +28,14 @@ def masked_elements(state: Any, at: Any, x: Any) -> Any:
     return hop.where(hop.arange(len(state)) % 2 == 0, state.at[at].add(x).at[3].add(1), state)
 
 
+def masked_either_way(state: Any, at: Any, x: Any) -> Any:
+    return hop.where(x > 0, state.at[at].set(x), state.at[1].add(x).at[at].set(2 * x))
+
+
+def nested_masks(state: Any, at: Any, x: Any) -> Any:
+    return hop.where(x > 0, state.at[at].set(x), hop.where(x < -0.5, state.at[at + 1].set(x * state[0]), state))
+
+
 def conditional_write(state: Any, at: Any, x: Any) -> Any:
     return hop.cond(x > 0, lambda: state.at[at].set(x * state[1]), lambda: state)
 
@@ -82,6 +90,8 @@ CHANGES = [
     masked_write,
     masked_swap,
     masked_elements,
+    masked_either_way,
+    nested_masks,
     conditional_write,
     write_in_either_branch,
     rare_reset,

@@ -11,8 +11,8 @@
 //
 // A row that is masked out computes something and drops it. If that could do
 // harm, it gets a *stand-in*: the values of the first row that is not masked
-// out. Nothing is then computed that some row would not compute alone. So no
-// gradient is 0 * inf, inner loops end, and they need no mask from outside.
+// out. Nothing is then computed that some row would not compute alone. So a
+// finite gradient stays so, and inner loops end with no mask from outside.
 //
 //===----------------------------------------------------------------------===//
 

@@ -74,8 +74,33 @@ static Value selectInWindows(TensorBuilder &b, arith::SelectOp op) {
   return result;
 }
 
+/// Both sides are updates of one buffer. Those of the false side are made on
+/// top of the others, where the mask is false.
+static Value selectAmongUpdates(TensorBuilder &b, arith::SelectOp op) {
+  Value buffer = op.getFalseValue();
+  while (findUpdates(op.getTrueValue(), buffer, op->getBlock()).empty()) {
+    auto update = buffer.getDefiningOp<DynamicUpdateSliceOp>();
+    if (!update || !buffer.hasOneUse())
+      return nullptr;
+    buffer = update.getInput();
+  }
+  Updates updates = findUpdates(op.getFalseValue(), buffer, op->getBlock());
+  if (updates.empty())
+    return nullptr;
+  Value result = b.select(op.getCondition(), op.getTrueValue(), buffer);
+  for (DynamicUpdateSliceOp update : llvm::reverse(updates)) {
+    Value mask = readWindow(b, op.getCondition(), update);
+    Value window =
+        b.select(mask, readWindow(b, result, update), update.getUpdate());
+    result = b.dynamicUpdateSlice(result, update.getStarts(), window,
+                                  update.getDims(), update.getInBounds());
+  }
+  return result;
+}
+
 void populateMaskedUpdatePatterns(RewritePatternSet &set) {
-  addRules<arith::SelectOp, selectInWindows<true>, selectInWindows<false>>(set);
+  addRules<arith::SelectOp, selectInWindows<true>, selectInWindows<false>,
+           selectAmongUpdates>(set);
 }
 
 void narrowMaskedUpdates(Operation *root) {
