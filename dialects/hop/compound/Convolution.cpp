@@ -304,6 +304,9 @@ static Value spreadBack(TensorBuilder &b, Value signal, Value filter,
     int64_t dim = first + i, tapDim = dim + i;
     if (shapeOf(signal)[dim] == 1)
       strides[i] = 1;
+    // Zeros fill the narrower gaps: those of the stride or of the dilation.
+    if (dilations[i] > strides[i] && !shapedType(signal).isDynamicDim(dim))
+      signal = padDim(b, signal, dim, 0, 0, std::exchange(strides[i], 1) - 1);
     if (strides[i] != 1)
       filter =
           padDim(b, filter, tapDim, 0, 0, std::exchange(dilations[i], 1) - 1);
