@@ -30,7 +30,7 @@ static bool needsExactOperands(Operation *op) {
   if (auto reduce = dyn_cast<ReduceOp>(op))
     return reduce.getKind() == ReduceKind::Max ||
            reduce.getKind() == ReduceKind::Min;
-  return isa<CondOp, arith::MaxNumFOp, arith::MinNumFOp>(op);
+  return isa<CondOp, ArgReduceOp, arith::MaxNumFOp, arith::MinNumFOp>(op);
 }
 
 /// The values that such ops depend on, as far back as a gradient may recompute.

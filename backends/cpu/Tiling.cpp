@@ -134,7 +134,7 @@ static bool isAdjacent(const LoopNest::Operand &operand, size_t dim) {
 
 /// The inputs to gather if lanes run along `dim`.
 SmallVector<size_t> TilingChooser::chooseGathered(size_t dim) const {
-  constexpr double kManyReads = 16;
+  constexpr double kManyReads = 16, kMostGatheredBytes = 32768;
   SmallVector<size_t> gathered;
   double room = kMostGatheredBytes;
   for (size_t input : llvm::seq(nest.getNumInputs())) {

@@ -56,9 +56,6 @@ struct Tiling {
   int64_t getStep(size_t dim) const { return unroll[dim] * getLanes(dim); }
 };
 
-/// The most bytes that the gathered inputs of one stage take.
-inline constexpr int64_t kMostGatheredBytes = 32768;
-
 Tiling chooseTiling(const LoopNest &nest, const HostTarget &host);
 
 } // namespace mlir::hop

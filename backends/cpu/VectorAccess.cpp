@@ -62,8 +62,11 @@ Value loadMasked(CodeBuilder &b, Type elementType, Value pointer, Value stride,
                 return SmallVector<Value>{b.load(stored, pointer)};
               }).front();
   else if (isOneInteger(stride))
-    loaded =
-        LLVM::MaskedLoadOp::create(b, stored, pointer, mask, zero, alignment);
+    // Unless it is frozen, LLVM 22 moves a masked load down to a select on the
+    // same mask, past any store.
+    loaded = LLVM::FreezeOp::create(
+        b, LLVM::MaskedLoadOp::create(b, stored, pointer, mask, zero, alignment)
+               .getResult());
   else
     loaded = LLVM::masked_gather::create(
         b, stored,

@@ -117,3 +117,17 @@ def test_nested_choices_keep_a_nan_from_any_leaf(dtype: Any) -> None:
     assert_same(hop.jit(lambda leaves: choose(hop, leaves))(rows.T.copy()), want)
     one_at_a_time = hop.jit(lambda rows: hop.scan(lambda n, row: (n + row[0], choose(hop, row)), dtype(0), rows))
     assert_same(one_at_a_time(rows)[1], want)
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_argmax_of_a_padded_or_rolled_result(axis: int) -> None:
+    def program(x: Any) -> Any:
+        return hop.argmax(hop.pad(x * 2, [(0, 0), (2, 3)]), axis), hop.argmin(hop.roll(x * 3 + 1, 1, -1), axis)
+
+    x = normal(16, 130)
+    assert_same(hop.jit(program)(x), hop.jit(program, "interp")(x))
+
+
+def test_argmax_sees_products_that_are_rounded() -> None:
+    a, c = np.tile(np.float32([0, 1 + 2**-12]), 20), np.tile(np.float32([0, -1 - 2**-11]), 20)
+    assert hop.jit(lambda a, b, c: hop.argmax(a * b + c))(a, a, c) == np.argmax(a * a + c)

@@ -234,6 +234,24 @@ def test_all_pairs_of_points() -> None:
     assert_like_interpreter(pull, normal(203, 3))
 
 
+def test_a_ragged_sum_is_read_before_its_memory_is_reused() -> None:
+    def loss(u: Any, w: Any) -> Any:
+        def widen(x: Any, before: int, after: int, border: Any) -> Any:
+            return hop.pad(x, ((0, 0), (before, after)), constant_values=border)
+
+        def step(pair: Any, _: None) -> Any:
+            u, w = pair
+            new = (widen(u[:, 75:], 37, 38, 2) * 2 + widen(u, 2, 2, corner)[:, 4:] * 2 + widen(w[:, 1:], 0, 1, 2)) / 4
+            return (w, new), new.sum(0)
+
+        corner = w[0, 0]
+        return sum(hop.sin(leaf).sum() for leaf in hop.tree_leaves(hop.scan(step, (u + 0 * w, w), None, length=3)))
+
+    gradient, arguments = hop.grad(loss, (0, 1)), (normal(131, 151), normal(131, 151, seed=1))
+    compiled = compile_for_any(gradient, (None, 151), (None, 151))
+    assert_same(tuple(compiled(*arguments)), hop.jit(gradient, "interp")(*arguments), 1e-9)
+
+
 def test_product_less_its_own_maximum_is_zero_there() -> None:
     def gap(a: Any, b: Any) -> Any:
         scores = a[:, None] * b

@@ -6,7 +6,7 @@
 include "mlir/Pass/PassBase.td"
 
 def ExpandMathPass : Pass<"hop-expand-math"> {
-  let summary = "Inline exp, log, tanh and sigmoid, and make integer ops total";
+  let summary = "Inline transcendental functions, and make integer ops total";
   let options = [
     Option<"libraryFunctions", "library-functions", "bool", /*default=*/"false",
            "Inline pow, sin, erf and the like too, which otherwise are calls">,

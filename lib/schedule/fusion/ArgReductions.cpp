@@ -142,6 +142,11 @@ static bool canJoin(StageOp producer, StageOp reduction) {
   if (producer->getBlock() != block || producer.getNumReductions() != 0 ||
       producer.getMask() || reduction.getMask())
     return false;
+  // A piece must be read from memory, and never along a reduced dimension.
+  for (StageOp stage : {producer, reduction}) {
+    if (!stage.getBody()->getOps<PieceOp>().empty())
+      return false;
+  }
   return llvm::all_of(producer->getUses(), [&](OpOperand &use) {
     Operation *user = block->findAncestorOpInBlock(*use.getOwner());
     return user == reduction ? use.getOperandNumber() == 0

@@ -29,9 +29,12 @@ namespace mlir::hop {
 
 namespace {
 
+/// A split must save more than a tenth of the time.
+constexpr double kWorthwhileTime = 0.9;
+
 struct Split : AxisSplit {
   /// The time that the split loop takes, as a share of the whole loop's.
-  double time = 0.9;
+  double time = kWorthwhileTime;
 };
 
 class SplitChooser {
