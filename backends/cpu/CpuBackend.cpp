@@ -68,6 +68,7 @@ void buildCpuPipeline(OpPassManager &passes, const HostTarget &host,
       {.workers = threads, .minWork = kLeastSharedWork}));
   passes.addPass(createFissionPass({.chunkBytes = host.l2Bytes / 2}));
   passes.addPass(createCompensateSumsPass());
+  passes.addPass(createJamScansPass());
   passes.addPass(createFuseMultiplyAddsPass());
   passes.addPass(createFusePass());
   passes.addPass(createFusePiecesPass());

@@ -13,4 +13,6 @@ hop_add_library(HopSchedule
   fusion/Stages.cpp
   instances/SplitInstances.cpp
   instances/SplitLoop.cpp
+  jam/FuseScans.cpp
+  jam/JamScans.cpp
   PASSES Schedule)

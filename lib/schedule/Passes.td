@@ -19,6 +19,17 @@ def SplitInstancesPass : Pass<"hop-split-instances", "func::FuncOp"> {
   let dependentDialects = ["::mlir::hop::HopDialect"];
 }
 
+def JamScansPass : Pass<"hop-jam-scans", "func::FuncOp"> {
+  let summary = "Runs the inner scans of several steps as one";
+  let description = [{
+    Unrolls a scan whose step is a long scan of a few numbers, as in dynamic
+    programming, and fuses the copies of that inner scan. It applies if both
+    lengths are static, and a cell reads the row before only at its own position
+    and the previous one. Run it after differentiation.
+  }];
+  let dependentDialects = ["::mlir::hop::HopDialect"];
+}
+
 def FusePass : Pass<"hop-fuse", "func::FuncOp"> {
   let summary = "Groups elementwise ops, reductions and products into stages";
   let dependentDialects = ["::mlir::hop::HopDialect"];

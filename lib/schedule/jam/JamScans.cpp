@@ -1,0 +1,161 @@
+//===- JamScans.cpp - Fills several rows of a table at once ---------------===//
+//
+//   scan over(%x = %xs : 1000) {          scan over(%x = %xs : 250x4) {
+//     scan { cell(%x) }             =>      scan { cell(%x[0]) ... cell(%x[3])
+//     }
+//   }                                     }
+//
+// In dynamic programming, each cell waits for the one before it in its row, and
+// the core is mostly idle. Unroll-and-jam gives it the chains of several rows.
+// Every cell is computed as before, from the same numbers.
+//
+//===----------------------------------------------------------------------===//
+
+#include "dialects/hop/TensorBuilder.h"
+#include "lib/analysis/Cost.h"
+#include "lib/analysis/Explanation.h"
+#include "lib/schedule/Passes.h"
+#include "lib/schedule/jam/FuseScans.h"
+#include "lib/transforms/simplify/Simplify.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+
+namespace mlir::hop {
+
+#define GEN_PASS_DEF_JAMSCANSPASS
+#include "lib/schedule/Passes.h.inc"
+
+using Values = SmallVector<Value>;
+
+constexpr int64_t kRowsAtOnce = 4;
+
+/// Whether `scan` is long, and its steps are too small to keep a core busy.
+static bool isOneLongChain(ScanOp scan) {
+  // A shorter row overlaps with the next by itself.
+  constexpr int64_t kLeastSteps = 32;
+  constexpr double kMostWork = 96;
+  double work = 0;
+  for (Operation &op : *scan.getBody()) {
+    if (op.getNumRegions() != 0)
+      return false;
+    work += computesElements(&op) ? estimateWork(&op) : 0;
+  }
+  return scan.getNumCarries() > 0 && scan.getNumSteps() >= kLeastSteps &&
+         work <= kMostWork;
+}
+
+static bool isWorthJamming(ScanOp outer) {
+  constexpr int64_t kLeastRows = 4 * kRowsAtOnce;
+  constexpr size_t kMostOps = 64;
+  if (outer.getReverse() || outer.getNumCarries() == 0 ||
+      outer.getNumSteps() < kLeastRows ||
+      outer.getBody()->getOperations().size() > kMostOps)
+    return false;
+  auto nested = llvm::make_filter_range(
+      *outer.getBody(), [](Operation &op) { return op.getNumRegions() != 0; });
+  auto inner = llvm::hasSingleElement(nested)
+                   ? dyn_cast<ScanOp>(*nested.begin())
+                   : nullptr;
+  auto isStatic = [](Value value) {
+    return shapedType(value).hasStaticShape();
+  };
+  return inner && isOneLongChain(inner) &&
+         llvm::all_of(outer.getXs(), isStatic) &&
+         llvm::all_of(outer.getYs(), isStatic);
+}
+
+/// The first `trips * kRowsAtOnce` steps of `outer`, in that many trips.
+static ScanOp unroll(TensorBuilder &b, ScanOp outer, int64_t trips) {
+  Values groups = llvm::map_to_vector(outer.getXs(), [&](Value input) {
+    SmallVector<int64_t> shape{trips, kRowsAtOnce};
+    llvm::append_range(shape, shapeOf(input).drop_front());
+    return b.reshape(b.sliceDim(input, 0, 0, trips * kRowsAtOnce), shape);
+  });
+  auto buildTrip = [&](ValueRange carries, ValueRange slices) {
+    Values next(carries);
+    SmallVector<Values> outputs(outer.getYs().size());
+    for (int64_t row : llvm::seq(kRowsAtOnce)) {
+      for (Value slice : slices)
+        next.push_back(b.dropUnitDim(b.sliceDim(slice, 0, row, 1), 0));
+      next = b.inlineCopy(outer.getBody(), next);
+      for (Values &rows : llvm::reverse(outputs))
+        rows.push_back(b.insertUnitDim(next.pop_back_val(), 0));
+    }
+    for (const Values &rows : outputs)
+      next.push_back(b.concatenate(rows, 0));
+    return next;
+  };
+  return b.scan(outer.getInits(), groups, b.getIndexAttr(trips),
+                /*reverse=*/false, buildTrip);
+}
+
+/// Whether the scans in `body` have all become one.
+static bool fuseAll(Block &body) {
+  // A slice of a row that was just put together is one of its pieces.
+  RewritePatternSet patterns(body.getParent()->getContext());
+  SliceOp::getCanonicalizationPatterns(patterns, patterns.getContext());
+  (void)applyOpPatternsGreedily(
+      llvm::to_vector_of<Operation *>(body.getOps<SliceOp>()),
+      std::move(patterns),
+      GreedyRewriteConfig().setStrictness(
+          GreedyRewriteStrictness::ExistingAndNewOps));
+
+  auto scans = llvm::to_vector(body.getOps<ScanOp>());
+  ScanOp fused = scans.front();
+  return llvm::all_of(llvm::drop_begin(scans), [&](ScanOp scan) {
+    fused = fuseScans(fused, scan);
+    return fused != nullptr;
+  });
+}
+
+/// The steps of `outer` that `jammed` leaves, and the results of both together.
+static Values finish(TensorBuilder &b, ScanOp outer, ScanOp jammed) {
+  int64_t done = jammed.getNumSteps() * kRowsAtOnce;
+  int64_t left = outer.getNumSteps() - done;
+  ScanOp last = jammed;
+  if (left > 0)
+    last = b.scan(
+        jammed.getFinalCarries(),
+        llvm::map_to_vector(
+            outer.getXs(),
+            [&](Value input) { return b.sliceDim(input, 0, done, left); }),
+        b.getIndexAttr(left), /*reverse=*/false, [&](ValueRange, ValueRange) {
+          return b.inlineCopy(outer.getBody(), b.getBlock()->getArguments());
+        });
+  Values results(last.getFinalCarries());
+  for (auto [groups, rest] : llvm::zip(jammed.getYs(), last.getYs())) {
+    SmallVector<int64_t> shape(shapeOf(groups).drop_front());
+    shape.front() = done;
+    Value rows = b.reshape(groups, shape);
+    results.push_back(left > 0 ? b.concatenate({rows, rest}, 0) : rows);
+  }
+  return results;
+}
+
+static void jam(ScanOp outer) {
+  TensorBuilder b(outer);
+  ScanOp jammed = unroll(b, outer, outer.getNumSteps() / kRowsAtOnce);
+  if (!fuseAll(*jammed.getBody()))
+    return jammed.erase();
+  explainDecision(outer, Topic::Rows,
+                  Twine(kRowsAtOnce) + " at once, in one inner loop");
+  outer->replaceAllUsesWith(finish(b, outer, jammed));
+  outer.erase();
+}
+
+namespace {
+
+struct JamScansPass : impl::JamScansPassBase<JamScansPass> {
+  void runOnOperation() override {
+    SmallVector<ScanOp> scans;
+    getOperation().walk([&](ScanOp scan) {
+      if (isWorthJamming(scan))
+        scans.push_back(scan);
+    });
+    llvm::for_each(scans, jam);
+    if (!scans.empty())
+      simplify(getOperation());
+  }
+};
+
+} // namespace
+} // namespace mlir::hop
