@@ -7,6 +7,7 @@ hop_add_library(HopCpu
   Outliner.cpp
   PackConstants.cpp
   PackWeights.cpp
+  PrefetchRows.cpp
   TiledLoops.cpp
   Tiling.cpp
   VectorAccess.cpp

@@ -4,6 +4,7 @@
 #include "backends/common/codegen/Emitter.h"
 #include "backends/cpu/GatherInputs.h"
 #include "backends/cpu/Outliner.h"
+#include "backends/cpu/PrefetchRows.h"
 #include "backends/cpu/TiledLoops.h"
 #include "lib/analysis/Cost.h"
 
@@ -126,6 +127,7 @@ Value CpuEmitter::countTasks(StageOp op, const LoopNest &nest,
 }
 
 void CpuEmitter::emitStage(StageOp op, LoopNest nest) {
+  prefetchRows(b, op, nest, scalars);
   Tiling tiling = chooseTiling(nest, host);
   auto instances = op->getParentOfType<ParallelOp>();
   if (threads == 1 || (instances && !instances.getDynamicCount()))

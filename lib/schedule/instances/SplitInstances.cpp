@@ -225,8 +225,12 @@ struct SplitInstancesPass : impl::SplitInstancesPassBase<SplitInstancesPass> {
       if (!isSmall && workers > 1) {
         if (steps)
           chooser.considerSteps(*steps);
-        for (const LoopAxis &axis : analysis.axes)
-          chooser.considerAxis(axis);
+        // But each run would have to add up its partial sums across cores.
+        for (const LoopAxis &axis : analysis.axes) {
+          if (axis.partialSums.empty() ||
+              analysis.work >= static_cast<double>(minWork))
+            chooser.considerAxis(axis);
+        }
       }
       AxisSplit split = chooser.best;
       if (isExplaining(op))
