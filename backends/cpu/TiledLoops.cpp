@@ -18,6 +18,7 @@
 #include "backends/common/codegen/BlockedSums.h"
 #include "backends/common/math/Expansions.h"
 #include "backends/cpu/VectorAccess.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 #include <map>
 
@@ -311,8 +312,14 @@ Value TiledLoopEmitter::loadPiece(const Tile &tile, size_t input,
     return load(tile, input, point);
   if (matchPattern(present, m_Zero()))
     return createSplat(b, withLanes(type, lanes.width), b.getZeroAttr(type));
-  return loadMasked(b, type, getAddress(tile, input, point),
-                    getLaneStride(tile, input),
+  // An absent piece may lie in a page that is not mapped, where even a load of
+  // no lane takes hundreds of cycles.
+  Value address = getAddress(tile, input, point);
+  if (lanes.width > 1)
+    address = arith::SelectOp::create(
+        b, vector::ReductionOp::create(b, vector::CombiningKind::OR, present),
+        address, tile.nest.operands.back().pointer);
+  return loadMasked(b, type, address, getLaneStride(tile, input),
                     b.both(present, buildMask(b, lanes)));
 }
 

@@ -31,9 +31,58 @@ static std::optional<int64_t> countActive(Lanes lanes) {
   return lanes.active ? getConstantIntValue(lanes.active) : lanes.width;
 }
 
-/// A masked access keeps a tiny buffer from becoming registers.
+/// A masked access keeps a buffer from becoming registers, and a few lanes are
+/// as quick one by one.
 static bool prefersMask(Lanes lanes) {
   return countActive(lanes).value_or(lanes.width) > 3;
+}
+
+namespace {
+
+/// A constant place in a buffer on the stack, which LLVM can keep in registers.
+struct LocalPlace {
+  LLVM::AllocaOp buffer;
+  int64_t offset = 0;
+};
+
+} // namespace
+
+static std::optional<LocalPlace> findLocalPlace(Value pointer) {
+  int64_t offset = 0;
+  while (auto step = pointer.getDefiningOp<LLVM::GEPOp>()) {
+    std::optional<int64_t> count =
+        getConstantIntValue(step.getDynamicIndices().front());
+    if (!count)
+      return std::nullopt;
+    offset += *count;
+    pointer = step.getBase();
+  }
+  auto buffer = pointer.getDefiningOp<LLVM::AllocaOp>();
+  return buffer ? std::optional(LocalPlace{buffer, offset}) : std::nullopt;
+}
+
+/// A load that straddles two stores waits long for them, as when a delay line
+/// shifts. LLVM shuffles registers instead if an access covers the whole
+/// buffer.
+static void prepareForShiftedStore(CodeBuilder &b, Value pointer,
+                                   int64_t width) {
+  constexpr int64_t kMostBytes = 256;
+  std::optional<LocalPlace> place = findLocalPlace(pointer);
+  if (!place || place->offset % width == 0)
+    return;
+  auto array = cast<LLVM::LLVMArrayType>(place->buffer.getElemType());
+  auto count = static_cast<int64_t>(array.getNumElements());
+  Type type = array.getElementType();
+  if (count * elementBytes(type) <= kMostBytes)
+    b.store(b.load(withLanes(type, count), place->buffer), place->buffer);
+}
+
+/// The first `count` lanes of `vector`, and its last one again if it has fewer.
+static Value resizeLanes(CodeBuilder &b, Value vector, int64_t count) {
+  int64_t last = cast<VectorType>(vector.getType()).getNumElements() - 1;
+  auto lanes = llvm::map_to_vector(
+      llvm::seq(count), [&](int64_t lane) { return std::min(lane, last); });
+  return vector::ShuffleOp::create(b, vector, vector, lanes);
 }
 
 static Value buildPointers(CodeBuilder &b, Type elementType, Value pointer,
@@ -89,6 +138,9 @@ Value loadLanes(CodeBuilder &b, Type elementType, Value pointer, Value stride,
   }
 
   std::optional<int64_t> active = countActive(lanes);
+  if (active && step == 1 && prefersMask(lanes) && findLocalPlace(pointer))
+    return resizeLanes(b, b.load(withLanes(elementType, *active), pointer),
+                       lanes.width);
   if (!active || (step == 1 && prefersMask(lanes)))
     return loadMasked(b, elementType, pointer, stride, buildMask(b, lanes));
   // Single loads beat the gather instruction on most CPUs.
@@ -107,11 +159,17 @@ void storeLanes(CodeBuilder &b, Value vector, Value pointer, Value stride,
   std::optional<int64_t> step = getConstantIntValue(stride);
   Type elementType = elementTypeOf(vector);
   auto alignment = static_cast<uint32_t>(elementBytes(elementType));
-  if (lanes.width == 1 || (!lanes.active && step == 1)) {
+  if (lanes.width == 1) {
+    b.store(vector, pointer);
+  } else if (!lanes.active && step == 1) {
+    prepareForShiftedStore(b, pointer, lanes.width);
     b.store(vector, pointer);
   } else if (!lanes.active && step == -1) {
     b.store(reverseLanes(b, vector, lanes.width),
             b.advance(pointer, elementType, b.i64(1 - lanes.width)));
+  } else if (step == 1 && prefersMask(lanes) && countActive(lanes) &&
+             findLocalPlace(pointer)) {
+    b.store(resizeLanes(b, vector, *countActive(lanes)), pointer);
   } else if (step == 1 && prefersMask(lanes)) {
     LLVM::MaskedStoreOp::create(b, b.toStored(vector), pointer,
                                 buildMask(b, lanes), alignment);

@@ -143,6 +143,26 @@ def test_one_compilation_serves_every_batch() -> None:
         assert_same(compiled(*arguments), hop.jit(rnn_gradient, "interp")(*arguments), 1e-10)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.int64, np.bool_])
+@pytest.mark.parametrize("taps", [5, 16, 29, 64])
+def test_delay_line(taps: int, dtype: type) -> None:
+    def program(line: Any, xs: Any) -> Any:
+        return hop.scan(lambda line, x: (hop.concatenate([x[None], line[:-1]]), line[::3]), line, xs)
+
+    assert_like_interpreter(program, normal(taps).astype(dtype), (9 * normal(80)).clip(0).astype(dtype))
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_threads_fetch_ahead_in_a_narrow_stack(reverse: bool) -> None:
+    def program(xs: Any) -> Any:
+        return hop.scan(lambda h, x: (hop.tanh(h + x),) * 2, xs[0], xs, reverse=reverse)[1]
+
+    xs = normal(6000, 48)
+    compiled = compile_for_any(program, xs.shape)
+    assert "prefetch" in compiled.assembly() or "prfm" in compiled.assembly()
+    assert_same(compiled(xs)[0], hop.jit(program, "interp")(xs), 1e-10)
+
+
 def test_row_of_prime_width() -> None:
     def program(x: Any) -> Any:
         return hop.scan(lambda v, _: (hop.tanh(v + x), v), x, None, length=70)

@@ -106,9 +106,11 @@ Value CodeBuilder::allocateOnStack(Type elementType, int64_t count) {
   if (!isa<FunctionOpInterface>(owner))
     owner = owner->getParentOfType<FunctionOpInterface>();
   setInsertionPointToStart(&owner->getRegion(0).front());
-  return LLVM::AllocaOp::create(*this, getPointerType(),
-                                getStoredType(elementType), i64(count),
-                                kBufferAlignment);
+  // SROA passes over an alloca of several elements, but not one of an array.
+  return LLVM::AllocaOp::create(
+      *this, getPointerType(),
+      LLVM::LLVMArrayType::get(getStoredType(elementType), count), i64(1),
+      kBufferAlignment);
 }
 
 CodeBuilder::Values
