@@ -11,6 +11,7 @@
 #include "dialects/hop/KnownElements.h"
 #include "lib/schedule/Passes.h"
 #include "lib/transforms/Passes.h"
+#include "mlir/IR/Verifier.h"
 #include "mlir/Transforms/Passes.h"
 #include "runtime/ThreadPool.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -91,9 +92,10 @@ lowerForCpu(ModuleOp module, const HostTarget &host, int64_t threads) {
     return nullptr;
   OwningOpRef<ModuleOp> code =
       emitCpuCode(*module.getOps<func::FuncOp>().begin(), host, threads);
-  if (!code || failed(runPasses(*code, [](OpPassManager &passes) {
-        buildLowerToLLVMPipeline(passes);
-      })))
+  // Emitted code is long, and LLVM verifies what becomes of it.
+  auto lower = [](OpPassManager &passes) { buildLowerToLLVMPipeline(passes); };
+  if (!code || failed(verify(*code)) ||
+      failed(runPasses(*code, lower, /*verifyEach=*/false)))
     return nullptr;
   return code;
 }

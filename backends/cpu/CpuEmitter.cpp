@@ -58,7 +58,7 @@ void CpuEmitter::emitTasks(Value count, function_ref<void(Value)> body) {
 /// A large stage becomes a function. LLVM's time grows faster than a function's
 /// length, equal stages then share their code, and a profile tells them apart.
 void CpuEmitter::emitLoops(LoopNest nest, const Tiling &tiling) {
-  constexpr double kCyclesToHideACall = 400;
+  constexpr double kCyclesToHideACall = 100;
   double cycles = tiling.cyclesPerPoint;
   for (const LoopNest::Dim &dim : nest.dims)
     cycles *= static_cast<double>(dim.estimate);

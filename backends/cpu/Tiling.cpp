@@ -94,7 +94,7 @@ private:
   void tileAcrossLanes();
   void tileAlongLanes();
   void splitAccumulators(int64_t chains);
-  void tuneLongSum();
+  void tuneLongSum(int64_t chains);
 
   const LoopNest &nest;
   const HostTarget &host;
@@ -217,11 +217,11 @@ void TilingChooser::splitAccumulators(int64_t chains) {
 }
 
 /// A product with many terms repays unrolling, and has time to fetch its init.
-void TilingChooser::tuneLongSum() {
-  constexpr int64_t kTermsPerTrip = 4;
+void TilingChooser::tuneLongSum(int64_t chains) {
+  int64_t termsPerTrip = chains < 2 * kChainsInFlight ? 4 : 2;
   size_t dim = tiling.reducedOrder.back();
   tiling.unroll[dim] =
-      std::max(tiling.unroll[dim], std::min(extent(dim), kTermsPerTrip));
+      std::max(tiling.unroll[dim], std::min(extent(dim), termsPerTrip));
   tiling.prefetchesInit = true;
 }
 
@@ -250,7 +250,7 @@ bool TilingChooser::tileContraction() {
   constexpr double kManyTerms = 32;
   bool isLongSum = countTerms() >= kManyTerms;
   if (isLongSum)
-    tuneLongSum();
+    tuneLongSum(tile.rows * tile.vectors);
   // Short rows of a large argument defeat the hardware's own prefetcher.
   if (row && isLongSum && narrow.isReadOnly &&
       narrow.getStaticStride(tiling.reducedOrder.back()) == 1 &&

@@ -25,12 +25,14 @@ void addBufferPhases(OpPassManager &passes,
 }
 
 LogicalResult runPasses(ModuleOp module,
-                        function_ref<void(OpPassManager &)> build) {
+                        function_ref<void(OpPassManager &)> build,
+                        bool verifyEach) {
   if (failed(checkHeadroomFor(module)))
     return failure();
   PassManager passes(module.getContext(), ModuleOp::getOperationName(),
                      PassManager::Nesting::Implicit);
   build(passes);
+  passes.enableVerifier(verifyEach);
   if (std::getenv("HOP_PRINT_IR"))
     passes.enableIRPrinting(
         /*shouldPrintBeforePass=*/[](Pass *, Operation *) { return false; },

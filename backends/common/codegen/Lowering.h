@@ -24,7 +24,8 @@ void addBufferPhases(OpPassManager &passes,
 /// Runs the passes that `build` adds. With HOP_PRINT_IR set in the environment,
 /// prints the IR after each to standard error.
 LogicalResult runPasses(ModuleOp module,
-                        function_ref<void(OpPassManager &)> build);
+                        function_ref<void(OpPassManager &)> build,
+                        bool verifyEach = true);
 
 } // namespace mlir::hop
 

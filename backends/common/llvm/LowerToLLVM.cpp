@@ -77,7 +77,9 @@ void buildLowerToLLVMPipeline(OpPassManager &passes, StringRef mathPrefix) {
 
 std::unique_ptr<llvm::Module> translateToLLVMIR(ModuleOp module,
                                                 llvm::LLVMContext &context) {
-  return translateModuleToLLVMIR(module, context, "hop");
+  // `optimize` verifies it.
+  return translateModuleToLLVMIR(module, context, "hop",
+                                 /*disableVerification=*/true);
 }
 
 /// LLVM does not survive running out of memory, so threads may take none that
