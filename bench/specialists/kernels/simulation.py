@@ -64,7 +64,7 @@ def integrate(compiled: Compiler, dampings: Array, starts: Array) -> Call:
 def leap(stiffness: Array, now: Array, past: Array, i: int, j: int) -> float:
     """Overwrites a cell of `past` with its next height, and gives its curvature. Both grids include the rim."""
     height = now[i + 1, j + 1]
-    curvature = now[i + 1, j] + now[i + 1, j + 2] + now[i, j + 1] + now[i + 2, j + 1] - float32(4) * height
+    curvature: float = now[i + 1, j] + now[i + 1, j + 2] + now[i, j + 1] + now[i + 2, j + 1] - float32(4) * height
     past[i + 1, j + 1] = stiffness[i, j] * curvature + (height + height) - past[i + 1, j + 1]
     return curvature
 

@@ -41,6 +41,7 @@ double findMinimum(llvm::ArrayRef<Link> links) {
 
 TEST(FlowNetworkTest, AgreesWithTryingEveryCut) {
   constexpr unsigned kInnerLinks = 16;
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): a failure must repeat
   std::mt19937 random(1);
   auto pickNode = [&]() -> unsigned {
     return kFirstInner + random() % (kNodes - kFirstInner);

@@ -147,9 +147,9 @@ void expectFourUlps(const std::string &op, const Array &results,
                     const std::vector<T> &xs, const std::vector<T> &ys,
                     const std::function<long double(T, T)> &reference) {
   std::span<const T> got = results.values<T>();
-  std::vector<double> errors;
+  std::vector<double> errors(xs.size());
   for (size_t i = 0; i < xs.size(); ++i)
-    errors.push_back(countUlps(got[i], reference(xs[i], ys[i])));
+    errors[i] = countUlps(got[i], reference(xs[i], ys[i]));
   size_t worst = std::ranges::max_element(errors) - errors.begin();
   EXPECT_LE(errors[worst], 4)
       << op << " of " << kName<T> << " " << std::hexfloat << xs[worst] << ", "
