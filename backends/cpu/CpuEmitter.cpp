@@ -6,6 +6,7 @@
 #include "backends/cpu/Outliner.h"
 #include "backends/cpu/PrefetchRows.h"
 #include "backends/cpu/TiledLoops.h"
+#include "backends/cpu/VectorAccess.h"
 #include "lib/analysis/Cost.h"
 
 namespace mlir::hop {
@@ -58,11 +59,18 @@ void CpuEmitter::emitTasks(Value count, function_ref<void(Value)> body) {
 /// A large stage becomes a function. LLVM's time grows faster than a function's
 /// length, equal stages then share their code, and a profile tells them apart.
 void CpuEmitter::emitLoops(LoopNest nest, const Tiling &tiling) {
-  constexpr double kCyclesToHideACall = 100;
+  // A buffer on the stack cannot become registers once a call takes it.
+  constexpr double kCyclesToHideACall = 100, kCyclesToHideMemory = 400;
   double cycles = tiling.cyclesPerPoint;
   for (const LoopNest::Dim &dim : nest.dims)
     cycles *= static_cast<double>(dim.estimate);
-  if (cycles < kCyclesToHideACall && tiling.gathered.empty())
+  bool writesLocals =
+      llvm::any_of(llvm::drop_begin(nest.operands, nest.output(0)),
+                   [](const LoopNest::Operand &operand) {
+                     return isLocal(operand.pointer);
+                   });
+  if (cycles < (writesLocals ? kCyclesToHideMemory : kCyclesToHideACall) &&
+      tiling.gathered.empty())
     return emitTiledLoops(b, nest, tiling);
   outliner.call(makeName(nest.isContraction ? "product" : "stage"), [&] {
     gatherInputs(b, nest, tiling);

@@ -61,6 +61,8 @@ static std::optional<LocalPlace> findLocalPlace(Value pointer) {
   return buffer ? std::optional(LocalPlace{buffer, offset}) : std::nullopt;
 }
 
+bool isLocal(Value pointer) { return findLocalPlace(pointer).has_value(); }
+
 /// A load that straddles two stores waits long for them, as when a delay line
 /// shifts. LLVM shuffles registers instead if an access covers the whole
 /// buffer.

@@ -39,6 +39,9 @@ void storeLanes(CodeBuilder &b, Value vector, Value pointer, Value stride,
 SmallVector<Value> reduceLanes(CodeBuilder &b, const StageBody &body,
                                ArrayRef<SmallVector<Value>> rows);
 
+/// Whether `pointer` is a constant place in a buffer on the stack.
+bool isLocal(Value pointer);
+
 } // namespace mlir::hop
 
 #endif // HOP_BACKENDS_CPU_VECTORACCESS_H

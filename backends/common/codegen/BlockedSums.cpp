@@ -32,6 +32,23 @@ BlockedSums::BlockedSums(CodeBuilder &b, const LoopNest &nest, ValueRange sums,
     total = b.allocateOnStack(sum.getType(), 1);
     b.store(arith::ConstantOp::create(b, b.getZeroAttr(sum.getType())), total);
   }
+  if (blockedLevel && nest.isMatrixProduct && !trips[*blockedLevel]) {
+    pending = b.allocateOnStack(b.getI64Type(), 1);
+    b.store(b.i64(0), pending);
+  }
+}
+
+Values BlockedSums::flushIfDue(ValueRange sums, Value trips) {
+  if (!pending)
+    return flush(sums);
+  Value count = b.add(b.load(b.getI64Type(), pending), trips);
+  b.store(count, pending);
+  Value isDue =
+      b.compare(arith::CmpIPredicate::sge, count, b.i64(tripsPerBlock));
+  return b.computeIf(isDue, sums, [&] {
+    b.store(b.i64(0), pending);
+    return flush(sums);
+  });
 }
 
 Values BlockedSums::flush(ValueRange sums) {
@@ -60,12 +77,18 @@ Values BlockedSums::forRange(size_t level, Value begin, Value end, int64_t step,
         Value last = b.add(first, blockSize);
         if (!isEven)
           last = arith::MinSIOp::create(b, last, end);
-        return flush(b.forRange(first, last, b.i64(step), sums, body));
+        Values next = b.forRange(first, last, b.i64(step), sums, body);
+        return flushIfDue(next, b.createOrFold<arith::DivSIOp>(
+                                    b.sub(last, first), b.i64(step)));
       });
 }
 
 Values BlockedSums::afterRemainder(size_t level, ValueRange sums) {
-  return level == blockedLevel && level > 0 ? flush(sums) : Values(sums);
+  // What is left over may all go to one sum.
+  constexpr int64_t kTripsOfARemainder = 4;
+  return level == blockedLevel && level > 0
+             ? flushIfDue(sums, b.i64(kTripsOfARemainder))
+             : Values(sums);
 }
 
 Values BlockedSums::afterTrip(int64_t trip, ValueRange sums) {

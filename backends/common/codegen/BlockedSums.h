@@ -38,6 +38,8 @@ public:
 
 private:
   Values flush(ValueRange sums);
+  /// Call this after `trips` more trips, which are a block at most.
+  Values flushIfDue(ValueRange sums, Value trips);
 
   CodeBuilder &b;
   /// The loop that is cut into blocks, if any, and the trips of a block.
@@ -45,6 +47,9 @@ private:
   int64_t tripsPerBlock = 1;
   /// For each sum: a stack slot with its earlier blocks, or null.
   Values totals;
+  /// A stack slot with the trips since the last flush, if the loop may be so
+  /// short that a flush after each run of it would cost as much as its terms.
+  Value pending;
 };
 
 } // namespace mlir::hop
