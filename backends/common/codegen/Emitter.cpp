@@ -279,12 +279,16 @@ double estimateTripWork(WhileLoopOp loop, int64_t threads) {
   return work;
 }
 
-int64_t Emitter::countTripsPerCheck(WhileLoopOp loop) const {
-  constexpr double kWorkPerCheck = 1 << 20;
+bool hasDynamicStages(WhileLoopOp loop) {
   WalkResult walk = loop.walk([](StageOp stage) {
     return WalkResult(success(stage.getExtents().empty()));
   });
-  return walk.wasInterrupted()
+  return walk.wasInterrupted();
+}
+
+int64_t Emitter::countTripsPerCheck(WhileLoopOp loop) const {
+  constexpr double kWorkPerCheck = 1 << 20;
+  return hasDynamicStages(loop)
              ? 1
              : 1 + int64_t(kWorkPerCheck / estimateTripWork(loop, 1));
 }

@@ -97,6 +97,9 @@ private:
 /// The operations that each of `threads` does in one trip of a loop on buffers.
 double estimateTripWork(WhileLoopOp loop, int64_t threads);
 
+/// Whether a stage in `loop` has a `?`.
+bool hasDynamicStages(WhileLoopOp loop);
+
 /// Replaces `copy` by the elementwise stage that does the same.
 void convertCopyToStage(memref::CopyOp copy);
 

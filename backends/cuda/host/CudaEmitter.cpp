@@ -202,8 +202,12 @@ int64_t CudaEmitter::countTripsPerCheck(WhileLoopOp loop) const {
     return Emitter::countTripsPerCheck(loop);
   if (!contextIfLong)
     return INT64_MAX;
-  return 1 + int64_t(kWorkPerCheck /
-                     estimateTripWork(loop, kernel->getTeamThreads()));
+  // A `?` may be far larger than the estimate takes it for.
+  constexpr int64_t kMostTripsOfUnknownSize = 16;
+  int64_t trips = 1 + int64_t(kWorkPerCheck /
+                              estimateTripWork(loop, kernel->getTeamThreads()));
+  return hasDynamicStages(loop) ? std::min(trips, kMostTripsOfUnknownSize)
+                                : trips;
 }
 
 Value CudaEmitter::emitIsCancelled() {
