@@ -33,7 +33,7 @@ def trace_recurrence() -> hop.Function:
     return hop.trace(total, *(hop.ArrayType(shape, np.float64) for shape in ([8, 8], [4, 8], [None, 4, 8])))
 
 
-@pytest.mark.parametrize(("count", "is_long"), [(40, False), (200, True)])
+@pytest.mark.parametrize(("count", "is_long"), [(40, False), (300, True)])
 def test_only_a_long_block_gets_fences_for_the_scheduler(count: int, is_long: bool) -> None:
     compiled = hop.trace(lambda *xs: [x + 1 for x in xs], *[hop.ArrayType([2], float)] * count).compile()
     assert ("MEMBARRIER" in compiled.assembly()) == is_long
