@@ -9,6 +9,7 @@
 #include "backends/cpu/CpuProgram.h"
 #include "backends/cpu/Passes.h"
 #include "dialects/hop/KnownElements.h"
+#include "lib/analysis/Cost.h"
 #include "lib/schedule/Passes.h"
 #include "lib/transforms/Passes.h"
 #include "mlir/IR/Verifier.h"
@@ -55,8 +56,6 @@ void buildCpuPipeline(OpPassManager &passes, const HostTarget &host,
   // Below this many element operations, waking a thread costs more than it
   // saves.
   constexpr int64_t kLeastSharedWork = 1'000'000;
-  // LLVM turns a stack buffer of a few vectors into registers.
-  constexpr int64_t kRegisterBufferBytes = 256;
 
   passes.addPass(createChunkScansPass(
       {.lanes = threads * host.vectorBytes / 4, .inPlace = true}));

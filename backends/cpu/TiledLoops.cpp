@@ -404,11 +404,12 @@ Values TiledLoopEmitter::emitPoints(const Tile &tile, ValueRange carried) {
     lookAhead(tile, *tiling.lookahead);
 
   std::map<std::tuple<size_t, int64_t, Point>, Value> loaded;
+  bool hasPieces = nest.body.hasPieces();
   for (const Point &point : listPoints(tile, order)) {
     Lanes lanes = getLanes(tile, point);
     Values inputs, arePresent;
     for (size_t input : llvm::seq(nest.getNumInputs())) {
-      if (nest.body.hasPieces())
+      if (hasPieces)
         arePresent.push_back(isPresent(tile, input, point));
       if (!nest.operands[input].bounds.empty()) {
         inputs.push_back(loadPiece(tile, input, point, arePresent.back()));

@@ -1,6 +1,7 @@
 //===- VectorAccess.cpp - Vectors from and to strided memory --------------===//
 
 #include "backends/cpu/VectorAccess.h"
+#include "lib/analysis/Cost.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 namespace mlir::hop {
@@ -68,14 +69,13 @@ bool isLocal(Value pointer) { return findLocalPlace(pointer).has_value(); }
 /// buffer.
 static void prepareForShiftedStore(CodeBuilder &b, Value pointer,
                                    int64_t width) {
-  constexpr int64_t kMostBytes = 256;
   std::optional<LocalPlace> place = findLocalPlace(pointer);
   if (!place || place->offset % width == 0)
     return;
   auto array = cast<LLVM::LLVMArrayType>(place->buffer.getElemType());
   auto count = static_cast<int64_t>(array.getNumElements());
   Type type = array.getElementType();
-  if (count * elementBytes(type) <= kMostBytes)
+  if (count * elementBytes(type) <= kRegisterBufferBytes)
     b.store(b.load(withLanes(type, count), place->buffer), place->buffer);
 }
 

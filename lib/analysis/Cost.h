@@ -11,6 +11,9 @@
 
 namespace mlir::hop {
 
+/// On a CPU, LLVM turns a buffer of a few vectors into registers.
+inline constexpr int64_t kRegisterBufferBytes = 256;
+
 /// What every `?` is taken for in the function that holds `op`: its
 /// `hop.typical_extent`, or 256.
 int64_t getTypicalExtent(Operation *op);

@@ -9,9 +9,8 @@ namespace mlir::hop {
 
 /// A small carry is better off at a fixed address, where it becomes registers.
 static bool isWorthRotating(Value carry) {
-  constexpr double kRegisterBytes = 256;
   return isa<TensorType>(carry.getType()) &&
-         estimateBytes(carry) > kRegisterBytes;
+         estimateBytes(carry) > kRegisterBufferBytes;
 }
 
 /// The tensor that `tensor` is, but for updates in place.

@@ -1,9 +1,10 @@
 //===- JamScans.cpp - Fills several rows of a table at once ---------------===//
 //
-//   scan over(%x = %xs : 1000) {          scan over(%x = %xs : 250x4) {
-//     scan { cell(%x) }             =>      scan { cell(%x[0]) ... cell(%x[3])
-//     }
-//   }                                     }
+//   scan over(%x = %xs : 1000) { scan { cell(%x) } }
+//
+// becomes
+//
+//   scan over(%x = %xs : 250x4) { scan { cell(%x[0]) ... cell(%x[3]) } }
 //
 // In dynamic programming, each cell waits for the one before it in its row, and
 // the core is mostly idle. Unroll-and-jam gives it the chains of several rows.
