@@ -90,7 +90,7 @@ Array Array::fromStrided(const void *data, Type type,
   if (hasDenseStrides(view, strides))
     return view;
   Array dense = uninitialized(view.type());
-  visitDType(view.dtype(), [&]<typename T>(T) {
+  visitAnyDType(view.dtype(), [&]<typename T>(T) {
     T *out = dense.mutableValues<T>().data();
     copyStrided(static_cast<const T *>(data), view.shape(), strides, out);
   });
@@ -124,22 +124,31 @@ Array Array::clone() const {
 
 template <typename To, typename From>
 static To convertElement(From value) {
-  if constexpr (std::floating_point<From> && std::signed_integral<To>) {
+  if constexpr (isComplex(dtypeOf<From>) && !isComplex(dtypeOf<To>)) {
+    if constexpr (std::same_as<To, bool>)
+      return value != From();
+    else
+      return convertElement<To>(value.real());
+  } else if constexpr (isComplex(dtypeOf<To>) && !isComplex(dtypeOf<From>)) {
+    return convertElement<typename To::value_type>(value);
+  } else if constexpr (isFloat(dtypeOf<From>) && isInteger(dtypeOf<To>)) {
     using Limits = std::numeric_limits<To>;
     if (std::isnan(value))
       return 0;
-    if (value <= static_cast<From>(Limits::min()))
+    if (value <= static_cast<double>(Limits::min()))
       return Limits::min();
-    if (value >= static_cast<From>(Limits::max()))
+    if (value >= static_cast<double>(Limits::max()))
       return Limits::max();
+    return static_cast<To>(value);
+  } else {
+    return static_cast<To>(value); // NOLINT(bugprone-signed-char-misuse)
   }
-  return static_cast<To>(value);
 }
 
 Array Array::astype(DType to) const {
   Array result = uninitialized({to, shape()});
-  visitDType(dtype(), [&]<typename From>(From) {
-    visitDType(to, [&]<typename To>(To) {
+  visitAnyDType(dtype(), [&]<typename From>(From) {
+    visitAnyDType(to, [&]<typename To>(To) {
       std::ranges::transform(values<From>(), result.mutableValues<To>().begin(),
                              convertElement<To, From>);
     });
@@ -151,6 +160,14 @@ template <typename T>
 static void printElement(std::ostream &stream, T value) {
   if constexpr (std::same_as<T, bool>) {
     stream << (value ? "true" : "false");
+  } else if constexpr (isComplex(dtypeOf<T>)) {
+    printElement(stream, value.real());
+    stream << (std::signbit(value.imag()) && !std::isnan(value.imag()) ? ""
+                                                                       : "+");
+    printElement(stream, value.imag());
+    stream << 'j';
+  } else if constexpr (!std::is_arithmetic_v<T>) {
+    printElement<float>(stream, value);
   } else if (std::isnan(value)) {
     stream << "nan"; // Its sign means nothing, and differs between targets.
   } else {
@@ -178,7 +195,7 @@ std::ostream &operator<<(std::ostream &stream, const Array &array) {
   stream << array.type() << ' ';
   if (array.size() == 0)
     return stream << "[]";
-  visitDType(array.dtype(), [&]<typename T>(T) {
+  visitAnyDType(array.dtype(), [&]<typename T>(T) {
     const T *next = array.values<T>().data();
     printNested(stream, array.shape(), next);
   });

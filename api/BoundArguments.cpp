@@ -91,18 +91,21 @@ static bool converts(From number) {
   else if constexpr (std::integral<To> && std::integral<From>)
     return std::in_range<To>(number);
   else
-    return std::floating_point<To>;
+    return isComplex(dtypeOf<From>) ? isComplex(dtypeOf<To>)
+                                    : isInexact(dtypeOf<To>);
 }
 
 template <Element T>
 void BoundArguments::bind(T number) {
-  uint64_t &place = numbers[pointers.size()];
-  visitDType(parameter().dtype, [&]<typename To>(To) {
+  auto &place = numbers[pointers.size()];
+  visitAnyDType(parameter().dtype, [&]<typename To>(To) {
     if (parameter().rank() != 0 || !converts<To>(number))
       refuse(text(std::same_as<T, bool> ? "the bool " : "the number ",
                   std::boolalpha, std::showpoint, number));
-    auto converted = static_cast<To>(number);
-    std::memcpy(&place, &converted, sizeof(converted));
+    if constexpr (std::is_constructible_v<To, T>) {
+      auto converted = static_cast<To>(number);
+      std::memcpy(&place, &converted, sizeof(converted));
+    }
   });
   add(&place, 1);
 }

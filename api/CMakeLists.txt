@@ -1,42 +1,5 @@
-add_library(hop SHARED
-  Array.cpp
-  Backends.cpp
-  BoundArguments.cpp
-  Call.cpp
-  CallSizes.cpp
-  Cancel.cpp
-  Compile.cpp
-  CompilerContext.cpp
-  Constant.cpp
-  DeviceArray.cpp
-  Error.cpp
-  Executable.cpp
-  Fork.cpp
-  Function.cpp
-  Library.cpp
-  Precompute.cpp
-  SplitVjp.cpp
-  Target.cpp
-  Transforms.cpp
-  Type.cpp
-  Workspace.cpp
-  ops/Creation.cpp
-  ops/Einsum.cpp
-  ops/Elementwise.cpp
-  ops/Indexing.cpp
-  ops/LinearAlgebra.cpp
-  ops/Products.cpp
-  ops/Reductions.cpp
-  ops/Structure.cpp
-  ops/Window.cpp
-  tracer/Branches.cpp
-  tracer/CustomVjp.cpp
-  tracer/Loops.cpp
-  tracer/Promotion.cpp
-  tracer/Rowwise.cpp
-  tracer/Shapes.cpp
-  tracer/Tensor.cpp
-  tracer/Trace.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(hop SHARED ${sources})
 add_library(Hop::hop ALIAS hop)
 hop_use_internals(hop)
 # A macro that the other targets lack would rule out their precompiled header.

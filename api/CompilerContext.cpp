@@ -7,6 +7,7 @@
 #include "backends/common/Refusal.h"
 #include "backends/common/Registration.h"
 #include "dialects/hop/HopOps.h"
+#include "lib/import/ElementTypes.h"
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
@@ -75,6 +76,7 @@ void CompilerContext::throwUnlessCompiled(mlir::LogicalResult compiled) {
 Function CompilerContext::save(mlir::ModuleOp module, Tensors captures,
                                Constants constants) {
   mlir::func::FuncOp function = onlyFunction(module);
+  mlir::hop::simplifyElementTypes(function);
   extractConstants(function, constants);
   Function::Impl saved;
   saved.headroom = mlir::hop::estimateHeadroom(module);

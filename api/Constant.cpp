@@ -75,12 +75,13 @@ std::shared_ptr<const void> Constant::placeOn(const Target &target) const {
 
 mlir::DenseElementsAttr toAttribute(const Array &values,
                                     mlir::MLIRContext *context) {
-  return visitDType(values.dtype(), [&]<typename T>(T) {
+  mlir::RankedTensorType type = toMlir(values.type(), context);
+  size_t count = isSplat(values) ? 1 : values.size();
+  if (values.dtype() == DType::Bool)
     return mlir::DenseElementsAttr::get(
-        toMlir(values.type(), context),
-        llvm::ArrayRef(values.values<T>().data(),
-                       isSplat(values) ? 1 : values.size()));
-  });
+        type, llvm::ArrayRef(values.values<bool>().data(), count));
+  return mlir::DenseElementsAttr::getFromRawBuffer(
+      type, {bytesIn(values).data(), count * bytesOf(values.dtype())});
 }
 
 /// `data` must not be a splat, and must outlive the result.

@@ -38,6 +38,8 @@ ConstantWork::ConstantWork(FuncOp function, mlir::ValueRange constants) {
       return;
     auto type = mlir::dyn_cast<mlir::TensorType>(op->getResult(0).getType());
     if (!type || !type.hasStaticShape() ||
+        mlir::hop::getPlainType(type.getElementType()) !=
+            type.getElementType() ||
         !llvm::all_of(op->getOperands(),
                       [&](Value value) { return sources.contains(value); }))
       return;
@@ -55,7 +57,11 @@ ConstantWork::ConstantWork(FuncOp function, mlir::ValueRange constants) {
     });
     // Work on a broadcast may be far larger than what it is made from.
     int64_t elements = mlir::hop::shapedType(result).getNumElements();
-    bool isWorthKeeping = mlir::hop::isElementwise(op) &&
+    // Narrow weights are meant to be read narrow.
+    bool widens =
+        mlir::isa<mlir::arith::ExtFOp>(op) &&
+        mlir::hop::isNarrowFloat(mlir::hop::elementTypeOf(op->getOperand(0)));
+    bool isWorthKeeping = mlir::hop::isElementwise(op) && !widens &&
                           elements > int64_t(Constant::kMostElementsInIR) &&
                           elements <= sources[result];
     if (isRead && isWorthKeeping)

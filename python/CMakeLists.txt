@@ -7,14 +7,8 @@ find_package(nanobind CONFIG REQUIRED)
 
 # Every call goes through this code, so it is optimised in every build type.
 add_compile_options(-O2)
-nanobind_add_module(hop-python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
-  src/Buffers.cpp
-  src/Dispatch.cpp
-  src/Interrupt.cpp
-  src/Module.cpp
-  src/Ops.cpp
-  src/Programs.cpp
-  src/Trees.cpp)
+file(GLOB bindings CONFIGURE_DEPENDS src/*.cpp)
+nanobind_add_module(hop-python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS ${bindings})
 target_include_directories(hop-python PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(hop-python PRIVATE Hop::hop)
 

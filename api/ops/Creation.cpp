@@ -9,20 +9,14 @@ namespace hop {
 
 using namespace tracer;
 
-static Tensor makeConstant(const Array &values, bool mayShare, Location where) {
-  OpScope op("constant", where);
-  if (Constant::isLarge(values))
-    return wrap(argumentFor(Constant::get(values, mayShare)));
-  return wrap(mlir::arith::ConstantOp::create(
-      builder(), toAttribute(values, builder().getContext())));
-}
-
 Tensor constant(const Array &values, Location where) {
-  return makeConstant(values, /*mayShare=*/false, where);
+  OpScope op("constant", where);
+  return wrap(makeConstant(values));
 }
 
 Tensor detail::sharedConstant(const Array &values, Location where) {
-  return makeConstant(values, /*mayShare=*/true, where);
+  OpScope op("constant", where);
+  return wrap(makeConstant(values, /*mayShare=*/true));
 }
 
 /// `x` as `dtype`, if one is given.
@@ -73,6 +67,8 @@ Tensor arange(const Extent &stop, std::optional<DType> dtype, Location where) {
   OpScope op("arange", where);
   if (dtype == DType::Bool)
     fail("cannot count in bools");
+  if (dtype && isComplex(*dtype))
+    return astype(arange(stop), *dtype);
   mlir::Type type = toMlir(dtype.value_or(DType::I64), builder().getContext());
   return wrap(builder().iota(resolveExtent(stop), type), !dtype);
 }
@@ -92,6 +88,30 @@ Tensor arange(int64_t start, int64_t stop, int64_t step,
 Tensor astype(const Operand &x, DType dtype) {
   OpScope op("astype", x);
   return wrap(convert(valueOf(asTensor(x)), dtype));
+}
+
+Tensor bitcast(const Operand &x, DType dtype) {
+  OpScope op("bitcast", x);
+  Tensor input = asReal(x);
+  if (isComplex(dtype) ||
+      detail::infoOf(dtype).bits != detail::infoOf(input.dtype()).bits)
+    fail("cannot take the bits of a ", input.type(), " for ", dtype,
+         ", which must be real and as wide");
+  TensorBuilder &b = builder();
+  mlir::Type element = toMlir(dtype, b.getContext());
+  Value bits = b.toPlain(valueOf(input)).front();
+  mlir::Type plain =
+      mlir::hop::withElements(bits, mlir::hop::getPlainType(element));
+  if (plain != bits.getType())
+    bits = mlir::arith::BitcastOp::create(b, plain, bits);
+  return wrap(b.fromPlain(bits, element));
+}
+
+DType detail::promoteDTypes(const std::vector<std::pair<DType, bool>> &types) {
+  Precision common{DType::Bool, false};
+  for (auto [dtype, isWeak] : types)
+    common = promote(common, {dtype, isWeak});
+  return common.dtype;
 }
 
 Tensor weak(const Operand &x) {

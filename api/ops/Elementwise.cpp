@@ -1,7 +1,8 @@
 //===- Elementwise.cpp - Arithmetic, comparisons and logic ----------------===//
 
+#include "api/ops/Apply.h"
+#include "api/ops/Complex.h"
 #include "api/tracer/Promotion.h"
-#include "api/tracer/Shapes.h"
 #include "hop/control_flow.h"
 #include "hop/ops.h"
 
@@ -14,23 +15,13 @@ using mlir::hop::ReduceKind;
 namespace arith = mlir::arith;
 namespace math = mlir::math;
 
-static std::pair<Tensor, Tensor> unify(const Operand &lhs, const Operand &rhs) {
-  Tensors both = tracer::unify({asTensor(lhs), asTensor(rhs)});
-  return {both[0], both[1]};
-}
-
-/// Applies `Op` to tensors that have one type.
-template <typename Op, typename... Rest>
-static Tensor apply(const Tensor &first, const Rest &...rest) {
-  return wrap(Op::create(builder(), valueOf(first), valueOf(rest)...),
-              first.isWeak());
-}
-
 /// As in NumPy, bools add by `or` and multiply by `and`.
 static Tensor combine(std::string_view name, ReduceKind kind,
                       const Operand &lhs, const Operand &rhs) {
   OpScope op(name, lhs);
   auto [a, b] = unify(lhs, rhs);
+  if (kind == ReduceKind::Max || kind == ReduceKind::Min)
+    a = asReal(a);
   if (a.dtype() == DType::Bool && kind == ReduceKind::Sum)
     kind = ReduceKind::Max;
   if (a.dtype() == DType::Bool && kind == ReduceKind::Prod)
@@ -43,7 +34,12 @@ Tensor operator+(const Operand &lhs, const Operand &rhs) {
 }
 
 Tensor operator*(const Operand &lhs, const Operand &rhs) {
-  return combine("operator*", ReduceKind::Prod, lhs, rhs);
+  OpScope op("operator*", lhs);
+  Tensor a = asTensor(lhs), b = asTensor(rhs);
+  if (isComplex(a.dtype()) != isComplex(b.dtype()))
+    return isComplex(a.dtype()) ? complexes::scale(a, b)
+                                : complexes::scale(b, a);
+  return combine(op.name, ReduceKind::Prod, a, b);
 }
 
 Tensor maximum(const Operand &lhs, const Operand &rhs) {
@@ -67,27 +63,41 @@ Tensor operator-(const Operand &x) {
   Tensor input = asTensor(x);
   if (input.dtype() == DType::Bool)
     fail("cannot negate a ", input.type(), "; use !");
+  if (isComplex(input.dtype()))
+    return makeComplex(-real(input), -imag(input));
   return isFloat(input.dtype()) ? apply<arith::NegFOp>(input) : 0 - input;
 }
 
 Tensor operator/(const Operand &lhs, const Operand &rhs) {
   OpScope op("operator/", lhs);
   auto [a, b] = unify(lhs, rhs);
+  if (isComplex(a.dtype()))
+    return complexes::divide(a, isComplex(asTensor(rhs).dtype()) ? b : real(b));
   return apply<arith::DivFOp>(asFloat(a), asFloat(b));
+}
+
+Tensor fmod(const Operand &lhs, const Operand &rhs) {
+  OpScope op("fmod", lhs);
+  auto [a, b] = unify(asNumber(asReal(lhs)), asNumber(asReal(rhs)));
+  if (isFloat(a.dtype()))
+    return apply<arith::RemFOp>(a, b);
+  return isUnsigned(a.dtype()) ? apply<arith::RemUIOp>(a, b)
+                               : apply<arith::RemSIOp>(a, b);
 }
 
 Tensor operator%(const Operand &lhs, const Operand &rhs) {
   OpScope op("operator%", lhs);
   auto [a, b] = unify(asNumber(lhs), asNumber(rhs));
-  Tensor truncated = isFloat(a.dtype()) ? apply<arith::RemFOp>(a, b)
-                                        : apply<arith::RemSIOp>(a, b);
+  Tensor truncated = fmod(a, b);
   Tensor hasWrongSign = (truncated != 0) & ((truncated < 0) ^ (b < 0));
   return where(hasWrongSign, truncated + b, truncated);
 }
 
 Tensor floorDivide(const Operand &lhs, const Operand &rhs) {
   OpScope op("floorDivide", lhs);
-  auto [a, b] = unify(asNumber(lhs), asNumber(rhs));
+  auto [a, b] = unify(asNumber(asReal(lhs)), asNumber(asReal(rhs)));
+  if (isUnsigned(a.dtype()))
+    return apply<arith::DivUIOp>(a, b);
   if (isInteger(a.dtype()))
     return apply<arith::FloorDivSIOp>(a, b);
   // floor(a / b) would disagree with a % b where the quotient rounds up to a
@@ -113,7 +123,7 @@ static Tensor integerPower(const Tensor &base, const Tensor &exponent) {
                       square * square, floorDivide(bits, 2)};
   };
   Tensor product =
-      foriLoop(0, 8 * bytesOf(base.dtype()) - 1,
+      foriLoop(0, 8 * bytesOf(base.dtype()),
                std::array{onesLike(base), base, abs(exponent)}, step)[0];
   return where((exponent < 0) & (abs(base) != 1), 0, product);
 }
@@ -125,6 +135,8 @@ Tensor pow(const Operand &base, const Operand &exponent) {
   Tensor power = asNumber(exponent);
   auto [x, y] = unify(asNumber(base), power);
   std::optional<int64_t> whole = constantInteger(power);
+  if (isComplex(x.dtype()))
+    return whole && *whole >= 0 ? wholePower(x, *whole) : complexes::pow(x, y);
   if (isFloat(x.dtype()))
     return whole && *whole >= 0 && *whole <= kLargestMultipliedOut
                ? wholePower(x, *whole)
@@ -145,12 +157,19 @@ Tensor abs(const Operand &x) {
   Tensor input = asTensor(x);
   if (isFloat(input.dtype()))
     return apply<math::AbsFOp>(input);
-  return isInteger(input.dtype()) ? maximum(input, -input) : input;
+  if (isComplex(input.dtype()))
+    return hypot(real(input), imag(input));
+  bool hasSign = isInteger(input.dtype()) && !isUnsigned(input.dtype());
+  return hasSign ? maximum(input, -input) : input;
 }
 
 Tensor sign(const Operand &x) {
   OpScope op("sign", x);
+  if (isComplex(asTensor(x).dtype()))
+    return x / where(x == 0, 1, abs(x));
   Tensor input = stopGradient(asNumber(x));
+  if (isUnsigned(input.dtype()))
+    return minimum(input, 1);
   return where(input > 0, 1, where(input < 0, -1, input));
 }
 
@@ -159,6 +178,8 @@ template <typename Op>
 static Tensor roundBy(std::string_view name, const Operand &x) {
   OpScope op(name, x);
   Tensor input = asTensor(x);
+  if (isComplex(input.dtype()))
+    return makeComplex(apply<Op>(real(input)), apply<Op>(imag(input)));
   return isFloat(input.dtype()) ? apply<Op>(input) : input;
 }
 
@@ -166,6 +187,61 @@ Tensor floor(const Operand &x) { return roundBy<math::FloorOp>("floor", x); }
 Tensor ceil(const Operand &x) { return roundBy<math::CeilOp>("ceil", x); }
 Tensor round(const Operand &x) {
   return roundBy<math::RoundEvenOp>("round", x);
+}
+Tensor trunc(const Operand &x) { return roundBy<math::TruncOp>("trunc", x); }
+
+static std::pair<Tensor, Tensor> unifyAsFloats(const Operand &lhs,
+                                               const Operand &rhs) {
+  auto [a, b] = unify(lhs, rhs);
+  return {asFloat(a), asFloat(b)};
+}
+
+Tensor copysign(const Operand &lhs, const Operand &rhs) {
+  OpScope op("copysign", lhs);
+  auto [a, b] = unifyAsFloats(lhs, rhs);
+  return apply<math::CopySignOp>(a, b);
+}
+
+/// The bits of floats, as signed integers.
+static Tensor bitsOf(const Tensor &x) {
+  size_t bytes = bytesOf(x.dtype());
+  return bitcast(x, bytes == 2   ? DType::I16
+                    : bytes == 4 ? DType::I32
+                                 : DType::I64);
+}
+
+Tensor signbit(const Operand &x) {
+  OpScope op("signbit", x);
+  return bitsOf(asFloat(x)) < 0;
+}
+
+Tensor nextafter(const Operand &lhs, const Operand &rhs) {
+  OpScope op("nextafter", lhs);
+  auto [from, to] = unifyAsFloats(lhs, rhs);
+  Tensor next = where(from == 0, bitsOf(copysign(from, to)) + 1,
+                      bitsOf(from) + where((from < to) == (from > 0), 1, -1));
+  Tensor moved = convert(bitcast(next, from.dtype()), precisionOf(from));
+  return stopGradient(
+      where(isnan(from) | isnan(to), from + to, where(from == to, to, moved)));
+}
+
+Tensor hypot(const Operand &lhs, const Operand &rhs) {
+  OpScope op("hypot", lhs);
+  auto [a, b] = unifyAsFloats(lhs, rhs);
+  // A power of two keeps the squares in range, and rounds nothing.
+  Tensor x = asWide(a), y = asWide(b);
+  auto [far, step] = x.dtype() == DType::F64 ? std::pair{0x1p450, 0x1p600}
+                                             : std::pair{0x1p45, 0x1p85};
+  Tensor largest = stopGradient(maximum(abs(x), abs(y))), one = onesLike(x);
+  Tensor scale =
+      where(largest > far, 1 / step, where(largest < 1 / far, step, one));
+  x *= scale;
+  y *= scale;
+  // At 0 the gradient is 0.
+  Tensor length =
+      where(largest == 0, 0, sqrt(where(largest == 0, 1, x * x + y * y))) /
+      scale;
+  return convert(where(isinf(a) | isinf(b), INFINITY, length), precisionOf(a));
 }
 
 //===----------------------------------------------------------------------===//
@@ -181,9 +257,17 @@ static Tensor compare(std::string_view name, OnFloats onFloats,
   OpScope op(name, lhs);
   // As a signed i1, true would be less than false.
   auto [a, b] = unify(asNumber(lhs), asNumber(rhs));
-  Value x = valueOf(a), y = valueOf(b);
+  if (isComplex(a.dtype()) && onIntegers == OnIntegers::eq)
+    return (real(a) == real(b)) & (imag(a) == imag(b));
+  if (isComplex(a.dtype()) && onIntegers == OnIntegers::ne)
+    return !(a == b);
+  Value x = signless(asReal(a)), y = signless(b);
   if (isFloat(a.dtype()))
     return wrap(arith::CmpFOp::create(builder(), onFloats, x, y));
+  // The four unsigned orders follow the signed ones.
+  if (isUnsigned(a.dtype()) && onIntegers >= OnIntegers::slt)
+    onIntegers = OnIntegers(int(onIntegers) + int(OnIntegers::ult) -
+                            int(OnIntegers::slt));
   return wrap(arith::CmpIOp::create(builder(), onIntegers, x, y));
 }
 
@@ -211,7 +295,7 @@ static Tensor bitwise(std::string_view name, const Operand &lhs,
                       const Operand &rhs) {
   OpScope op(name, lhs);
   auto [a, b] = unify(lhs, rhs);
-  if (isFloat(a.dtype()))
+  if (isInexact(a.dtype()))
     fail("expected bools or integers, but got ", asTensor(lhs).type(), " and ",
          asTensor(rhs).type(), "; put a comparison in parentheses");
   return apply<Op>(a, b);
@@ -227,12 +311,33 @@ Tensor operator^(const Operand &lhs, const Operand &rhs) {
   return bitwise<arith::XOrIOp>("operator^", lhs, rhs);
 }
 
+Tensor operator<<(const Operand &lhs, const Operand &rhs) {
+  OpScope op("operator<<", lhs);
+  return bitwise<arith::ShLIOp>(op.name, asNumber(lhs), asNumber(rhs));
+}
+
+Tensor operator>>(const Operand &lhs, const Operand &rhs) {
+  OpScope op("operator>>", lhs);
+  auto [a, b] = unify(asNumber(lhs), asNumber(rhs));
+  return isUnsigned(a.dtype()) ? bitwise<arith::ShRUIOp>(op.name, a, b)
+                               : bitwise<arith::ShRSIOp>(op.name, a, b);
+}
+
+Tensor threefry(const Operand &key, const Operand &counter) {
+  OpScope op("threefry", key);
+  auto [a, b] = unify(key, counter);
+  if (a.dtype() != DType::U64)
+    fail("expected ui64, but got ", asTensor(key).type(), " and ",
+         asTensor(counter).type());
+  return apply<mlir::hop::ThreefryOp>(a, b);
+}
+
 Tensor operator~(const Operand &x) {
   OpScope op("operator~", x);
   Tensor input = asTensor(x);
-  if (isFloat(input.dtype()))
+  if (isInexact(input.dtype()))
     fail("expected bools or integers, but got ", input.type());
-  return input ^ fullLike(input, -1);
+  return input ^ fullLike(input, astype(-1, input.dtype()));
 }
 
 Tensor operator!(const Operand &x) {
@@ -247,11 +352,15 @@ Tensor isnan(const Operand &x) {
 
 Tensor isinf(const Operand &x) {
   OpScope op("isinf", x);
+  if (isComplex(asTensor(x).dtype()))
+    return isinf(real(x)) | isinf(imag(x));
   return abs(x) == INFINITY;
 }
 
 Tensor isfinite(const Operand &x) {
   OpScope op("isfinite", x);
+  if (isComplex(asTensor(x).dtype()))
+    return isfinite(real(x)) & isfinite(imag(x));
   return abs(x) < INFINITY;
 }
 
@@ -263,52 +372,6 @@ Tensor where(const Operand &condition, const Operand &onTrue,
   auto [a, b] = unify(operands[1], operands[2]);
   Value mask = convert(valueOf(operands[0]), DType::Bool);
   return wrap(builder().select(mask, valueOf(a), valueOf(b)), a.isWeak());
-}
-
-//===----------------------------------------------------------------------===//
-// Functions of floats
-//===----------------------------------------------------------------------===//
-
-template <typename Op>
-static Tensor onFloat(std::string_view name, const Operand &x) {
-  OpScope op(name, x);
-  return apply<Op>(asFloat(x));
-}
-
-Tensor sqrt(const Operand &x) { return onFloat<math::SqrtOp>("sqrt", x); }
-Tensor rsqrt(const Operand &x) { return onFloat<math::RsqrtOp>("rsqrt", x); }
-Tensor exp(const Operand &x) { return onFloat<math::ExpOp>("exp", x); }
-Tensor expm1(const Operand &x) { return onFloat<math::ExpM1Op>("expm1", x); }
-Tensor log(const Operand &x) { return onFloat<math::LogOp>("log", x); }
-Tensor log1p(const Operand &x) { return onFloat<math::Log1pOp>("log1p", x); }
-Tensor sin(const Operand &x) { return onFloat<math::SinOp>("sin", x); }
-Tensor cos(const Operand &x) { return onFloat<math::CosOp>("cos", x); }
-Tensor tanh(const Operand &x) { return onFloat<math::TanhOp>("tanh", x); }
-Tensor erf(const Operand &x) { return onFloat<math::ErfOp>("erf", x); }
-Tensor sigmoid(const Operand &x) {
-  return onFloat<mlir::hop::SigmoidOp>("sigmoid", x);
-}
-
-Tensor relu(const Operand &x) {
-  OpScope op("relu", x);
-  return where(x <= 0, 0, x);
-}
-
-Tensor softplus(const Operand &x) {
-  OpScope op("softplus", x);
-  // Unlike maximum and abs, these are smooth together at 0.
-  Tensor input = asFloat(x), isPositive = input > 0;
-  return where(isPositive, input, 0) +
-         log1p(exp(where(isPositive, -input, input)));
-}
-
-Tensor logaddexp(const Operand &lhs, const Operand &rhs) {
-  OpScope op("logaddexp", lhs);
-  auto [a, b] = unify(asFloat(lhs), asFloat(rhs));
-  Tensor isLeft = a > b, high = where(isLeft, a, b), low = where(isLeft, b, a);
-  // Equal infinities have no difference, and NaN must not reach the gradient.
-  Tensor gap = where((low == high) & isinf(high), -INFINITY, low - high);
-  return where(high == -INFINITY, stopGradient(high), high) + log1p(exp(gap));
 }
 
 } // namespace hop

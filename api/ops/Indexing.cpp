@@ -59,7 +59,7 @@ static Tensor checkPositions(const Tensor &positions) {
          ", since the result's shape would depend on data; use where");
   if (!isInteger(positions.dtype()))
     fail("expected positions that are integers, but got ", positions.type());
-  return positions;
+  return asPositions(positions);
 }
 
 Pick::Pick(const Tensor &whole, const std::vector<Index> &indices)

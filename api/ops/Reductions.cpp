@@ -25,13 +25,38 @@ static Tensor wrapReduced(Value reduced, const Tensor &input, const Dims &dims,
   return wrap(reduced, input.isWeak());
 }
 
-/// Bools are added and multiplied as integers.
+/// As in NumPy, bools and integers of under 32 bits are totalled in 64.
+static Tensor asTerms(const Operand &x) {
+  Tensor terms = asNumber(x);
+  if (!isInteger(terms.dtype()))
+    return terms;
+  return convert(terms,
+                 {detail::infoOf(terms.dtype()).accumulator, terms.isWeak()});
+}
+
+/// The IR multiplies only real numbers together.
+static Tensor complexProduct(Tensor factors, const Dims &dims) {
+  auto step = [](const Tensor &product, const Tensor &factor) {
+    return std::pair{product * factor, none};
+  };
+  for (int64_t dim : llvm::reverse(dims)) {
+    Extents rest = extentsOf(factors);
+    rest.erase(rest.begin() + dim);
+    factors =
+        scan(ones(rest, factors.dtype()), factors, step, {.axis = dim}).first;
+  }
+  return factors;
+}
+
 static Tensor reduce(std::string_view name, ReduceKind kind, const Operand &x,
                      const Axes &axes, bool keepDims) {
   OpScope op(name, x);
   bool isArithmetic = kind == ReduceKind::Sum || kind == ReduceKind::Prod;
-  Tensor input = isArithmetic ? asNumber(x) : asTensor(x);
+  Tensor input = isArithmetic ? asTerms(x) : asReal(x);
   Dims dims = resolveAxes(axes, input);
+  if (kind == ReduceKind::Prod && isComplex(input.dtype()))
+    return wrapReduced(valueOf(complexProduct(input, dims)), input, dims,
+                       keepDims);
   return wrapReduced(builder().reduce(kind, valueOf(input), dims), input, dims,
                      keepDims);
 }
@@ -77,14 +102,18 @@ static Tensor countAlong(const Tensor &input, const Axes &axes) {
 
 Tensor mean(const Operand &x, const Axes &axes, bool keepDims) {
   OpScope op("mean", x);
-  Tensor input = asFloat(x);
-  return sum(input, axes, keepDims) / countAlong(input, axes);
+  Tensor input = asInexact(x);
+  return convert(sum(asWide(input), axes, keepDims) / countAlong(input, axes),
+                 precisionOf(input));
 }
 
 /// An f64 holds the square of any f32, and a mean that is exact enough to
 /// subtract from values that differ only in their last bits.
 static Tensor varianceAsF64(const Tensor &input, const Axes &axes,
                             bool keepDims, const Operand &ddof) {
+  if (isComplex(input.dtype()))
+    return varianceAsF64(real(input), axes, keepDims, ddof) +
+           varianceAsF64(imag(input), axes, keepDims, ddof);
   Tensor wide = astype(input, DType::F64), lost = astype(ddof, DType::F64);
   if (lost.rank() != 0)
     fail("expected ddof to be of rank 0, but got ", asTensor(ddof).type());
@@ -96,26 +125,26 @@ static Tensor varianceAsF64(const Tensor &input, const Axes &axes,
 Tensor var(const Operand &x, const Axes &axes, bool keepDims,
            const Operand &ddof) {
   OpScope op("var", x);
-  Tensor input = asFloat(x);
+  Tensor input = asInexact(x);
   return convert(varianceAsF64(input, axes, keepDims, ddof),
-                 precisionOf(input));
+                 precisionOf(real(input)));
 }
 
 Tensor stddev(const Operand &x, const Axes &axes, bool keepDims,
               const Operand &ddof) {
   OpScope op("stddev", x);
-  Tensor input = asFloat(x);
+  Tensor input = asInexact(x);
   Tensor variance = varianceAsF64(input, axes, keepDims, ddof);
   Tensor isFlat = variance == 0;
   return convert(where(isFlat, 0, sqrt(where(isFlat, 1, variance))),
-                 precisionOf(input));
+                 precisionOf(real(input)));
 }
 
 static Tensor findExtreme(std::string_view name, ReduceKind kind,
                           const Operand &x, std::optional<int64_t> axis,
                           bool keepDims) {
   OpScope op(name, x);
-  Tensor input = asTensor(x);
+  Tensor input = asReal(x);
   Dims dims = resolveAxes(axis ? Axes(*axis) : Axes(), input);
   if (llvm::any_of(dims, [&](int64_t dim) { return input.shape()[dim] == 0; }))
     fail("a ", input.type(), " has no element to choose");
@@ -138,7 +167,7 @@ Tensor argmin(const Operand &x, std::optional<int64_t> axis, bool keepDims) {
 
 Tensor cumsum(const Operand &x, std::optional<int64_t> axis) {
   OpScope op("cumsum", x);
-  Tensor input = asNumber(x);
+  Tensor input = asTerms(x);
   if (!axis)
     return cumsum(reshape(input, {-1}), 0);
   Extents slice = extentsOf(input);
@@ -173,7 +202,7 @@ Tensor logsumexp(const Operand &x, const Axes &axes, bool keepDims) {
 /// Moves the largest term to 0, where `exp` cannot overflow. A softmax does not
 /// depend on the shift, so neither does its gradient.
 static Tensor shifted(const Operand &x, const Axes &axes) {
-  Tensor input = asFloat(x);
+  Tensor input = asWide(asFloat(x));
   Tensor peak = max(stopGradient(input), axes, /*keepDims=*/true);
   return input - where(peak == -INFINITY, 0, peak);
 }
@@ -187,13 +216,14 @@ static Tensor normalizer(const Tensor &weights, const Axes &axes) {
 Tensor softmax(const Operand &x, const Axes &axes) {
   OpScope op("softmax", x);
   Tensor weights = exp(shifted(x, axes));
-  return weights / normalizer(weights, axes);
+  return convert(weights / normalizer(weights, axes), precisionOf(asFloat(x)));
 }
 
 Tensor logSoftmax(const Operand &x, const Axes &axes) {
   OpScope op("logSoftmax", x);
   Tensor logits = shifted(x, axes);
-  return logits - log(normalizer(exp(logits), axes));
+  return convert(logits - log(normalizer(exp(logits), axes)),
+                 precisionOf(asFloat(x)));
 }
 
 } // namespace hop

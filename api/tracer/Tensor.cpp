@@ -44,6 +44,12 @@ static Tensor materialize(double number) {
   return wrap(builder().scalar(builder().getF64FloatAttr(number)), true);
 }
 
+static Tensor materialize(std::complex<double> number) {
+  Value real = valueOf(materialize(number.real()));
+  return wrap(builder().complex(real, valueOf(materialize(number.imag()))),
+              true);
+}
+
 static Tensor materialize(const Extent &extent) {
   if (extent.size != dynamic)
     return materialize(extent.size);

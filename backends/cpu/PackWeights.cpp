@@ -165,7 +165,10 @@ struct PackWeightsPass : impl::PackWeightsPassBase<PackWeightsPass> {
     int64_t tileRows = rowDim ? rowExtents[*rowDim] : 1;
     Value weight = spread.getInput();
     int64_t bytes = elementBytes(weight.getType());
-    int64_t lanes = vectorBytes / bytes;
+    // Narrow elements are widened as they are read.
+    int64_t lanes = vectorBytes /
+                    std::max<int64_t>(
+                        elementBytes(stage.getYielded().front().getType()), 4);
     // Other products may add to their result in place, which two could not.
     bool maySplit = isReused(weight, stage);
     int64_t vectors = llvm::divideCeilSigned(columns, lanes);

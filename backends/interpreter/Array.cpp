@@ -38,7 +38,7 @@ Array Array::reshaped(Ints newShape) const {
 
 Array Array::load(DType type, Ints shape, const void *data) {
   Array array(type, shape);
-  visitDType(type, [&]<typename T>(T) {
+  visitRealDType(type, [&]<typename T>(T) {
     // Any byte but 0 is true.
     std::conditional_t<std::is_same_v<T, bool>, uint8_t, T> stored;
     for (auto [i, element] : llvm::enumerate(array.write())) {
@@ -51,7 +51,7 @@ Array Array::load(DType type, Ints shape, const void *data) {
 }
 
 void Array::store(void *data) const {
-  visitDType(type, [&]<typename T>(T stored) {
+  visitRealDType(type, [&]<typename T>(T stored) {
     for (auto [i, element] : llvm::enumerate(*elements)) {
       stored = fromScalar<T>(element);
       std::memcpy(static_cast<char *>(data) + i * sizeof(T), &stored,

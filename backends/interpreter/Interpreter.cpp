@@ -4,6 +4,7 @@
 #include "backends/common/HostMemory.h"
 #include "backends/interpreter/Evaluator.h"
 #include "backends/interpreter/TensorOps.h"
+#include "lib/import/ElementTypes.h"
 #include "lib/import/Support.h"
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/Parser/Parser.h"
@@ -108,8 +109,10 @@ public:
       return emitError(module.getLoc(), "expected a module of one function");
     std::string bytecode;
     llvm::raw_string_ostream stream(bytecode);
-    if (failed(checkSupported(*functions.begin(), /*allowStages=*/true)) ||
-        failed(writeBytecodeToFile(module, stream)))
+    if (failed(checkSupported(*functions.begin(), /*allowStages=*/true)))
+      return failure();
+    lowerElementTypes(*functions.begin());
+    if (failed(writeBytecodeToFile(module, stream)))
       return failure();
     auto program = deserialize(bytecode);
     if (!program)

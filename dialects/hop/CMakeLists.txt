@@ -11,31 +11,8 @@ foreach(ops ControlFlowOps TensorOps KernelOps)
   hop_tablegen(${ops}.td ${ops}.cpp.inc -gen-op-defs)
 endforeach()
 
-file(GLOB compound_ops CONFIGURE_DEPENDS compound/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp compound/*.cpp)
 
-hop_add_library(HopDialect
-  ${compound_ops}
-  Batch.cpp
-  ControlFlowCanonicalize.cpp
-  ControlFlowInterfaces.cpp
-  ControlFlowOps.cpp
-  ControlFlowSyntax.cpp
-  ElementTypes.cpp
-  Elementwise.cpp
-  Extents.cpp
-  HopDialect.cpp
-  IndexingLoops.cpp
-  KernelOps.cpp
-  Linearity.cpp
-  Liveness.cpp
-  Loops.cpp
-  Marks.cpp
-  OpAxes.cpp
-  Splats.cpp
-  TensorBuilder.cpp
-  TensorCanonicalize.cpp
-  TensorOps.cpp
-  ValueNumbering.cpp
-  Windows.cpp
+hop_add_library(HopDialect ${sources}
   LINK MLIRArithDialect MLIRArithUtils MLIRFuncDialect MLIRMathDialect
     MLIRMemRefDialect MLIRTensorDialect MLIRTransforms)

@@ -8,17 +8,19 @@ namespace mlir::hop {
 using ::hop::detail::kDTypes;
 
 Type getElementType(DType dtype, MLIRContext *context) {
-  switch (dtype) {
-  case DType::Bool:
-  case DType::I32:
-  case DType::I64:
-    return IntegerType::get(context, bitWidthOf(dtype));
-  case DType::F32:
+  if (isComplex(dtype))
+    return ComplexType::get(getElementType(realTypeOf(dtype), context));
+  if (!isFloat(dtype))
+    return IntegerType::get(context, bitWidthOf(dtype),
+                            isUnsigned(dtype) ? IntegerType::Unsigned
+                                              : IntegerType::Signless);
+  if (dtype == DType::BF16)
+    return BFloat16Type::get(context);
+  if (dtype == DType::F16)
+    return Float16Type::get(context);
+  if (dtype == DType::F32)
     return Float32Type::get(context);
-  case DType::F64:
-    return Float64Type::get(context);
-  }
-  llvm_unreachable("unknown element type");
+  return Float64Type::get(context);
 }
 
 std::optional<DType> getDType(Type type) {
@@ -31,6 +33,14 @@ std::optional<DType> getDType(Type type) {
       return row.dtype;
   }
   return std::nullopt;
+}
+
+Type getPlainType(Type elementType) {
+  if (auto complex = dyn_cast<ComplexType>(elementType))
+    return complex.getElementType();
+  if (auto integer = dyn_cast<IntegerType>(elementType))
+    return IntegerType::get(integer.getContext(), integer.getWidth());
+  return elementType;
 }
 
 std::string listElementTypes() {

@@ -5,6 +5,7 @@
 
 #include "dialects/hop/Scalar.h"
 #include "mlir/IR/BuiltinTypes.h"
+#include "mlir/IR/Value.h"
 #include <optional>
 
 namespace mlir::hop {
@@ -16,8 +17,20 @@ std::optional<DType> getDType(Type type);
 Type getElementType(DType dtype, MLIRContext *context);
 
 inline bool isElementType(Type type) {
-  return type.isIntOrFloat() && getDType(type);
+  return isa<IntegerType, FloatType, ComplexType>(type) && getDType(type);
 }
+
+inline bool isNarrowFloat(Type type) { return type.isF16() || type.isBF16(); }
+
+/// The type of `value`, a scalar, a vector or a tensor, with other elements.
+inline Type withElements(Value value, Type element) {
+  auto shaped = dyn_cast<ShapedType>(value.getType());
+  return shaped ? shaped.clone(element) : element;
+}
+
+/// The type that holds the parts of a complex number, or the bits of an
+/// unsigned integer. Any other element type is its own.
+Type getPlainType(Type elementType);
 
 /// For messages: `i1, i32, ...`.
 std::string listElementTypes();

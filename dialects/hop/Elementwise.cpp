@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "dialects/hop/Elementwise.h"
+#include "dialects/hop/Threefry.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/StringMap.h"
@@ -92,6 +93,13 @@ static uint64_t saturateUnsigned(double x, unsigned width) {
   if (x >= std::ldexp(1, static_cast<int>(width)))
     return UINT64_MAX;
   return x > 0 ? static_cast<uint64_t>(x) : 0;
+}
+
+static uint64_t encipher(uint64_t key, uint64_t counter) {
+  auto [high, low] =
+      threefry<uint32_t>({llvm::Hi_32(key), llvm::Lo_32(key)},
+                         {llvm::Hi_32(counter), llvm::Lo_32(counter)});
+  return llvm::Make_64(high, low);
 }
 
 static bool compareFloats(const Operands &x) {
@@ -195,6 +203,7 @@ static const llvm::StringMap<Rule> &getRules() {
       {"math.isinf", GIVE(std::isinf(x.f(0)))},
       {"math.isfinite", GIVE(std::isfinite(x.f(0)))},
       {"hop.sigmoid", GIVE(sigmoid(x.f(0)))},
+      {"hop.threefry", GIVE(encipher(x.u(0), x.u(1)))},
   };
 #undef GIVE
 #undef BITS

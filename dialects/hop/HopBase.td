@@ -13,8 +13,8 @@ def Hop_Dialect : Dialect {
   let cppNamespace = "::mlir::hop";
   let summary = "Control flow and structural ops on immutable tensors";
   let description = [{
-    Values are immutable tensors of f32, f64, i32, i64 or i1, and regions
-    capture outer values. Elementwise work is upstream `arith` and `math`.
+    Values are immutable tensors of bools, integers, floats or complex numbers,
+    and regions capture outer values. Elementwise work is upstream `arith` and `math`.
 
     Every op is total, since hoisting may run one that a branch guarded. An
     extent may be `?`: it then follows from the extents of the function's
@@ -70,6 +70,11 @@ def Hop_Element : Type<CPred<"::mlir::hop::isElementType($_self)">,
 def Hop_Number : ConfinedType<Hop_Element, [Neg<I1.predicate>],
                               "Hop's integer or float">;
 def Hop_Float : ConfinedType<Hop_Element, [AnyFloat.predicate], "Hop's float">;
+
+def Hop_Integer : ConfinedType<Hop_Number, [AnyInteger.predicate],
+                               "Hop's integer">;
+def Hop_Complex : ConfinedType<Hop_Element, [AnyComplex.predicate],
+                               "Hop's complex number">;
 
 def Hop_Tensor : RankedTensorOf<[Hop_Element]>;
 def Hop_NumberTensor : RankedTensorOf<[Hop_Number]>;

@@ -68,8 +68,21 @@ inline bool isFloat(Value value) {
   return isa<FloatType>(elementTypeOf(value));
 }
 
+inline bool isComplex(Value value) {
+  return isa<ComplexType>(elementTypeOf(value));
+}
+/// Whether it holds real or complex floats, and so may have a derivative.
+inline bool isInexact(Value value) {
+  return isFloat(value) || isComplex(value);
+}
+inline bool isUnsigned(Value value) {
+  return elementTypeOf(value).isUnsignedInteger();
+}
+
 /// The bytes that one element takes in memory; an i1 takes a whole byte.
 inline int64_t elementBytes(Type type) {
+  if (auto complex = dyn_cast<ComplexType>(getElementTypeOrSelf(type)))
+    return 2 * elementBytes(complex.getElementType());
   return (getElementTypeOrSelf(type).getIntOrFloatBitWidth() + 7) / 8;
 }
 

@@ -29,35 +29,47 @@ constexpr uint64_t toUnsigned(Scalar value, DType type) {
   return static_cast<uint64_t>(value) & (UINT64_MAX >> (64 - bitWidthOf(type)));
 }
 
-template <::hop::Element T>
+/// What has a Scalar. A complex number is two, once it has been split.
+template <typename T>
+concept RealElement = ::hop::Element<T> && !isComplex(::hop::dtypeOf<T>);
+
+template <typename T>
+using BitsOf =
+    std::conditional_t<sizeof(T) == 2, int16_t,
+                       std::conditional_t<sizeof(T) == 4, int32_t, int64_t>>;
+
+template <RealElement T>
 Scalar toScalar(T element) {
-  if constexpr (std::is_floating_point_v<T>)
-    return std::bit_cast<std::conditional_t<sizeof(T) == 4, int32_t, int64_t>>(
-        element);
-  else
+  if constexpr (std::integral<T>)
     return wrap(element, ::hop::dtypeOf<T>);
+  else
+    return std::bit_cast<BitsOf<T>>(element);
 }
 
-template <::hop::Element T>
+template <RealElement T>
 T fromScalar(Scalar value) {
-  if constexpr (std::is_floating_point_v<T>)
-    return std::bit_cast<T>(
-        static_cast<std::conditional_t<sizeof(T) == 4, int32_t, int64_t>>(
-            value));
-  else
+  if constexpr (std::integral<T>)
     return static_cast<T>(value);
+  else
+    return std::bit_cast<T>(static_cast<BitsOf<T>>(value));
+}
+
+/// `visitAnyDType` for a type that is not complex.
+template <typename Visitor>
+decltype(auto) visitRealDType(DType type, const Visitor &visitor) {
+  return ::hop::detail::visitAmong<size_t(DType::C64)>(type, visitor);
 }
 
 inline double toDouble(Scalar value, DType type) {
-  return visitDType(type, [&]<typename T>(T) {
+  return visitRealDType(type, [&]<typename T>(T) {
     return static_cast<double>(fromScalar<T>(value));
   });
 }
 
-/// Rounds any number, once, to the float type `type`.
+/// Rounds any number to the float type `type`.
 template <typename Number>
 Scalar roundTo(Number value, DType type) {
-  return visitDType(
+  return visitRealDType(
       type, [&]<typename T>(T) { return toScalar(static_cast<T>(value)); });
 }
 

@@ -86,6 +86,11 @@ Value TensorBuilder::fromIndex(OpFoldResult value) {
 }
 
 Value TensorBuilder::scalar(Type elementType, double value) {
+  if (auto type = dyn_cast<ComplexType>(elementType))
+    return complex(scalar(type.getElementType(), value),
+                   scalar(type.getElementType(), 0));
+  if (elementType.isUnsignedInteger())
+    return fromPlain(scalar(getPlainType(elementType), value), elementType);
   if (isa<FloatType>(elementType))
     return scalar(getFloatAttr(elementType, value));
   return scalar(getIntegerAttr(elementType, static_cast<int64_t>(value)));
@@ -119,11 +124,62 @@ Value TensorBuilder::iota(OpFoldResult extent, Type elementType) {
 // Elementwise
 //===----------------------------------------------------------------------===//
 
-template <typename FloatOp, typename IntegerOp>
-static Value byElementType(TensorBuilder &builder, Value lhs, Value rhs) {
-  if (isFloat(lhs))
-    return FloatOp::create(builder, lhs, rhs);
-  return builder.createOrFold<IntegerOp>(lhs, rhs);
+Value TensorBuilder::complex(Value real, Value imag) {
+  return fromPlain({real, imag}, ComplexType::get(elementTypeOf(real)));
+}
+
+SmallVector<Value, 2> TensorBuilder::toPlain(Value value) {
+  if (!isComplex(value) && !isUnsigned(value))
+    return {value};
+  Type type = shapedType(value).clone(getPlainType(elementTypeOf(value)));
+  if (isUnsigned(value))
+    return {createOrFold<SignCastOp>(type, value)};
+  return {createOrFold<RealOp>(type, value), createOrFold<ImagOp>(type, value)};
+}
+
+Value TensorBuilder::fromPlain(ValueRange parts, Type elementType) {
+  if (elementType == elementTypeOf(parts[0]))
+    return parts[0];
+  Type type = shapedType(parts[0]).clone(elementType);
+  if (isa<ComplexType>(elementType))
+    return ComplexOp::create(*this, type, parts[0], parts[1]);
+  return createOrFold<SignCastOp>(type, parts[0]);
+}
+
+Value TensorBuilder::fromPairs(Value pairs) {
+  int64_t last = rankOf(pairs) - 1;
+  Value real = dropUnitDim(sliceDim(pairs, last, 0, 1), last);
+  return complex(real, dropUnitDim(sliceDim(pairs, last, 1, 1), last));
+}
+
+Value TensorBuilder::toPairs(Value numbers) {
+  auto parts = toPlain(numbers);
+  int64_t last = rankOf(numbers);
+  return concatenate(
+      {insertUnitDim(parts[0], last), insertUnitDim(parts[1], last)}, last);
+}
+
+Value TensorBuilder::conjugate(Value value) {
+  if (!isComplex(value))
+    return value;
+  auto parts = toPlain(value);
+  return complex(parts[0], arith::NegFOp::create(*this, parts[1]));
+}
+
+/// Applies an op to each plain part.
+template <typename FloatOp, typename SignedOp, typename UnsignedOp = SignedOp>
+static Value byElementType(TensorBuilder &b, Value lhs, Value rhs) {
+  SmallVector<Value, 2> parts;
+  auto lefts = b.toPlain(lhs), rights = b.toPlain(rhs);
+  for (auto [x, y] : llvm::zip_equal(lefts, rights)) {
+    if (isFloat(x))
+      parts.push_back(FloatOp::create(b, x, y));
+    else if (isUnsigned(lhs))
+      parts.push_back(b.createOrFold<UnsignedOp>(x, y));
+    else
+      parts.push_back(b.createOrFold<SignedOp>(x, y));
+  }
+  return b.fromPlain(parts, elementTypeOf(lhs));
 }
 
 Value TensorBuilder::add(Value lhs, Value rhs) {
@@ -135,7 +191,12 @@ Value TensorBuilder::sub(Value lhs, Value rhs) {
 }
 
 Value TensorBuilder::mul(Value lhs, Value rhs) {
-  return byElementType<arith::MulFOp, arith::MulIOp>(*this, lhs, rhs);
+  if (!isComplex(lhs))
+    return byElementType<arith::MulFOp, arith::MulIOp>(*this, lhs, rhs);
+  auto x = toPlain(lhs), y = toPlain(rhs);
+  Value reals = mul(x[0], y[0]), left = mul(x[0], y[1]);
+  Value real = sub(reals, mul(x[1], y[1]));
+  return complex(real, add(left, mul(x[1], y[0])));
 }
 
 Value TensorBuilder::combine(ReduceKind kind, Value lhs, Value rhs) {
@@ -148,11 +209,13 @@ Value TensorBuilder::combine(ReduceKind kind, Value lhs, Value rhs) {
   case ReduceKind::Max:
     if (isBool)
       return arith::OrIOp::create(*this, lhs, rhs);
-    return byElementType<arith::MaximumFOp, arith::MaxSIOp>(*this, lhs, rhs);
+    return byElementType<arith::MaximumFOp, arith::MaxSIOp, arith::MaxUIOp>(
+        *this, lhs, rhs);
   case ReduceKind::Min:
     if (isBool)
       return arith::AndIOp::create(*this, lhs, rhs);
-    return byElementType<arith::MinimumFOp, arith::MinSIOp>(*this, lhs, rhs);
+    return byElementType<arith::MinimumFOp, arith::MinSIOp, arith::MinUIOp>(
+        *this, lhs, rhs);
   }
   llvm_unreachable("unknown reduction kind");
 }

@@ -53,7 +53,21 @@ public:
   Value empty(ArrayRef<OpFoldResult> shape, Type elementType);
   Value iota(OpFoldResult extent, Type elementType);
 
-  //===--- Elementwise, on floats or integers of one type ---===//
+  //===--- Element types ---===//
+
+  Value complex(Value real, Value imag);
+  /// The plain tensors that hold `value`: the two parts of complex numbers, the
+  /// signless bits of unsigned integers, or else the value itself.
+  SmallVector<Value, 2> toPlain(Value value);
+  /// Undoes `toPlain`.
+  Value fromPlain(ValueRange parts, Type elementType);
+  /// Complex numbers from floats whose last dimension is 2, and the reverse.
+  Value fromPairs(Value pairs);
+  Value toPairs(Value numbers);
+  /// A real value is its own conjugate.
+  Value conjugate(Value value);
+
+  //===--- Elementwise, on numbers of one type ---===//
 
   Value add(Value lhs, Value rhs);
   Value sub(Value lhs, Value rhs);

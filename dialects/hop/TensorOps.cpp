@@ -197,6 +197,8 @@ LogicalResult FlipOp::verify() {
 }
 
 LogicalResult IotaOp::verify() {
+  if (isComplex(getResult()))
+    return emitOpError() << "expects real numbers, but got " << getType();
   if (getType().getRank() != 1)
     return emitOpError() << "expects a result of rank 1, but got " << getType();
   return expectCount(*this, "extents, one for each '?'", getExtents().size(),
@@ -218,10 +220,14 @@ LogicalResult ReduceOp::verify() {
     return emitOpError() << "expects numbers for " << stringifyEnum(getKind())
                          << ", but got " << getInput().getType()
                          << "; convert it, or use max for any and min for all";
+  if (getKind() != ReduceKind::Sum && isComplex(getInput()))
+    return emitOpError() << "can only sum a " << getInput().getType();
   return verifyReduction(*this, getDims());
 }
 
 LogicalResult ArgReduceOp::verify() {
+  if (isComplex(getInput()))
+    return emitOpError() << "cannot order a " << getInput().getType();
   if (getKind() != ReduceKind::Max && getKind() != ReduceKind::Min)
     return emitOpError() << "expects max or min, but got "
                          << stringifyEnum(getKind());

@@ -83,6 +83,60 @@ def Hop_SigmoidOp : Hop_Op<"sigmoid", [Pure, SameOperandsAndResultType] #
   let assemblyFormat = "$input attr-dict `:` type($input)";
 }
 
+def Hop_ThreefryOp : Hop_Op<"threefry", [Pure, SameOperandsAndResultType] #
+                                        ElementwiseMappable.traits> {
+  let summary = "The Threefry-2x32 cipher, with 20 rounds";
+  let description = [{
+    Each i64 holds two words of 32 bits, the first in its high half.
+  }];
+  let arguments = (ins TypeOrValueSemanticsContainer<I64, "i64">:$key,
+                       TypeOrValueSemanticsContainer<I64, "i64">:$counter);
+  let results = (outs TypeOrValueSemanticsContainer<I64, "i64">:$result);
+  let assemblyFormat = "$key `,` $counter attr-dict `:` type($key)";
+}
+
+// It only changes how elements are held, and is gone before code is generated.
+class Hop_RetypeOp<string mnemonic, string syntax, list<Trait> traits = []>
+    : Hop_Op<mnemonic, !listconcat(traits, [Pure, Elementwise])> {
+  let assemblyFormat =
+      syntax # " attr-dict `:` functional-type(operands, results)";
+  let hasVerifier = 1;
+  let hasFolder = 1;
+}
+
+def Hop_SignCastOp : Hop_RetypeOp<"sign_cast", "$input"> {
+  let summary = "The same bits, as unsigned or as signless integers";
+  let description = [{
+    `arith` takes only signless integers, so its ops on unsigned ones stand
+    between two of these.
+  }];
+  let arguments = (ins RankedTensorOf<[Hop_Integer]>:$input);
+  let results = (outs RankedTensorOf<[Hop_Integer]>:$result);
+}
+
+def Hop_ComplexOp : Hop_RetypeOp<"complex", "$real `,` $imag", [SameTypeOperands]> {
+  let summary = "Complex numbers from their parts";
+  let description = [{
+    Elementwise work on complex numbers is written on their parts.
+  }];
+  let arguments = (ins Hop_FloatTensor:$real, Hop_FloatTensor:$imag);
+  let results = (outs RankedTensorOf<[Hop_Complex]>:$result);
+  let hasFolder = 0;
+}
+
+class Hop_PartOp<string mnemonic> : Hop_RetypeOp<mnemonic, "$input"> {
+  let arguments = (ins RankedTensorOf<[Hop_Complex]>:$input);
+  let results = (outs Hop_FloatTensor:$result);
+}
+
+def Hop_RealOp : Hop_PartOp<"real"> {
+  let summary = "The real part of each complex number";
+}
+
+def Hop_ImagOp : Hop_PartOp<"imag"> {
+  let summary = "The imaginary part of each complex number";
+}
+
 def Hop_MatmulOp : Hop_TensorOp<"matmul", "$lhs `,` $rhs"> {
   let summary = "A batched matrix product";
   let description = [{

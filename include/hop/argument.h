@@ -37,8 +37,8 @@ public:
     DType dtype;
     int64_t rows, columns, rowStride, columnStride;
   };
-  using Form =
-      std::variant<const Array *, Sequence, Matrix, bool, int64_t, double>;
+  using Form = std::variant<const Array *, Sequence, Matrix, bool, int64_t,
+                            double, uint64_t, std::complex<double>>;
 
   Argument(const Array &array) : held(&array) {}
 
@@ -69,8 +69,12 @@ public:
   Argument(T number) {
     if constexpr (std::same_as<T, bool>)
       held = number;
-    else if constexpr (std::integral<T>)
+    else if constexpr (std::signed_integral<T>)
       held = static_cast<int64_t>(number);
+    else if constexpr (std::integral<T>)
+      held = static_cast<uint64_t>(number);
+    else if constexpr (isComplex(dtypeOf<T>))
+      held = std::complex<double>(number);
     else
       held = static_cast<double>(number);
   }

@@ -104,7 +104,7 @@ public:
   /// A copy that owns its elements.
   Array clone() const;
   /// A copy with converted elements. A float saturates as an integer, and NaN
-  /// becomes 0; an integer wraps.
+  /// becomes 0; an integer wraps; a complex number loses its imaginary part.
   Array astype(DType dtype) const;
 
 private:

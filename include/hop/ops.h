@@ -43,8 +43,15 @@ HOP_API Tensor arange(int64_t start, int64_t stop, int64_t step = 1,
 
 //===--- Types and derivatives ---===//
 
-/// A float becomes an integer by dropping its fraction, and saturates.
+/// A float becomes an integer by dropping its fraction, and saturates. A
+/// complex number becomes real by dropping its imaginary part.
 HOP_API Tensor astype(const Operand &x, DType dtype);
+/// The same bits as another real type of the same width.
+HOP_API Tensor bitcast(const Operand &x, DType dtype);
+namespace detail {
+/// The type in which operands of these types, each perhaps weak, would meet.
+HOP_API DType promoteDTypes(const std::vector<std::pair<DType, bool>> &types);
+} // namespace detail
 /// The same value, weakly typed as a C++ number is.
 HOP_API Tensor weak(const Operand &x);
 /// The same value, which differentiation takes as a constant.
@@ -72,6 +79,12 @@ HOP_API Tensor floor(const Operand &x);
 HOP_API Tensor ceil(const Operand &x);
 /// A tie goes to the even neighbour.
 HOP_API Tensor round(const Operand &x);
+HOP_API Tensor trunc(const Operand &x);
+HOP_API Tensor copysign(const Operand &lhs, const Operand &rhs);
+HOP_API Tensor nextafter(const Operand &lhs, const Operand &rhs);
+HOP_API Tensor hypot(const Operand &lhs, const Operand &rhs);
+/// The remainder that has the sign of `lhs`.
+HOP_API Tensor fmod(const Operand &lhs, const Operand &rhs);
 
 // These point the handle on the left at a new value.
 inline Tensor &operator+=(Tensor &lhs, const Operand &rhs) {
@@ -100,8 +113,12 @@ HOP_API Tensor operator&(const Operand &lhs, const Operand &rhs);
 HOP_API Tensor operator|(const Operand &lhs, const Operand &rhs);
 HOP_API Tensor operator^(const Operand &lhs, const Operand &rhs);
 HOP_API Tensor operator~(const Operand &x);
+/// A count that is negative, or the width or more, shifts every bit out.
+HOP_API Tensor operator<<(const Operand &lhs, const Operand &rhs);
+HOP_API Tensor operator>>(const Operand &lhs, const Operand &rhs);
 /// Whether each element is zero or false.
 HOP_API Tensor operator!(const Operand &x);
+HOP_API Tensor signbit(const Operand &x);
 HOP_API Tensor isnan(const Operand &x);
 HOP_API Tensor isinf(const Operand &x);
 HOP_API Tensor isfinite(const Operand &x);
@@ -109,24 +126,52 @@ HOP_API Tensor isfinite(const Operand &x);
 HOP_API Tensor where(const Operand &condition, const Operand &onTrue,
                      const Operand &onFalse);
 
+//===--- Complex numbers ---===//
+
+HOP_API Tensor makeComplex(const Operand &real, const Operand &imag);
+HOP_API Tensor real(const Operand &x);
+HOP_API Tensor imag(const Operand &x);
+HOP_API Tensor conj(const Operand &x);
+HOP_API Tensor angle(const Operand &x);
+
 //===--- Functions of floats ---===//
+// Those down to `sigmoid` take complex numbers too.
 
 HOP_API Tensor sqrt(const Operand &x);
 HOP_API Tensor rsqrt(const Operand &x);
 HOP_API Tensor exp(const Operand &x);
+HOP_API Tensor exp2(const Operand &x);
 HOP_API Tensor expm1(const Operand &x);
 HOP_API Tensor log(const Operand &x);
+HOP_API Tensor log2(const Operand &x);
+HOP_API Tensor log10(const Operand &x);
 HOP_API Tensor log1p(const Operand &x);
 HOP_API Tensor sin(const Operand &x);
 HOP_API Tensor cos(const Operand &x);
+HOP_API Tensor tan(const Operand &x);
+HOP_API Tensor asin(const Operand &x);
+HOP_API Tensor acos(const Operand &x);
+HOP_API Tensor atan(const Operand &x);
+HOP_API Tensor sinh(const Operand &x);
+HOP_API Tensor cosh(const Operand &x);
 HOP_API Tensor tanh(const Operand &x);
-HOP_API Tensor erf(const Operand &x);
+HOP_API Tensor asinh(const Operand &x);
+HOP_API Tensor acosh(const Operand &x);
+HOP_API Tensor atanh(const Operand &x);
 HOP_API Tensor sigmoid(const Operand &x);
+HOP_API Tensor cbrt(const Operand &x);
+HOP_API Tensor erf(const Operand &x);
+HOP_API Tensor erfc(const Operand &x);
+HOP_API Tensor atan2(const Operand &y, const Operand &x);
 /// Its slope at 0 is 0.
 HOP_API Tensor relu(const Operand &x);
 HOP_API Tensor softplus(const Operand &x);
 /// Where both are -inf the result is -inf, and the gradient is 0.
 HOP_API Tensor logaddexp(const Operand &lhs, const Operand &rhs);
+
+/// The Threefry-2x32 cipher of 20 rounds, on u64 whose high half is the first
+/// word. random.h builds on it.
+HOP_API Tensor threefry(const Operand &key, const Operand &counter);
 
 //===--- Along axes ---===//
 

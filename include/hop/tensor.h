@@ -110,7 +110,12 @@ public:
       value.emplace<double>(static_cast<double>(number));
   }
 
-  std::variant<Tensor, Extent, bool, int64_t, double> value;
+  template <std::floating_point T>
+  Operand(std::complex<T> number, Location where = {})
+      : value(std::complex<double>(number)), where(where) {}
+
+  std::variant<Tensor, Extent, bool, int64_t, double, std::complex<double>>
+      value;
   Location where;
 };
 

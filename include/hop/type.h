@@ -3,28 +3,54 @@
 #ifndef HOP_TYPE_H
 #define HOP_TYPE_H
 
-#include "hop/export.h"
-#include <array>
-#include <cstdlib>
-#include <string_view>
+#include "hop/error.h"
+#include "hop/narrow_float.h"
 
+#include <array>
+#include <complex>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <iosfwd>
 #include <limits>
 #include <string>
+#include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 namespace hop {
 
-/// The type of an element. A Bool takes one byte, which is 0 or 1.
-enum class DType : uint8_t { Bool, I32, I64, F32, F64 };
+/// The type of an element. A Bool takes one byte, which is 0 or 1. C64 and C128
+/// are complex numbers, of two F32 and of two F64.
+enum class DType : uint8_t {
+  Bool,
+  I32,
+  I64,
+  F32,
+  F64,
+  I8,
+  I16,
+  U8,
+  U16,
+  U32,
+  U64,
+  F16,
+  BF16,
+  C64,
+  C128
+};
 
 namespace detail {
 
-enum class DTypeKind : uint8_t { Bool, SignedInteger, Float };
+enum class DTypeKind : uint8_t {
+  Bool,
+  SignedInteger,
+  Float,
+  UnsignedInteger,
+  Complex
+};
 
 struct DTypeInfo {
   DType dtype;
@@ -37,7 +63,7 @@ struct DTypeInfo {
 };
 
 /// The element types, in the order of DType.
-inline constexpr std::array<DTypeInfo, 5> kDTypes{{
+inline constexpr std::array<DTypeInfo, 15> kDTypes{{
     {DType::Bool, DTypeKind::Bool, 1, DType::I64, "i1", "bool", "bool"},
     {DType::I32, DTypeKind::SignedInteger, 32, DType::I32, "i32", "int32_t",
      "int32"},
@@ -45,52 +71,117 @@ inline constexpr std::array<DTypeInfo, 5> kDTypes{{
      "int64"},
     {DType::F32, DTypeKind::Float, 32, DType::F64, "f32", "float", "float32"},
     {DType::F64, DTypeKind::Float, 64, DType::F64, "f64", "double", "float64"},
+    {DType::I8, DTypeKind::SignedInteger, 8, DType::I64, "i8", "int8_t",
+     "int8"},
+    {DType::I16, DTypeKind::SignedInteger, 16, DType::I64, "i16", "int16_t",
+     "int16"},
+    {DType::U8, DTypeKind::UnsignedInteger, 8, DType::U64, "ui8", "uint8_t",
+     "uint8"},
+    {DType::U16, DTypeKind::UnsignedInteger, 16, DType::U64, "ui16", "uint16_t",
+     "uint16"},
+    {DType::U32, DTypeKind::UnsignedInteger, 32, DType::U32, "ui32", "uint32_t",
+     "uint32"},
+    {DType::U64, DTypeKind::UnsignedInteger, 64, DType::U64, "ui64", "uint64_t",
+     "uint64"},
+    {DType::F16, DTypeKind::Float, 16, DType::F64, "f16", "_Float16",
+     "float16"},
+    {DType::BF16, DTypeKind::Float, 16, DType::F64, "bf16", "__bf16",
+     "bfloat16"},
+    {DType::C64, DTypeKind::Complex, 64, DType::C128, "complex<f32>",
+     "float _Complex", "complex64"},
+    {DType::C128, DTypeKind::Complex, 128, DType::C128, "complex<f64>",
+     "double _Complex", "complex128"},
 }};
+
+/// The C++ type of each.
+using Elements =
+    std::tuple<bool, int32_t, int64_t, float, double, int8_t, int16_t, uint8_t,
+               uint16_t, uint32_t, uint64_t, Float16, BFloat16,
+               std::complex<float>, std::complex<double>>;
 
 constexpr const DTypeInfo &infoOf(DType dtype) {
   return kDTypes[static_cast<size_t>(dtype)];
 }
 
+/// The position in Elements of `T`, or of the integer that is like it.
+template <typename T, size_t Position = 0>
+consteval size_t findElement() {
+  if constexpr (Position < kDTypes.size()) {
+    using Row = std::tuple_element_t<Position, Elements>;
+    if constexpr (std::same_as<T, long> || std::same_as<T, long long>)
+      return size_t(sizeof(T) == 8 ? DType::I64 : DType::I32);
+    else if constexpr (std::same_as<T, unsigned long> ||
+                       std::same_as<T, unsigned long long>)
+      return size_t(sizeof(T) == 8 ? DType::U64 : DType::U32);
+    else if constexpr (!std::same_as<T, Row>)
+      return findElement<T, Position + 1>();
+  }
+  return Position;
+}
+
+/// Visits `dtype` if it is among the first `Count` types.
+template <size_t Count, size_t Position = 0, typename Visitor>
+decltype(auto) visitAmong(DType dtype, const Visitor &visitor) {
+  if constexpr (Position + 1 < Count) {
+    if (size_t(dtype) != Position)
+      return visitAmong<Count, Position + 1>(dtype, visitor);
+  }
+  return visitor(std::tuple_element_t<Position, Elements>());
+}
+
 } // namespace detail
 
+/// Whether it is a real float.
 constexpr bool isFloat(DType dtype) {
   return detail::infoOf(dtype).kind == detail::DTypeKind::Float;
 }
+constexpr bool isComplex(DType dtype) {
+  return detail::infoOf(dtype).kind == detail::DTypeKind::Complex;
+}
+/// Whether it is real or complex floats, which have derivatives.
+constexpr bool isInexact(DType dtype) {
+  return isFloat(dtype) || isComplex(dtype);
+}
+constexpr bool isUnsigned(DType dtype) {
+  return detail::infoOf(dtype).kind == detail::DTypeKind::UnsignedInteger;
+}
+/// Whether it is a signed or an unsigned integer.
 constexpr bool isInteger(DType dtype) {
-  return detail::infoOf(dtype).kind == detail::DTypeKind::SignedInteger;
+  return detail::infoOf(dtype).kind == detail::DTypeKind::SignedInteger ||
+         isUnsigned(dtype);
 }
 constexpr size_t bytesOf(DType dtype) {
   return (detail::infoOf(dtype).bits + 7) / 8;
 }
+/// The type of each part of a complex number. Any other type is its own.
+constexpr DType realTypeOf(DType dtype) {
+  if (!isComplex(dtype))
+    return dtype;
+  return dtype == DType::C64 ? DType::F32 : DType::F64;
+}
 
 /// The C++ types that an array can hold.
 template <typename T>
-concept Element = std::same_as<T, bool> || std::same_as<T, float> ||
-                  std::same_as<T, double> ||
-                  (std::signed_integral<T> && sizeof(T) >= 4 && sizeof(T) <= 8);
+concept Element = detail::findElement<T>() < detail::kDTypes.size();
 
 template <Element T>
-inline constexpr DType dtypeOf =
-    std::same_as<T, bool> ? DType::Bool
-    : std::integral<T>    ? (sizeof(T) == 4 ? DType::I32 : DType::I64)
-                          : (sizeof(T) == 4 ? DType::F32 : DType::F64);
+inline constexpr DType dtypeOf = static_cast<DType>(detail::findElement<T>());
 
 /// Calls `visitor` with a zero of the C++ type that `dtype` stands for.
 template <typename Visitor>
+decltype(auto) visitAnyDType(DType dtype, const Visitor &visitor) {
+  return detail::visitAmong<detail::kDTypes.size()>(dtype, visitor);
+}
+
+/// The same for a visitor that takes only bool, i32, i64, f32 and f64. Throws
+/// Error for another type.
+template <typename Visitor>
 decltype(auto) visitDType(DType dtype, const Visitor &visitor) {
-  switch (dtype) {
-  case DType::Bool:
-    return visitor(false);
-  case DType::I32:
-    return visitor(int32_t{0});
-  case DType::I64:
-    return visitor(int64_t{0});
-  case DType::F32:
-    return visitor(0.0F);
-  case DType::F64:
-    return visitor(0.0);
-  }
-  std::abort();
+  if (dtype > DType::F64)
+    throw Error("visitDType does not take " +
+                std::string(detail::infoOf(dtype).name) +
+                "; use visitAnyDType");
+  return detail::visitAmong<size_t(DType::F64) + 1>(dtype, visitor);
 }
 
 /// An extent that each call takes from its arguments, written `?`.
@@ -111,6 +202,10 @@ inline Type f32(Shape shape = {}) { return {DType::F32, std::move(shape)}; }
 inline Type f64(Shape shape = {}) { return {DType::F64, std::move(shape)}; }
 inline Type i32(Shape shape = {}) { return {DType::I32, std::move(shape)}; }
 inline Type i64(Shape shape = {}) { return {DType::I64, std::move(shape)}; }
+inline Type f16(Shape shape = {}) { return {DType::F16, std::move(shape)}; }
+inline Type bf16(Shape shape = {}) { return {DType::BF16, std::move(shape)}; }
+inline Type c64(Shape shape = {}) { return {DType::C64, std::move(shape)}; }
+inline Type c128(Shape shape = {}) { return {DType::C128, std::move(shape)}; }
 inline Type boolean(Shape shape = {}) {
   return {DType::Bool, std::move(shape)};
 }

@@ -79,7 +79,8 @@ int64_t getPointCost(Operation *op) {
     return 0;
   if (isa<math::AbsFOp, math::AbsIOp, math::FmaOp, math::IsFiniteOp>(op))
     return 1;
-  if (isa<math::MathDialect>(op->getDialect()) || isa<SigmoidOp>(op))
+  if (isa<math::MathDialect>(op->getDialect()) ||
+      isa<SigmoidOp, ThreefryOp>(op))
     return 16;
   return isa<arith::DivFOp>(op) ? 4 : 1;
 }

@@ -3,6 +3,7 @@
 #ifndef HOP_LIB_IMPORT_PASSES_H
 #define HOP_LIB_IMPORT_PASSES_H
 
+#include "dialects/hop/HopOps.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Pass/Pass.h"
 

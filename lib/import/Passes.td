@@ -14,3 +14,13 @@ def PreparePass : Pass<"hop-prepare", "::mlir::ModuleOp"> {
   ];
   let dependentDialects = ["::mlir::arith::ArithDialect"];
 }
+
+def LowerElementTypesPass
+    : Pass<"hop-lower-element-types", "::mlir::func::FuncOp"> {
+  let summary = "Removes complex and unsigned tensors, and computes f16 in f32";
+  let description = [{
+    An argument or a result keeps its bytes: unsigned integers become signless,
+    and a complex number becomes a last dimension of 2.
+  }];
+  let dependentDialects = ["::mlir::hop::HopDialect"];
+}

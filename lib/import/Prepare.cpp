@@ -23,6 +23,7 @@
 #include "dialects/hop/Marks.h"
 #include "dialects/hop/OpAxes.h"
 #include "lib/analysis/ExtentRules.h"
+#include "lib/import/ElementTypes.h"
 #include "lib/import/Inline.h"
 #include "lib/import/Passes.h"
 #include "lib/import/Support.h"
@@ -125,6 +126,7 @@ FailureOr<func::FuncOp> prepareProgram(ModuleOp module, StringRef entry) {
   for (unsigned number : llvm::seq(function->getNumArguments()))
     function->removeArgAttr(number, kElements.name);
   function->walk(makeTotal);
+  simplifyElementTypes(*function);
   if (failed(deriveExtentRules(*function)))
     return failure();
   return function;

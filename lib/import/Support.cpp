@@ -17,7 +17,7 @@ static std::string findProblem(Type type) {
     return "expected a ranked tensor";
   }
   if (!tensor)
-    return "";
+    return getPlainType(type) == type ? "" : "only a tensor can have that type";
   if (tensor.getEncoding())
     return "a tensor cannot have an encoding";
   if (tensor.getRank() > kMaxRank)

@@ -3,6 +3,7 @@
 import sys
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 from numpy.typing import DTypeLike
 
@@ -12,7 +13,7 @@ from ._targets import resolve_target
 
 _FROM_NUMPY = {np.dtype(dtype.name): dtype for dtype in _core.DType}
 TO_NUMPY = {dtype: numpy for numpy, dtype in _FROM_NUMPY.items()}
-_SUPPORTED = "float32, float64, int32, int64 or bool"
+_SUPPORTED = "bool, integers, bfloat16, float16 to float64, complex64 or complex128"
 
 # DLPack's kinds of memory, and its names for CUDA's default stream and for none.
 DLPACK_HOST, DLPACK_CUDA, _DLPACK_PINNED = 1, 2, 3
@@ -23,7 +24,7 @@ def core_dtype(dtype: DTypeLike) -> _core.DType:
     try:
         return _FROM_NUMPY[np.dtype(dtype)]
     except (KeyError, TypeError):
-        raise error(f"expected one of NumPy's {_SUPPORTED}, but got {dtype!r}") from None
+        raise error(f"expected a dtype of {_SUPPORTED}, but got {dtype!r}") from None
 
 
 def optional_dtype(dtype: DTypeLike | None) -> _core.DType | None:
@@ -31,7 +32,8 @@ def optional_dtype(dtype: DTypeLike | None) -> _core.DType | None:
 
 
 def is_float(dtype: _core.DType) -> bool:
-    return TO_NUMPY[dtype].kind == "f"
+    """Whether it is real or complex floats, which have derivatives."""
+    return TO_NUMPY[dtype].kind in "fc" or dtype == _core.DType.bfloat16
 
 
 def is_array(value: object) -> bool:
@@ -59,8 +61,8 @@ def _borrow_from_torch(torch: Any, value: Any) -> _core.Buffer | None:
     if value.layout != torch.strided:
         return None
     if value.is_cpu:  # Several times as fast as __dlpack__.
-        return _core.borrow(torch.utils.dlpack.to_dlpack(value.resolve_neg()))
-    return _borrow_with_dlpack(value.detach().resolve_neg().contiguous()) if value.is_cuda else None
+        return _core.borrow(torch.utils.dlpack.to_dlpack(value.resolve_conj().resolve_neg()))
+    return _borrow_with_dlpack(value.detach().resolve_conj().resolve_neg().contiguous()) if value.is_cuda else None
 
 
 def borrow(value: object) -> _core.Buffer | None:
@@ -71,6 +73,9 @@ def borrow(value: object) -> _core.Buffer | None:
     if buffer := _core.borrow(value):
         return buffer
     if isinstance(value, np.ndarray | np.generic):
+        if value.dtype == ml_dtypes.bfloat16:  # It has no buffer protocol.
+            bits = borrow(np.asarray(value).view(np.uint16))
+            return bits and bits.view(_core.DType.bfloat16)
         # It may be misaligned, or have its bytes in the other order.
         return _core.borrow(np.array(value, value.dtype.newbyteorder("="), order="C"))
     return _borrow_with_dlpack(value) if is_array(value) else None

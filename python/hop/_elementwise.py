@@ -1,12 +1,117 @@
 """Ops that work element by element, and broadcast as NumPy's do."""
 
+import builtins
+import math
 from collections.abc import Callable
 
-from . import _core
+import numpy as np
+from numpy.typing import DTypeLike
+
+from . import _core, _operands
 from ._array import Array, ArrayLike
-from ._creation import asarray, astype
+from ._creation import asarray, astype, full_like
+from ._data import core_dtype, is_float
 from ._eager import eager
 from ._operands import operand
+
+__all__ = [
+    "abs",
+    "absolute",
+    "acos",
+    "acosh",
+    "add",
+    "angle",
+    "arccos",
+    "arccosh",
+    "arcsin",
+    "arcsinh",
+    "arctan",
+    "arctan2",
+    "arctanh",
+    "asin",
+    "asinh",
+    "atan",
+    "atan2",
+    "atanh",
+    "bitcast_convert_type",
+    "bitwise_and",
+    "bitwise_invert",
+    "bitwise_left_shift",
+    "bitwise_not",
+    "bitwise_or",
+    "bitwise_right_shift",
+    "bitwise_xor",
+    "cbrt",
+    "ceil",
+    "clip",
+    "conj",
+    "conjugate",
+    "copysign",
+    "cos",
+    "cosh",
+    "divide",
+    "equal",
+    "erf",
+    "erfc",
+    "exp",
+    "exp2",
+    "expm1",
+    "floor",
+    "floor_divide",
+    "fmod",
+    "greater",
+    "greater_equal",
+    "hypot",
+    "imag",
+    "invert",
+    "isfinite",
+    "isinf",
+    "isnan",
+    "left_shift",
+    "less",
+    "less_equal",
+    "log",
+    "log1p",
+    "log2",
+    "log10",
+    "logaddexp",
+    "logical_and",
+    "logical_not",
+    "logical_or",
+    "logical_xor",
+    "maximum",
+    "minimum",
+    "mod",
+    "multiply",
+    "negative",
+    "nextafter",
+    "not_equal",
+    "positive",
+    "pow",
+    "power",
+    "real",
+    "reciprocal",
+    "relu",
+    "remainder",
+    "right_shift",
+    "rint",
+    "round",
+    "rsqrt",
+    "sigmoid",
+    "sign",
+    "signbit",
+    "sin",
+    "sinh",
+    "softplus",
+    "sqrt",
+    "square",
+    "subtract",
+    "tan",
+    "tanh",
+    "true_divide",
+    "trunc",
+    "where",
+]  # fmt: skip
 
 
 def _unary(core: Callable[[_core.Operand], _core.Tensor]) -> Callable[[ArrayLike], Array]:
@@ -28,50 +133,120 @@ def _binary(
 
 
 abs = _unary(_core.abs)
+acos = _unary(_core.acos)
+acosh = _unary(_core.acosh)
+asin = _unary(_core.asin)
+asinh = _unary(_core.asinh)
+atan = _unary(_core.atan)
+atanh = _unary(_core.atanh)
+cbrt = _unary(_core.cbrt)
 ceil = _unary(_core.ceil)
+conj = _unary(_core.conj)
 cos = _unary(_core.cos)
+cosh = _unary(_core.cosh)
 erf = _unary(_core.erf)
+erfc = _unary(_core.erfc)
 exp = _unary(_core.exp)
+exp2 = _unary(_core.exp2)
 expm1 = _unary(_core.expm1)
 floor = _unary(_core.floor)
+imag = _unary(_core.imag)
 invert = _unary(_core.invert)
 isfinite = _unary(_core.isfinite)
 isinf = _unary(_core.isinf)
 isnan = _unary(_core.isnan)
 log = _unary(_core.log)
+log10 = _unary(_core.log10)
 log1p = _unary(_core.log1p)
+log2 = _unary(_core.log2)
 logical_not = _unary(_core.logical_not)
 negative = _unary(_core.negative)
+real = _unary(_core.real)
 relu = _unary(_core.relu)
-round = _unary(_core.round)
 rsqrt = _unary(_core.rsqrt)
 sigmoid = _unary(_core.sigmoid)
 sign = _unary(_core.sign)
+signbit = _unary(_core.signbit)
 sin = _unary(_core.sin)
+sinh = _unary(_core.sinh)
 softplus = _unary(_core.softplus)
 sqrt = _unary(_core.sqrt)
+tan = _unary(_core.tan)
 tanh = _unary(_core.tanh)
+trunc = _unary(_core.trunc)
 
 add = _binary(_core.add)
+atan2 = _binary(_core.atan2)
 bitwise_and = _binary(_core.bitwise_and)
 bitwise_or = _binary(_core.bitwise_or)
 bitwise_xor = _binary(_core.bitwise_xor)
+copysign = _binary(_core.copysign)
 divide = _binary(_core.divide)
 equal = _binary(_core.equal)
 floor_divide = _binary(_core.floor_divide)
+fmod = _binary(_core.fmod)
 greater = _binary(_core.greater)
 greater_equal = _binary(_core.greater_equal)
+hypot = _binary(_core.hypot)
+left_shift = _binary(_core.left_shift)
 less = _binary(_core.less)
 less_equal = _binary(_core.less_equal)
 logaddexp = _binary(_core.logaddexp)
 maximum = _binary(_core.maximum)
 minimum = _binary(_core.minimum)
 multiply = _binary(_core.multiply)
+nextafter = _binary(_core.nextafter)
 not_equal = _binary(_core.not_equal)
 power = _binary(_core.power)
 remainder = _binary(_core.remainder)
+right_shift = _binary(_core.right_shift)
 subtract = _binary(_core.subtract)
-mod = remainder
+make_complex = _binary(_core.make_complex)
+
+# NumPy and the array API standard each have their own names for these.
+absolute, bitwise_invert, bitwise_not, conjugate, true_divide = abs, invert, invert, conj, divide
+arccos, arccosh, arcsin, arcsinh, arctan, arctan2, arctanh = acos, acosh, asin, asinh, atan, atan2, atanh
+bitwise_left_shift, bitwise_right_shift, mod, pow = left_shift, right_shift, remainder, power
+
+
+@eager("z")
+def angle(z: ArrayLike, deg: bool = False) -> Array:
+    radians = Array(_core.angle(operand(z)))
+    return radians * math.degrees(1) if deg else radians
+
+
+@eager("a")
+def round(a: ArrayLike, decimals: int = 0) -> Array:
+    """A tie goes to the even neighbour."""
+    x = asarray(a)
+    if decimals == 0 or (decimals > 0 and not is_float(core_dtype(x.dtype))):
+        return Array(_core.round(operand(x)))
+    wide = astype(x, np.complex128 if x.dtype.kind == "c" else np.float64)
+    scale = 10.0 ** builtins.abs(decimals)
+    rounded = round(wide * scale) / scale if decimals > 0 else round(wide / scale) * scale
+    return full_like(x, rounded)
+
+
+rint = round
+
+
+@eager("operand")
+def bitcast_convert_type(operand: ArrayLike, new_dtype: DTypeLike) -> Array:
+    """The same bits as another real type of the same width."""
+    return Array(_core.bitcast(_operands.operand(operand), core_dtype(new_dtype)))
+
+
+def positive(x: ArrayLike, /) -> Array:
+    return asarray(x)
+
+
+def reciprocal(x: ArrayLike, /) -> Array:
+    return divide(1, x)
+
+
+@eager("x", "y")
+def logical_xor(x: ArrayLike, y: ArrayLike, /) -> Array:
+    return astype(x, bool) ^ astype(y, bool)
 
 
 def square(x: ArrayLike, /) -> Array:

@@ -38,7 +38,12 @@ def operand(value: object, name: str = "an operand") -> _core.Operand:
         return _core.Operand(value._value, where)
     if isinstance(value, Extent):
         return _core.Operand(value._extent, where)
-    if type(value) is float or type(value) is bool or (type(value) is int and value in _INT64):
+    if (
+        type(value) is float
+        or type(value) is bool
+        or type(value) is complex
+        or (type(value) is int and value in _INT64)
+    ):
         return _core.Operand(value, where)
     if isinstance(value, list | tuple | range):
         if holds_arrays(value):

@@ -11,6 +11,7 @@
 #include "hop/executable.h"
 
 #include <nanobind/nanobind.h>
+#include <nanobind/stl/complex.h>
 #include <nanobind/stl/function.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
@@ -57,9 +58,12 @@ void callInterruptibly(const Executable &executable,
                        const std::function<void(const Executable &)> &call);
 
 void bindBuffers(nb::module_ &module);
+void bindDebug(nb::module_ &module);
 void bindDispatch(nb::module_ &module);
+void bindElementwise(nb::module_ &module);
 void bindOps(nb::module_ &module);
 void bindPrograms(nb::module_ &module);
+void bindRandom(nb::module_ &module);
 void bindTrees(nb::module_ &module);
 
 /// Whether this thread is inside `_core.trace`.

@@ -5,6 +5,7 @@
 #include <nanobind/ndarray.h>
 
 #include <bit>
+#include <cstring>
 
 namespace hop::python {
 
@@ -32,7 +33,7 @@ DeviceArray Buffer::toDevice(const Target &target) const {
 }
 
 static bool isAligned(const void *data, DType dtype) {
-  return reinterpret_cast<uintptr_t>(data) % bytesOf(dtype) == 0;
+  return reinterpret_cast<uintptr_t>(data) % bytesOf(realTypeOf(dtype)) == 0;
 }
 
 /// Only Python's own numbers are weak: NumPy's float64 is a subclass of float.
@@ -41,6 +42,10 @@ static std::optional<Buffer> fromNumber(PyObject *object) {
     return Buffer{Array::scalar(object == Py_True)};
   if (PyFloat_CheckExact(object))
     return Buffer{Array::scalar(PyFloat_AsDouble(object)), true};
+  if (PyComplex_CheckExact(object))
+    return Buffer{
+        Array::scalar(nb::cast<std::complex<double>>(nb::handle(object))),
+        true};
   if (!PyLong_Check(object))
     return std::nullopt;
   int overflow = 0;
@@ -50,17 +55,42 @@ static std::optional<Buffer> fromNumber(PyObject *object) {
   return Buffer{Array::scalar(number), true};
 }
 
+static dlpack::dtype toDLPack(DType dtype) {
+  using Code = dlpack::dtype_code;
+  Code code = isUnsigned(dtype) ? Code::UInt : Code::Int;
+  if (dtype == DType::Bool)
+    code = Code::Bool;
+  else if (dtype == DType::BF16)
+    code = Code::Bfloat;
+  else if (isInexact(dtype))
+    code = isComplex(dtype) ? Code::Complex : Code::Float;
+  return {uint8_t(code), uint8_t(8 * bytesOf(dtype)), 1};
+}
+
+static std::optional<DType> fromDLPack(dlpack::dtype given) {
+  for (const auto &row : hop::detail::kDTypes) {
+    if (toDLPack(row.dtype) == given)
+      return row.dtype;
+  }
+  return std::nullopt;
+}
+
 /// Reads a format of Python's `struct` module.
 static std::optional<DType> dtypeOfFormat(const Py_buffer &view) {
+  using Code = dlpack::dtype_code;
   std::string_view format = view.format ? view.format : "B";
-  if (format == "f")
-    return DType::F32;
-  if (format == "d")
-    return DType::F64;
-  if (format == "?")
-    return DType::Bool;
-  if (format == "i" || format == "l" || format == "q")
-    return view.itemsize == 4 ? DType::I32 : DType::I64;
+  auto withCode = [&](Code code) {
+    return fromDLPack({uint8_t(code), uint8_t(8 * view.itemsize), 1});
+  };
+  if (format == "Zf" || format == "Zd")
+    return withCode(Code::Complex);
+  for (auto [letters, code] : {std::pair{"efd", Code::Float},
+                               {"bhilq", Code::Int},
+                               {"BHILQ", Code::UInt},
+                               {"?", Code::Bool}}) {
+    if (format.size() == 1 && std::strchr(letters, format[0]))
+      return withCode(code);
+  }
   return std::nullopt;
 }
 
@@ -93,18 +123,6 @@ static std::optional<Buffer> fromBufferProtocol(PyObject *object) {
     strides.push_back(bytes / view->itemsize);
   }
   return Buffer{Array::fromStrided(view->buf, std::move(type), strides, view)};
-}
-
-static dlpack::dtype toDLPack(DType dtype) {
-  return visitDType(dtype, []<typename T>(T) { return nb::dtype<T>(); });
-}
-
-static std::optional<DType> fromDLPack(dlpack::dtype given) {
-  for (const auto &row : hop::detail::kDTypes) {
-    if (toDLPack(row.dtype) == given)
-      return row.dtype;
-  }
-  return std::nullopt;
 }
 
 static const dlpack::dltensor *openCapsule(PyObject *capsule) {
@@ -167,7 +185,8 @@ static std::optional<Buffer> fromCapsule(nb::handle capsule,
 std::optional<Buffer> borrow(nb::handle object) {
   if (std::optional<Buffer> number = fromNumber(object.ptr()))
     return number;
-  if (PyObject_CheckBuffer(object.ptr()))
+  // Bytes are text, though they would pass for ui8.
+  if (PyObject_CheckBuffer(object.ptr()) && !PyBytes_Check(object.ptr()))
     return fromBufferProtocol(object.ptr());
   if (PyCapsule_CheckExact(object.ptr()))
     return fromCapsule(object, /*gpu=*/nullptr);
@@ -193,6 +212,21 @@ static nb::ndarray<Framework> share(const Buffer &buffer) {
           remote ? *remote->target().device() : 0};
 }
 
+/// The same bytes on the host, as another type of the same width.
+static Buffer viewAs(const Buffer &buffer, DType dtype) {
+  auto array = std::make_shared<Array>(buffer.toHost());
+  return {Array::borrow(array->data(), {dtype, array->shape()}, array)};
+}
+
+static nb::object toNumpy(const Buffer &buffer) {
+  if (buffer.type().dtype != DType::BF16)
+    return nb::cast(share<nb::numpy>({buffer.toHost()}),
+                    nb::rv_policy::reference);
+  // NumPy has this type only by way of another package.
+  return toNumpy(viewAs(buffer, DType::U16))
+      .attr("view")(nb::module_::import_("ml_dtypes").attr("bfloat16"));
+}
+
 static Buffer copyOnHost(const Buffer &buffer, DType dtype, bool isWeak) {
   Array array = buffer.toHost();
   return {dtype == array.dtype() ? array.clone() : array.astype(dtype),
@@ -214,10 +248,8 @@ void bindBuffers(nb::module_ &module) {
                      return self.onDevice() ? self.onDevice()->target().device()
                                             : std::nullopt;
                    })
-      .def(
-          "numpy",
-          [](const Buffer &self) { return share<nb::numpy>({self.toHost()}); },
-          nb::rv_policy::reference)
+      .def("numpy", toNumpy, nb::sig("def numpy(self) -> numpy.ndarray"))
+      .def("view", viewAs)
       .def(
           "dlpack",
           [](const Buffer &self, uintptr_t stream) {

@@ -65,6 +65,9 @@ NB_MODULE(_core, module) {
   bindBuffers(module);
   bindTrees(module);
   bindOps(module);
+  bindElementwise(module);
+  bindRandom(module);
   bindPrograms(module);
+  bindDebug(module);
   bindDispatch(module);
 }

@@ -30,7 +30,8 @@ static void bindOperands(nb::module_ &module) {
       .def(nb::init<Extent, Location>())
       .def(nb::init<bool, Location>())
       .def(nb::init<int64_t, Location>())
-      .def(nb::init<double, Location>());
+      .def(nb::init<double, Location>())
+      .def(nb::init<std::complex<double>, Location>());
 }
 
 static void bindCreation(nb::module_ &module) {
@@ -52,64 +53,6 @@ static void bindCreation(nb::module_ &module) {
       nb::overload_cast<int64_t, int64_t, int64_t, OptionalDType, Location>(
           arange));
   module.def("astype", astype);
-}
-
-static void bindElementwise(nb::module_ &module) {
-  // These pick one overload of each name.
-  auto unary = [&](const char *name, Tensor (*op)(const Operand &)) {
-    module.def(name, op);
-  };
-  auto binary = [&](const char *name,
-                    Tensor (*op)(const Operand &, const Operand &)) {
-    module.def(name, op);
-  };
-  unary("abs", abs);
-  unary("ceil", ceil);
-  unary("cos", cos);
-  unary("erf", erf);
-  unary("exp", exp);
-  unary("expm1", expm1);
-  unary("floor", floor);
-  unary("invert", operator~);
-  unary("isfinite", isfinite);
-  unary("isinf", isinf);
-  unary("isnan", isnan);
-  unary("log", log);
-  unary("log1p", log1p);
-  unary("logical_not", operator!);
-  unary("negative", operator-);
-  unary("relu", relu);
-  unary("round", round);
-  unary("rsqrt", rsqrt);
-  unary("sigmoid", sigmoid);
-  unary("sign", sign);
-  unary("sin", sin);
-  unary("softplus", softplus);
-  unary("sqrt", sqrt);
-  unary("stop_gradient", stopGradient);
-  unary("tanh", tanh);
-  unary("weak", weak);
-  binary("add", operator+);
-  binary("bitwise_and", operator&);
-  binary("bitwise_or", operator|);
-  binary("bitwise_xor", operator^);
-  binary("divide", operator/);
-  binary("equal", operator==);
-  binary("floor_divide", floorDivide);
-  binary("greater", operator>);
-  binary("greater_equal", operator>=);
-  binary("less", operator<);
-  binary("less_equal", operator<=);
-  binary("logaddexp", logaddexp);
-  binary("maximum", maximum);
-  binary("minimum", minimum);
-  binary("multiply", operator*);
-  binary("not_equal", operator!=);
-  binary("power", pow);
-  binary("remainder", operator%);
-  binary("subtract", operator-);
-  module.def("clip", clip);
-  module.def("where", where);
 }
 
 static void bindReductions(nb::module_ &module) {
@@ -212,7 +155,6 @@ static void bindProducts(nb::module_ &module) {
 void bindOps(nb::module_ &module) {
   bindOperands(module);
   bindCreation(module);
-  bindElementwise(module);
   bindReductions(module);
   bindStructure(module);
   bindIndexing(module);

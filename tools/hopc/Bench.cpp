@@ -21,10 +21,10 @@ generateArguments(const std::vector<hop::Type> &parameters, int64_t extent) {
   for (hop::Type type : parameters) {
     std::ranges::replace(type.shape, hop::dynamic, extent);
     hop::Array array = hop::Array::uninitialized(type);
-    visitDType(type.dtype, [&]<typename T>(T) {
+    visitAnyDType(type.dtype, [&]<typename T>(T) {
       for (T &element : array.mutableValues<T>())
-        element = static_cast<T>(std::floating_point<T> ? uniform(random)
-                                                        : random() % 2);
+        element = static_cast<T>(isInexact(type.dtype) ? uniform(random)
+                                                       : random() % 2);
     });
     arguments.push_back(array);
   }

@@ -55,13 +55,25 @@ static bool isLiteral(const std::string &word, const Type &parameter) {
           !std::filesystem::exists(word, failure));
 }
 
+/// An integer must keep its value. A float is rounded, but must stay finite.
+template <typename To, typename From>
+static bool fits(From value) {
+  auto converted = std::real(std::complex<long double>(static_cast<To>(value)));
+  if constexpr (std::floating_point<From>)
+    return !std::isfinite(value) || std::isfinite(converted);
+  else
+    return converted == value;
+}
+
 static Array parseLiteral(const std::string &word, const Type &parameter) {
-  return visitDType(parameter.dtype, [&]<typename T>(T) {
+  return visitAnyDType(parameter.dtype, [&]<typename T>(T) {
     std::optional<T> value;
-    if constexpr (!std::same_as<T, bool>)
-      value = parseNumber<T>(word);
-    else
+    if constexpr (std::same_as<T, bool>)
       value = parseBool(word);
+    else if constexpr (std::is_arithmetic_v<T>)
+      value = parseNumber<T>(word);
+    else if (auto real = parseNumber<double>(word); real && fits<T>(*real))
+      value = static_cast<T>(*real);
     if (!value || parameter.rank() != 0)
       refuse(parameter, word);
     return Array::scalar(*value);
@@ -75,20 +87,10 @@ static bool hasShapeOf(const Array &array, const Type &parameter) {
                             });
 }
 
-/// An integer must keep its value. A float is rounded, but must stay finite.
-template <typename To, typename From>
-static bool fits(From value) {
-  if constexpr (std::floating_point<From>)
-    return !std::isfinite(value) ||
-           std::abs(value) <= std::numeric_limits<float>::max();
-  else
-    return static_cast<long double>(static_cast<To>(value)) == value;
-}
-
 template <typename From>
 static void checkFits(const Array &array, const Type &parameter,
                       const std::string &path) {
-  visitDType(parameter.dtype, [&]<typename To>(To) {
+  visitAnyDType(parameter.dtype, [&]<typename To>(To) {
     for (From value : array.values<From>()) {
       if (fits<To>(value))
         continue;
@@ -101,11 +103,11 @@ static void checkFits(const Array &array, const Type &parameter,
 }
 
 /// NumPy makes float64 and int64 unless it is told otherwise. So float64 serves
-/// for f32, and int64 for any type.
+/// for any floats, and int64 for any type.
 static Array loadFile(const std::string &path, const Type &parameter) {
   Array array = readNpy(path);
   DType from = array.dtype(), to = parameter.dtype;
-  bool converts = from == DType::I64 || (from == DType::F64 && isFloat(to));
+  bool converts = from == DType::I64 || (from == DType::F64 && isInexact(to));
   if (!hasShapeOf(array, parameter) || (from != to && !converts))
     refuse(parameter, toString(array.type()) + " from " + path);
   if (from == to)

@@ -27,7 +27,10 @@ constexpr char kHostOrder =
 
 /// NumPy's code for a type, less its byte order.
 static std::string codeOf(DType dtype) {
-  char kind = dtype == DType::Bool ? 'b' : isFloat(dtype) ? 'f' : 'i';
+  // NumPy saves a bfloat16 as two bytes that it knows nothing of.
+  if (dtype == DType::BF16)
+    return "V2";
+  char kind = "bifuc"[static_cast<size_t>(hop::detail::infoOf(dtype).kind)];
   return kind + std::to_string(bytesOf(dtype));
 }
 
@@ -94,7 +97,7 @@ private:
       header.isSwapped = description[0] == (kHostOrder == '<' ? '>' : '<');
       return;
     }
-    throw Error("expected float32, float64, int32, int64 or bool elements, "
+    throw Error("expected bools, integers, floats or complex numbers, "
                 "but got '" +
                 description.substr(0, 16) + "'; convert them with astype()");
   }
@@ -198,7 +201,7 @@ hop::Array decodeNpy(std::string_view bytes) {
   std::span out(static_cast<char *>(array.mutableData()), size);
   std::ranges::copy(elements, out.begin());
 
-  size_t width = bytesOf(array.dtype());
+  size_t width = bytesOf(realTypeOf(array.dtype()));
   for (size_t i = 0; header.isSwapped && i < size; i += width)
     std::ranges::reverse(out.subspan(i, width));
   if (array.dtype() == DType::Bool)
@@ -226,7 +229,7 @@ static std::string encodeHeader(const hop::Type &type) {
   for (int64_t extent : type.shape)
     shape += std::to_string(extent) + ", ";
   std::string header = "{'descr': '";
-  header += type.dtype == DType::Bool ? '|' : kHostOrder;
+  header += bytesOf(type.dtype) == 1 ? '|' : kHostOrder;
   header += codeOf(type.dtype) + "', 'fortran_order': False, 'shape': (" +
             shape + "), }";
   // The version, the length and a newline take 5 bytes, and the elements start

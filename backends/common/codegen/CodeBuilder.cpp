@@ -9,10 +9,12 @@
 namespace mlir::hop {
 
 Type CodeBuilder::getStoredType(Type type) {
-  if (!getElementTypeOrSelf(type).isInteger(1))
+  Type element = getElementTypeOrSelf(type);
+  if (!element.isInteger(1) && !isNarrowFloat(element))
     return type;
+  element = getIntegerType(8 * elementBytes(element));
   auto vector = dyn_cast<VectorType>(type);
-  return vector ? Type(vector.clone(getI8Type())) : getI8Type();
+  return vector ? vector.clone(element) : element;
 }
 
 Value CodeBuilder::i1(bool value) {
@@ -69,6 +71,8 @@ Value CodeBuilder::advance(Value pointer, Type elementType, Value count) {
 Value CodeBuilder::fromStored(Value stored, Type type) {
   if (stored.getType() == type)
     return stored;
+  if (isa<FloatType>(getElementTypeOrSelf(type)))
+    return arith::BitcastOp::create(*this, type, stored);
   Value zero = arith::ConstantOp::create(*this, getZeroAttr(stored.getType()));
   return arith::CmpIOp::create(*this, arith::CmpIPredicate::ne, stored, zero);
 }
@@ -77,6 +81,8 @@ Value CodeBuilder::toStored(Value value) {
   Type type = getStoredType(value.getType());
   if (type == value.getType())
     return value;
+  if (isFloat(value))
+    return arith::BitcastOp::create(*this, type, value);
   return arith::ExtUIOp::create(*this, type, value);
 }
 

@@ -109,8 +109,9 @@ std::string Emitter::makeName(StringRef prefix) {
 
 LLVM::GlobalOp Emitter::addGlobal(Block &into, DenseElementsAttr data) {
   Type stored = b.getStoredType(data.getElementType());
-  if (stored != data.getElementType())
+  if (data.getElementType().isInteger(1))
     data = data.mapValues(stored, [](const APInt &bit) { return bit.zext(8); });
+  data = data.bitcast(stored);
   int64_t count = data.getNumElements();
   OpBuilder builder = OpBuilder::atBlockEnd(&into);
   return LLVM::GlobalOp::create(

@@ -4,12 +4,14 @@
 #include "backends/common/Headroom.h"
 #include "lib/autodiff/Passes.h"
 #include "lib/bufferize/Passes.h"
+#include "lib/import/Passes.h"
 #include "lib/transforms/Passes.h"
 
 namespace mlir::hop {
 
 void addPartitionPhases(OpPassManager &passes) {
   passes.addPass(createDropGradientRulesPass());
+  passes.addPass(createLowerElementTypesPass());
   passes.addPass(createSimplifyPass());
   passes.addPass(createPartitionPass({.remarks = false}));
   passes.addPass(createSimplifyPass());

@@ -1,6 +1,8 @@
 hop_add_library(HopMath
   CallMathLibrary.cpp
   ExpandMath.cpp
+  NarrowFloats.cpp
+  Threefry.cpp
   TotalIntegerOps.cpp
   Transcendentals.cpp
   functions/ErrorFunction.cpp

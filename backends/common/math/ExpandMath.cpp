@@ -14,6 +14,7 @@
 
 #include "backends/common/math/Expansions.h"
 #include "backends/common/math/Passes.h"
+#include "dialects/hop/HopOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -32,7 +33,7 @@ namespace {
 bool isExpandable(Type type) {
   if (auto vector = dyn_cast<VectorType>(type); vector && vector.getRank() == 1)
     type = vector.getElementType();
-  return isa<Float32Type, Float64Type, IntegerType>(type);
+  return isa<FloatType, IntegerType>(type);
 }
 
 /// Upstream has no lowering of this op to LLVM.
@@ -46,6 +47,10 @@ Value expandIsInf(ImplicitLocOpBuilder &b, Value x) {
 Value expand(ImplicitLocOpBuilder &b, Operation *op, bool libraryFunctions) {
   if (isa<math::IsInfOp>(op))
     return expandIsInf(b, op->getOperand(0));
+  if (auto cipher = dyn_cast<ThreefryOp>(op))
+    return expandThreefry(b, cipher.getKey(), cipher.getCounter());
+  if (Value result = expandNarrowConversion(b, op))
+    return result;
   if (!isa<FloatType>(getElementTypeOrSelf(op->getResult(0))))
     return expandPartialIntegerOp(b, op);
   if (Value result = expandTranscendental(b, op))

@@ -34,6 +34,12 @@ Value expandTranscendental(ImplicitLocOpBuilder &b, Operation *op,
 /// time. Returns null for any other op.
 Value expandLibraryFunction(ImplicitLocOpBuilder &b, Operation *op);
 
+Value expandThreefry(ImplicitLocOpBuilder &b, Value key, Value counter);
+
+/// Expands a conversion between f16 or bf16 and a wider float. Returns null for
+/// any other op.
+Value expandNarrowConversion(ImplicitLocOpBuilder &b, Operation *op);
+
 /// Expands a division, remainder, shift or float-to-integer conversion into ops
 /// that are defined for all operands. Returns null for any other op.
 Value expandPartialIntegerOp(ImplicitLocOpBuilder &b, Operation *op);

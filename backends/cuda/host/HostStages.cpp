@@ -23,7 +23,9 @@ constexpr int64_t kMostParts = 1024;
 
 bool HostEmitter::isLibraryProduct(StageOp op) const {
   if (!isMatrixProduct(op) || op.getEpilogue() ||
-      !isa<Float32Type, Float64Type>(elementTypeOf(op.getInputs()[0])))
+      !llvm::all_of(op.getInputs(), [](Value factor) {
+        return isa<Float32Type, Float64Type>(elementTypeOf(factor));
+      }))
     return false;
   // Below this, a plain kernel ends before cuBLAS has been called.
   double least =

@@ -48,6 +48,22 @@ static Value spread(TensorBuilder &b, Value input, ArrayRef<OpFoldResult> shape,
                                     [&](auto dim) { return dims[dim]; }));
 }
 
+/// The f16 or bf16 tensor that `wide` only widens, or null. It is built where
+/// `wide` is, outside the same loops.
+static Value findNarrow(Value wide) {
+  Operation *op = wide.getDefiningOp();
+  if (isa_and_present<arith::ExtFOp>(op))
+    return isNarrowFloat(elementTypeOf(op->getOperand(0))) ? op->getOperand(0)
+                                                           : nullptr;
+  Value input = op && isView(op) ? findNarrow(op->getOperand(0)) : nullptr;
+  if (!input)
+    return nullptr;
+  Operation *view = OpBuilder(op).clone(*op);
+  view->setOperand(0, input);
+  view->getResult(0).setType(withElements(wide, elementTypeOf(input)));
+  return view->getResult(0);
+}
+
 /// Makes one stage, over [batch..., m, k, n], of a product, a sum of it over
 /// batch dimensions, and an addition to that.
 static void lowerProduct(MatmulOp product) {
@@ -74,12 +90,18 @@ static void lowerProduct(MatmulOp product) {
   b.setLoc(product.getLoc());
   MixedShape shape = b.shape(product.getLhs());
   shape.push_back(b.extent(product.getRhs(), inner));
-  Value lhs =
-      spread(b, product.getLhs(), shape, otherDims(inner + 2, inner + 1));
-  Value rhs =
-      spread(b, product.getRhs(), shape, otherDims(inner + 2, inner - 1));
   StageBuilder stage(b, shape);
-  Value left = stage.element(lhs), right = stage.element(rhs);
+  auto read = [&](Value factor, int64_t missing) -> Value {
+    // Narrow weights take half the memory's bandwidth.
+    Value narrow = findNarrow(factor);
+    Value element = stage.element(spread(b, narrow ? narrow : factor, shape,
+                                         otherDims(inner + 2, missing)));
+    return narrow ? arith::ExtFOp::create(stage.body(), elementTypeOf(factor),
+                                          element)
+                  : element;
+  };
+  Value left = read(product.getLhs(), inner + 1),
+        right = read(product.getRhs(), inner - 1);
   stage.addReduction(ReduceKind::Sum, stage.body().mul(left, right), summed,
                      init);
   result.replaceAllUsesWith(stage.finish().getResult(0));

@@ -79,7 +79,12 @@ bool isContraction(StageOp stage) {
     return false;
   Operation *product = stage.getYielded().front().getDefiningOp();
   return isa_and_present<arith::MulFOp, arith::MulIOp>(product) &&
-         llvm::all_of(product->getOperands(), llvm::IsaPred<BlockArgument>);
+         llvm::all_of(product->getOperands(), [](Value factor) {
+           auto widened = factor.getDefiningOp<arith::ExtFOp>();
+           if (widened && isNarrowFloat(widened.getIn().getType()))
+             factor = widened.getIn();
+           return isa<BlockArgument>(factor);
+         });
 }
 
 std::pair<int64_t, int64_t> findInterior(SmallVector<int64_t> edges) {

@@ -17,6 +17,7 @@
 #include "dialects/hop/Extents.h"
 #include "dialects/hop/KernelOps.h"
 #include "dialects/hop/TensorBuilder.h"
+#include "lib/import/ElementTypes.h"
 #include "lib/transforms/Passes.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -174,6 +175,7 @@ void decompose(func::FuncOp function) {
       }
     });
   }
+  widenNarrowFloats(function);
 }
 
 namespace {

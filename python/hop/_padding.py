@@ -1,0 +1,3 @@
+from ._structure import pad
+
+__all__ = ["pad"]
