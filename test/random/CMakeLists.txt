@@ -2,6 +2,7 @@ add_executable(hop-random
   Checks.cpp
   ControlFlow.cpp
   Data.cpp
+  ElementTypes.cpp
   Elementwise.cpp
   Generator.cpp
   GuardedCall.cpp

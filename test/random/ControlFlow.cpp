@@ -50,7 +50,7 @@ Value Generator::advance(const Value &carry, int fuel) {
     return add(carry, absorbUnused(make(type, fuel)));
   if (choice < 0.28 && type.rank() > 0)
     return update(carry, fuel);
-  if (choice < 0.55 && type.rank() > 1 && isFloat(type.dtype) &&
+  if (choice < 0.55 && type.rank() > 1 && isInexact(type.dtype) &&
       isAffordable(withExtent(type, type.rank() - 2, type.shape.back())) &&
       isAffordableProduct(type, type.shape.back())) {
     Value product = matmul(carry, type.shape.back(), split(fuel, 6));
@@ -65,7 +65,7 @@ Value Generator::advance(const Value &carry, int fuel) {
     next = combine(carry, next);
   next = tame(absorbUnused(next));
   // Or it could be squared at every step.
-  if (isFloat(type.dtype) && next.scale > carry.scale)
+  if (isInexact(type.dtype) && next.scale > carry.scale)
     return elementwise("math.tanh", {next});
   return next;
 }
@@ -226,7 +226,7 @@ Generator::Attempt Generator::makeWhileLoop(const Type &type, int fuel) {
 
 /// A sine with its true derivative, so that finite differences agree.
 Generator::Attempt Generator::makeCustomVjp(const Type &type, int fuel) {
-  if (!isFloat(type.dtype))
+  if (type.dtype != real)
     return std::nullopt;
   Value input = make(type, fuel), result = writer.declare(type);
   Values given = declareLike({input, input, input});

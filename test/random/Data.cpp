@@ -15,11 +15,18 @@ static std::vector<double> toDoubles(const Array &array) {
 }
 
 Array makeArray(const Type &type, Random &random) {
+  if (isComplex(type.dtype)) {
+    Array pairs = makeArray(
+        withNewDim({realTypeOf(type.dtype), type.shape}, type.rank(), 2),
+        random);
+    return Array::borrow(pairs.data(), type).clone();
+  }
   Array array = Array::uninitialized(f64(type.shape));
   for (double &element : array.mutableValues<double>())
-    element = isFloat(type.dtype)     ? 2 * random.unit() - 1
-              : isInteger(type.dtype) ? random.between(-2, 6)
-                                      : random.between(0, 1);
+    element = type.dtype == DType::Bool ? random.between(0, 1)
+              : isFloat(type.dtype) && bytesOf(type.dtype) > 2
+                  ? 2 * random.unit() - 1
+                  : random.between(-2, 6);
   return array.astype(type.dtype);
 }
 

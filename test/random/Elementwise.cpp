@@ -10,11 +10,20 @@ namespace hop::test {
 static std::string spellNumber(DType dtype, double number) {
   if (dtype == DType::Bool)
     return number > 0 ? "true" : "false";
+  if (isComplex(dtype))
+    return cat('(', std::to_string(number), ", ", std::to_string(number * 0.75),
+               ')');
+  if (isNarrow(dtype))
+    return std::to_string(std::ceil(number));
   return isFloat(dtype) ? std::to_string(number)
                         : std::to_string(static_cast<int64_t>(number));
 }
 
 Value Generator::constant(const Type &type, double number) {
+  if (isUnsigned(type.dtype))
+    return fromPlain(
+        {constant(withElements(type, plainTypeOf(type.dtype)), number)},
+        type.dtype);
   Type scalar{type.dtype, {}};
   bool isDynamic = std::ranges::any_of(
       type.shape, [](int64_t extent) { return extent < 0; });
@@ -30,7 +39,7 @@ Generator::Attempt Generator::makeTable(const Type &type) {
   int64_t count = 1;
   for (int64_t extent : type.shape)
     count *= std::max<int64_t>(extent, 0);
-  if (count < 2 || count > 40)
+  if (count < 2 || count > 40 || isUnsigned(type.dtype))
     return std::nullopt;
   std::function<std::string(int64_t)> spellFrom = [&](int64_t dim) {
     if (dim == type.rank())
@@ -45,6 +54,12 @@ Generator::Attempt Generator::makeTable(const Type &type) {
 Value Generator::elementwise(const std::string &op, const Values &operands,
                              double scale) {
   const Type &type = operands.back().type;
+  if (!isPlain(type.dtype) && op != "hop.clone" && op != "hop.stop_gradient")
+    return applyToParts(op, operands, scale);
+  // Two targets could round any other result differently, by far too much.
+  bool isExact = op.starts_with("arith.") && op != "arith.divf";
+  if (isNarrow(type.dtype) && !isExact)
+    return elementwise("arith.remf", {operands.front(), constant(type, 7)}, 4);
   return writer.define(
       cat(op, ' ', join(operands, &Value::name), " : ", spell(type)), type,
       scale);
@@ -74,6 +89,10 @@ Value Generator::convert(const Value &value, DType to) {
   };
   if (from == to)
     return value;
+  if (!isPlain(from) || !isPlain(to))
+    return convertParts(value, to);
+  if (isNarrow(to) && isFloat(from))
+    return convert(convert(value, DType::I32), to);
   if (to == DType::Bool) {
     std::string predicate =
         isFloat(from) ? random.oneOf({"olt", "oge", "ugt", "ule"})
@@ -95,7 +114,7 @@ Value Generator::convert(const Value &value, DType to) {
 }
 
 Value Generator::add(const Value &a, const Value &b) {
-  const char *op = isFloat(a.type.dtype)     ? "arith.addf"
+  const char *op = isInexact(a.type.dtype)   ? "arith.addf"
                    : isInteger(a.type.dtype) ? "arith.addi"
                                              : "arith.xori";
   return elementwise(op, {a, b}, std::hypot(a.scale, b.scale));
@@ -106,8 +125,10 @@ Value Generator::positive(const Value &value) {
 }
 
 Value Generator::tame(const Value &value) {
-  if (!isFloat(value.type.dtype) || value.scale <= 4)
+  if (!isInexact(value.type.dtype) || value.scale <= 4)
     return value;
+  if (isNarrow(value.type.dtype))
+    return elementwise("math.tanh", {value});
   if (value.scale < 10 && random.chance(0.6))
     return elementwise(random.oneOf({"math.tanh", "hop.sigmoid"}), {value});
   return withConstant("arith.mulf", value, 1.5 / value.scale);
@@ -118,6 +139,9 @@ Value Generator::combine(const Value &a, const Value &b) {
     return add(a, b);
   if (a.type.dtype == DType::Bool)
     return elementwise(random.oneOf({"arith.andi", "arith.ori"}), {a, b});
+  if (isInteger(a.type.dtype) && bytesOf(a.type.dtype) == 8 &&
+      random.chance(0.1))
+    return elementwise("hop.threefry", {a, b});
   if (isInteger(a.type.dtype))
     return elementwise(
         cat("arith.",
@@ -202,7 +226,7 @@ Generator::Attempt Generator::makeSelect(const Type &type, int fuel) {
 }
 
 Generator::Attempt Generator::makeConversion(const Type &type, int fuel) {
-  DType from = random.oneOf({real, real, DType::I32, DType::I64, DType::Bool});
+  DType from = random.chance(0.3) ? real : chooseOtherDType();
   // An f32 program goes through f64 and straight back.
   if (from == DType::F32 && type.dtype == DType::F32) {
     Value wide = convert(make(type, fuel), DType::F64);

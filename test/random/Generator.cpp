@@ -44,6 +44,8 @@ RandomProgram Generator::run() {
     if (random.chance(isReturned || writer.isUsed(value) ? 0.02 : 0.75))
       results.push_back(value);
   }
+  for (Value &result : results)
+    result = isComplex(result.type.dtype) ? convert(result, real) : result;
   program.text = writer.finish(results);
   program.argumentTypes = typesOf(writer.getArguments());
   return program;
@@ -132,10 +134,7 @@ Type Generator::chooseType() {
                                      {},
                                      {other, width},
                                      {batch, 2, width}});
-  return {random.chance(0.8)
-              ? real
-              : random.oneOf({DType::I32, DType::I64, DType::Bool}),
-          shape};
+  return {random.chance(0.72) ? real : chooseOtherDType(), shape};
 }
 
 Type Generator::chooseFirstResultType() {
@@ -232,7 +231,7 @@ Value Generator::makeOp(const Type &type, int fuel) {
       {&Generator::makeUnary, 5},
       {&Generator::makeBinary, 10},
       {&Generator::makeSelect, 1.5},
-      {&Generator::makeConversion, 1},
+      {&Generator::makeConversion, 1.5},
       {&Generator::makeIdentity, 0.7},
       {&Generator::makeIota, 0.3},
       {&Generator::makeBroadcast, 2},
@@ -285,7 +284,7 @@ Value Generator::makeLeaf(const Type &type) {
   auto isSame = [&](const Type &other) { return other == type; };
   auto adapts = [&](const Type &other) {
     return canAdapt(other, type) &&
-           (isFloat(other.dtype) || !isFloat(type.dtype));
+           (isInexact(other.dtype) || !isInexact(type.dtype));
   };
   if (random.chance(0.06))
     return constant(type, random.oneOf({0, 0, 1, -2}));

@@ -5,7 +5,7 @@
 //
 // Programs are kept tame, so that a mismatch means a fault: floats stay near 1
 // and inside each function's domain, and meet no threshold exactly. Integers do
-// as they please.
+// as they please. Narrow floats hold small whole numbers, whose sums are exact.
 //
 // C++ leaves the order of a call's arguments open, so never draw twice in one.
 //
@@ -21,6 +21,16 @@
 #include <optional>
 
 namespace hop::test {
+
+inline bool isNarrow(DType dtype) {
+  return isFloat(dtype) && bytesOf(dtype) == 2;
+}
+inline bool isPlain(DType dtype) {
+  return !isComplex(dtype) && !isUnsigned(dtype);
+}
+/// The type of the parts of a complex number, or of the bits of an unsigned
+/// one.
+DType plainTypeOf(DType dtype);
 
 class Generator {
 public:
@@ -46,6 +56,11 @@ private:
   Type chooseFirstResultType();
   Type chooseTypeLike(const Type &type);
   DType chooseInteger() { return random.oneOf({DType::I32, DType::I64}); }
+  DType chooseComplex() const {
+    return real == DType::F32 ? DType::C64 : DType::C128;
+  }
+  /// Any type but `real`.
+  DType chooseOtherDType();
   /// A dimension that an op may mix, if there is one.
   std::optional<int64_t> chooseDim(const Type &type, bool mustBeStatic = true);
   int64_t sizeOf(int64_t extent) const;
@@ -84,6 +99,16 @@ private:
   Attempt makeSelect(const Type &type, int fuel);
   Attempt makeConversion(const Type &type, int fuel);
   Attempt makeIdentity(const Type &type, int fuel);
+
+  // ElementTypes.cpp
+  /// The parts of a complex value, or the bits of an unsigned one.
+  Values toPlain(const Value &value);
+  Value fromPlain(const Values &parts, DType dtype);
+  /// `elementwise` and `convert`, for types that `arith` cannot take as they
+  /// are.
+  Value applyToParts(const std::string &op, const Values &operands,
+                     double scale);
+  Value convertParts(const Value &value, DType dtype);
 
   // Structure.cpp
   Value broadcast(const Value &value, const Type &type, const Shape &dims);

@@ -33,7 +33,7 @@ Value Generator::transpose(const Value &value, const Shape &dims) {
 
 Generator::Attempt Generator::makeIota(const Type &type, int) {
   std::optional<int64_t> dim = chooseDim(type, /*mustBeStatic=*/false);
-  if (!dim || type.dtype == DType::Bool)
+  if (!dim || type.dtype == DType::Bool || isComplex(type.dtype))
     return std::nullopt;
   int64_t extent = type.shape[*dim];
   Type vector{type.dtype, {extent}};
@@ -194,6 +194,8 @@ Value Generator::reduce(const Value &value, const Shape &dims) {
   };
   bool isReal = isFloat(type.dtype);
   double choice = random.unit();
+  if (isComplex(type.dtype) || (isNarrow(type.dtype) && choice >= 0.25))
+    choice = 0.5;
   // The largest of no floats is infinite, which would hide all else.
   if (type.dtype == DType::Bool || (choice < 0.25 && !(isReal && mayBeEmpty)))
     return apply(random.oneOf({"hop.reduce max", "hop.reduce min"}),
