@@ -8,19 +8,21 @@ namespace hop {
 RunStatus Executable::Impl::runOnHost(const BoundArguments &arguments,
                                       std::span<Array> results,
                                       const CallSizes &sizes,
-                                      const MaybeToken &token) {
+                                      const MaybeToken &token,
+                                      CallbackServer &callbacks) {
   llvm::SmallVector<void *, 16> outputs;
   for (Array &result : results)
     outputs.push_back(result.mutableData());
   Workspace workspace(workspaces, sizes.workspaceBytes, /*stream=*/nullptr);
   return run(arguments.getPointers().data(), outputs.data(), workspace.data(),
-             sizes.extents.data(), sizes.tapeCapacity, token);
+             sizes.extents.data(), sizes.tapeCapacity, token, callbacks);
 }
 
 RunStatus Executable::Impl::runOnDevice(const BoundArguments &arguments,
                                         std::span<Array> results,
                                         const CallSizes &sizes,
-                                        const MaybeToken &token) {
+                                        const MaybeToken &token,
+                                        CallbackServer &callbacks) {
   // One block holds the arguments, then the results, then the workspace.
   llvm::SmallVector<size_t, 32> bytes(arguments.getBytes());
   for (const Array &result : results)
@@ -41,7 +43,7 @@ RunStatus Executable::Impl::runOnDevice(const BoundArguments &arguments,
   }
   void *const *outputs = buffers.data() + argumentTypes.size();
   RunStatus status = run(buffers.data(), outputs, next, sizes.extents.data(),
-                         sizes.tapeCapacity, token);
+                         sizes.tapeCapacity, token, callbacks);
   for (auto [i, result] : llvm::enumerate(results)) {
     if (status.code == RunStatus::Ok && result.bytes() != 0)
       throwIfError(
@@ -91,11 +93,13 @@ void Executable::Impl::runToTheEnd(
 
 void Executable::Impl::call(const BoundArguments &arguments,
                             std::span<Array> results, const MaybeToken &token) {
+  CallbackServer callbacks(memory);
   runToTheEnd(arguments, [&](const CallSizes &sizes) {
     for (auto [result, type] : llvm::zip(results, sizes.resultTypes))
       result = Array::uninitialized(type);
-    return memory.isHost() ? runOnHost(arguments, results, sizes, token)
-                           : runOnDevice(arguments, results, sizes, token);
+    return memory.isHost()
+               ? runOnHost(arguments, results, sizes, token, callbacks)
+               : runOnDevice(arguments, results, sizes, token, callbacks);
   });
 }
 
@@ -120,6 +124,7 @@ Executable::Impl::callOnDevice(const std::vector<DeviceArray> &given,
   BoundArguments arguments(argumentTypes, views);
 
   std::vector<DeviceArray> results;
+  CallbackServer callbacks(memory);
   runToTheEnd(arguments, [&](const CallSizes &sizes) {
     llvm::SmallVector<void *, 16> outputs;
     results.clear();
@@ -131,7 +136,7 @@ Executable::Impl::callOnDevice(const std::vector<DeviceArray> &given,
     // the two.
     Workspace workspace(workspaces, sizes.workspaceBytes, stream);
     return run(arguments.getPointers().data(), outputs.data(), workspace.data(),
-               sizes.extents.data(), sizes.tapeCapacity, token,
+               sizes.extents.data(), sizes.tapeCapacity, token, callbacks,
                stream ? std::optional(stream) : std::nullopt);
   });
   return results;

@@ -67,6 +67,11 @@ inline mlir::func::FuncOp onlyFunction(mlir::ModuleOp module) {
   return *module.getOps<mlir::func::FuncOp>().begin();
 }
 
+/// Applies `change`, which fails with a diagnostic, to a copy of `function`.
+Function
+transform(const Function &function,
+          llvm::function_ref<mlir::LogicalResult(mlir::func::FuncOp)> change);
+
 } // namespace hop
 
 #endif // HOP_API_COMPILERCONTEXT_H

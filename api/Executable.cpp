@@ -42,8 +42,11 @@ RunStatus Executable::Impl::run(const void *const *arguments,
                                 void *const *results, void *workspace,
                                 const int64_t *extents, int64_t capacity,
                                 const MaybeToken &token,
+                                CallbackServer &callbacks,
                                 std::optional<void *> stream) const {
-  mlir::hop::CallContext context{.extents = extents, .tapeCapacity = capacity};
+  mlir::hop::CallbackContext whole{
+      .call = {.extents = extents, .tapeCapacity = capacity}};
+  mlir::hop::CallContext &context = whole.call;
   if (stream)
     context.stream = nameStream(*stream);
   std::optional<CancelWatch> watch;
@@ -59,7 +62,11 @@ RunStatus Executable::Impl::run(const void *const *arguments,
       withConstants.push_back(constant.get());
     arguments = withConstants.data();
   }
-  switch (valueOrThrow(program->run(arguments, results, workspace, context))) {
+  callbacks.attach(whole);
+  Status status =
+      valueOrThrow(program->run(arguments, results, workspace, context));
+  callbacks.rethrow();
+  switch (status) {
   case Status::Ok:
     return {RunStatus::Ok};
   case Status::TripLimit:
@@ -137,9 +144,10 @@ RunStatus Executable::run(const Buffers &buffers) const {
       !llvm::isAddrAligned(llvm::Align(kWorkspaceAlignment), workspace))
     throw Error(text("the workspace must start at a multiple of ",
                      kWorkspaceAlignment, ", but is at ", workspace));
+  CallbackServer callbacks(memoryOf(target()));
   return state->run(buffers.arguments.data(), buffers.results.data(), workspace,
                     buffers.extents.data(), buffers.tapeCapacity, cancelToken,
-                    buffers.stream);
+                    callbacks, buffers.stream);
 }
 
 } // namespace hop

@@ -5,6 +5,7 @@
 
 #include "api/BoundArguments.h"
 #include "api/CallSizes.h"
+#include "api/Callbacks.h"
 #include "api/Constant.h"
 #include "api/TargetImpl.h"
 #include "api/Workspace.h"
@@ -26,7 +27,7 @@ public:
   /// One attempt, in memory that suits the program.
   RunStatus run(const void *const *arguments, void *const *results,
                 void *workspace, const int64_t *extents, int64_t capacity,
-                const MaybeToken &token,
+                const MaybeToken &token, CallbackServer &callbacks,
                 std::optional<void *> stream = {}) const;
   /// This and `callOnDevice` allocate what they need; see Call.cpp.
   void call(const BoundArguments &arguments, std::span<Array> results,
@@ -48,10 +49,11 @@ public:
 
 private:
   RunStatus runOnHost(const BoundArguments &arguments, std::span<Array> results,
-                      const CallSizes &sizes, const MaybeToken &token);
+                      const CallSizes &sizes, const MaybeToken &token,
+                      CallbackServer &callbacks);
   RunStatus runOnDevice(const BoundArguments &arguments,
                         std::span<Array> results, const CallSizes &sizes,
-                        const MaybeToken &token);
+                        const MaybeToken &token, CallbackServer &callbacks);
   /// Repeats `attempt`, for which it works out the sizes, until the tapes fit.
   void runToTheEnd(const BoundArguments &arguments,
                    llvm::function_ref<RunStatus(const CallSizes &)> attempt);

@@ -5,6 +5,7 @@
 #include "api/CompilerContext.h"
 #include "api/Messages.h"
 #include "backends/common/aot/ExtentCheck.h"
+#include "lib/import/Support.h"
 #include "llvm/ADT/StringExtras.h"
 
 namespace hop {
@@ -35,6 +36,9 @@ struct Build {
     checkName(options.name);
     const BackendKind &backend = findLibraryBackend(options.target);
     mlir::OwningOpRef<mlir::ModuleOp> module = context.loadWhole(function);
+    if (failed(mlir::hop::checkNoCallbacks(onlyFunction(*module),
+                                           "built ahead of time")))
+      throw Error(context.takeErrors());
     embedConstants(onlyFunction(*module), function.impl().constants);
     mlir::FunctionType type = onlyFunction(*module).getFunctionType();
     auto check = mlir::hop::emitExtentCheck(onlyFunction(*module));

@@ -5,6 +5,7 @@
 #include "backends/common/codegen/Lowering.h"
 #include "hop/transforms.h"
 #include "lib/autodiff/partition/Split.h"
+#include "lib/import/Support.h"
 #include "lib/transforms/simplify/Simplify.h"
 
 namespace hop {
@@ -42,6 +43,9 @@ SplitVjp splitVjp(const Function &function, const std::vector<int64_t> &wrt,
   // A flip around a scan can no longer be folded once the gradient reads the
   // scan's own output, which would then be stored twice.
   mlir::OwningOpRef<mlir::ModuleOp> module = context.load(function);
+  if (failed(mlir::hop::checkNoCallbacks(onlyFunction(*module),
+                                         "split into two passes")))
+    throw Error(context.takeErrors());
   mlir::hop::canonicalize(*module);
   Function whole =
       vjp(context.save(*module, {}, function.impl().constants), wrt, where);

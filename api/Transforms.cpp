@@ -11,8 +11,7 @@ namespace hop {
 
 using mlir::hop::DifferentiateMode;
 
-/// Applies `change`, which fails with a diagnostic, to a copy of `function`.
-static Function
+Function
 transform(const Function &function,
           llvm::function_ref<mlir::LogicalResult(mlir::func::FuncOp)> change) {
   CompilerContext context;
@@ -38,7 +37,7 @@ static void checkPositions(const Function &function,
     if (position < 0 || position >= std::ssize(types))
       throw Error(text(refusal, "the function takes ",
                        counted(types.size(), "argument"), ", numbered from 0"));
-    if (!isFloat(types[position].dtype))
+    if (!isInexact(types[position].dtype))
       throw Error(
           text(refusal, "expected floats, but it is a ", types[position]));
     if (llvm::count(wrt, position) > 1)
@@ -51,6 +50,10 @@ static void checkLoss(const Function &function, bool mustBeScalar,
   if (function.resultTypes().empty())
     throw Error(text(where, ": the function has no result to differentiate"));
   const Type &loss = function.resultTypes().front();
+  if (isComplex(loss.dtype))
+    throw Error(text(where,
+                     ": a gradient needs a real first result, but it is a ",
+                     loss, "; take its real part, or use vjp"));
   if (!isFloat(loss.dtype))
     throw Error(text(where,
                      ": a gradient needs a first result of floats, but "
@@ -62,28 +65,39 @@ static void checkLoss(const Function &function, bool mustBeScalar,
                      "; sum it, or use vjp"));
 }
 
+/// The positions in the IR, where the captures come first.
+static llvm::SmallVector<unsigned>
+locateArguments(const Function &function, const std::vector<int64_t> &wrt,
+                Location where) {
+  checkPositions(function, wrt, where);
+  return llvm::map_to_vector(wrt, [&](int64_t position) {
+    return unsigned(function.impl().captures.size() + position);
+  });
+}
+
 static Function differentiate(const Function &function,
                               const std::vector<int64_t> &wrt,
                               DifferentiateMode mode, Location where) {
-  checkPositions(function, wrt, where);
-  mlir::hop::DifferentiateOptions options;
-  options.mode = mode;
-  for (int64_t position : wrt)
-    options.wrt.push_back(function.impl().captures.size() + position);
+  mlir::hop::DifferentiateOptions options{locateArguments(function, wrt, where),
+                                          mode};
   return transform(function, [&](mlir::func::FuncOp op) {
     return mlir::hop::differentiate(op, options);
   });
 }
 
+/// `derived`, without the results of `original` that it begins with.
+static Function dropValues(const Function &derived, const Function &original) {
+  size_t numValues = original.resultTypes().size();
+  return transform(derived, [&](mlir::func::FuncOp op) {
+    op.front().getTerminator()->eraseOperands(0, numValues);
+    llvm::BitVector values(op.getNumResults());
+    return op.eraseResults(values.set(0, numValues));
+  });
+}
+
 Function grad(const Function &function, const std::vector<int64_t> &wrt,
               Location where) {
-  size_t numValues = function.resultTypes().size();
-  return transform(valueAndGrad(function, wrt, where),
-                   [&](mlir::func::FuncOp op) {
-                     op.front().getTerminator()->eraseOperands(0, numValues);
-                     llvm::BitVector values(op.getNumResults());
-                     return op.eraseResults(values.set(0, numValues));
-                   });
+  return dropValues(valueAndGrad(function, wrt, where), function);
 }
 
 Function valueAndGrad(const Function &function, const std::vector<int64_t> &wrt,
@@ -101,6 +115,24 @@ Function valueAndGradOfSum(const Function &function,
 Function vjp(const Function &function, const std::vector<int64_t> &wrt,
              Location where) {
   return differentiate(function, wrt, DifferentiateMode::Vjp, where);
+}
+
+Function jvp(const Function &function, const std::vector<int64_t> &wrt,
+             Location where) {
+  llvm::SmallVector<unsigned> positions = locateArguments(function, wrt, where);
+  return transform(function, [&](mlir::func::FuncOp op) {
+    return mlir::hop::differentiateForward(op, positions);
+  });
+}
+
+Function jacfwd(const Function &function, const std::vector<int64_t> &wrt,
+                Location where) {
+  return dropValues(valueAndJacfwd(function, wrt, where), function);
+}
+
+Function hessian(const Function &function, const std::vector<int64_t> &wrt,
+                 Location where) {
+  return jacfwd(grad(function, wrt, where), wrt, where);
 }
 
 /// The position of a new axis in `type`; a negative one counts from the end.
@@ -144,6 +176,13 @@ Function vmap(const Function &function, const VmapOptions &given,
   for (auto [i, axis] : llvm::enumerate(given.outAxes))
     options.resultAxes.push_back(
         resolveNewAxis(axis, results[i], text("result ", i), where));
+  for (int64_t position : given.sharedResults) {
+    if (position < 0 || position >= std::ssize(results))
+      throw Error(text(where, ": vmap: cannot share result ", position,
+                       ": the function has ", counted(results.size(), "result"),
+                       ", numbered from 0"));
+    options.sharedResults.push_back(position);
+  }
   return transform(function, [&](mlir::func::FuncOp op) {
     return mlir::hop::vectorize(op, options);
   });

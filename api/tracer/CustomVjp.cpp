@@ -21,6 +21,13 @@ static Values traceRegion(mlir::Region &region, mlir::TypeRange types,
   return yielded;
 }
 
+static Tensors wrapResults(mlir::Operation *op) {
+  Tensors results;
+  for (Value result : op->getResults())
+    results.push_back(wrap(result));
+  return results;
+}
+
 static Tensors checkCotangents(const Tensors &inputs, Tensors cotangents) {
   if (cotangents.size() != inputs.size())
     fail("expected the backward rule to give ",
@@ -69,10 +76,66 @@ flat::customVjp(const Tensors &inputs,
   custom.getForward().takeBody(draft.getForward());
   custom.getBackward().takeBody(draft.getBackward());
   draft.erase();
-  Tensors results;
-  for (Value result : custom.getResults())
-    results.push_back(wrap(result));
-  return results;
+  return wrapResults(custom);
+}
+
+static Tensors checkTangents(const Tensors &results, Tensors tangents) {
+  if (tangents.size() != results.size())
+    fail("expected the rule to give ", counted(results.size(), "tangent"),
+         ", one for each result, but got ", tangents.size());
+  for (auto [position, result, tangent] : llvm::enumerate(results, tangents)) {
+    tangent = adaptWeak(asTensor(tangent), result.dtype());
+    if (tangent.type() != result.type())
+      fail("result ", position, " is ", result.type(),
+           ", but the rule gives it a tangent of ", tangent.type());
+  }
+  return tangents;
+}
+
+Tensors flat::customJvp(const Tensors &inputs, const Body &function,
+                        const TangentRule &rule, Location where) {
+  using mlir::hop::CustomJvpOp;
+  OpScope op("customJvp", where);
+  auto draft = CustomJvpOp::create(builder(), {}, valuesOf(inputs));
+  Values yielded = traceRegion(
+      draft.getPrimal(), draft.getOperandTypes(),
+      [&](const Tensors &given) { return op.callBody(function, given); });
+  auto custom = CustomJvpOp::create(
+      builder(), mlir::ValueRange(yielded).getTypes(), draft.getInputs());
+  custom.getPrimal().takeBody(draft.getPrimal());
+  draft.erase();
+
+  Values models = custom.getRuleOperands(custom.getInputs());
+  traceRegion(custom.getRule(), mlir::ValueRange(models).getTypes(),
+              [&](const Tensors &given) {
+                auto first = given.begin() + std::ssize(inputs);
+                auto last = given.end() - std::ssize(inputs);
+                Tensors results(first, last);
+                return checkTangents(
+                    results, op.callBody(rule, Tensors(given.begin(), first),
+                                         results, Tensors(last, given.end())));
+              });
+  return wrapResults(custom);
+}
+
+/// Looks through the inputs of rules.
+static Value findOrigin(Value value) {
+  while (auto argument = mlir::dyn_cast<mlir::BlockArgument>(value)) {
+    auto custom = mlir::dyn_cast<mlir::hop::CustomJvpOp>(
+        argument.getOwner()->getParentOp());
+    if (!custom || argument.getArgNumber() >= custom.getNumOperands())
+      break;
+    value = custom.getOperand(argument.getArgNumber());
+  }
+  return value;
+}
+
+bool detail::areOneValue(const Tensor &first, const Tensor &second) {
+  auto isInScope = [](const Tensor &tensor) {
+    return tensor.impl() && tensor.impl()->lifetime->trace;
+  };
+  return isInScope(first) && isInScope(second) &&
+         findOrigin(first.impl()->value) == findOrigin(second.impl()->value);
 }
 
 } // namespace hop

@@ -178,7 +178,8 @@ TensorsPair flat::scan(
         valuesOf(first), valuesOf(inputs),
         xs.empty() ? resolveExtent(*options.length) : OpFoldResult(),
         options.reverse, traceBody);
-    scan.setCheckpoint(checkpoint);
+    if (checkpoint)
+      scan.setCheckpoint(checkpoint);
     return scan;
   });
 
@@ -186,6 +187,13 @@ TensorsPair flat::scan(
   for (Tensor &y : ys)
     y = moveAxis(y, 0, std::clamp(options.axis, -y.rank(), y.rank() - 1));
   return {last, ys};
+}
+
+void checkpointStep(Location where) {
+  OpScope op("checkpointStep", where);
+  mlir::Region *region = builder().getBlock()->getParent();
+  if (auto scan = region->getParentOfType<mlir::hop::ScanOp>())
+    scan.setCheckpoint(1);
 }
 
 Tensors flat::whileLoop(const Tensors &init,

@@ -4,8 +4,10 @@
 #include "backends/interpreter/ArrayOps.h"
 #include "backends/interpreter/TensorOps.h"
 #include "dialects/hop/Extents.h"
+#include "runtime/CallbackContext.h"
 
 #include <atomic>
+#include <bit>
 
 namespace mlir::hop::interpreter {
 
@@ -71,9 +73,9 @@ Arrays Evaluator::runOp(Operation *op, const OpPlan &opPlan, Arrays operands) {
   if (auto cond = dyn_cast<CondOp>(op))
     return runBlock(
         operands[0].item() ? *cond.getThenBlock() : *cond.getElseBlock(), {});
-  if (auto custom = dyn_cast<CustomVjpOp>(op)) {
-    Arrays yielded = runBlock(*custom.getForwardBlock(), std::move(operands));
-    yielded.truncate(custom.getNumResults());
+  if (hasCustomRule(op)) {
+    Arrays yielded = runBlock(op->getRegion(0).front(), std::move(operands));
+    yielded.truncate(op->getNumResults());
     return yielded;
   }
   if (auto parallel = dyn_cast<ParallelOp>(op))
@@ -95,6 +97,8 @@ Arrays Evaluator::runOp(Operation *op, const OpPlan &opPlan, Arrays operands) {
     stageMask = std::move(operands);
     return {};
   }
+  if (auto callback = dyn_cast<CallbackOp>(op))
+    return runCallback(callback, std::move(operands));
   if (isa<TapeCapacityOp>(op))
     return {Array(DType::I64, {}, context.tapeCapacity)};
   if (isa<CheckTapeOp>(op))
@@ -166,6 +170,28 @@ Arrays Evaluator::runWhileLoop(WhileLoopOp loop, Arrays carries) {
       carries = runBlock(*loop.getBody(), std::move(carries));
   }
   return carries;
+}
+
+Arrays Evaluator::runCallback(CallbackOp callback, Arrays operands) {
+  std::vector<int64_t> words{std::ssize(operands), callback.getNumResults()};
+  for (Value result : callback.getResults())
+    operands.emplace_back(*getDType(result.getType()), shapeOf(result));
+  std::vector<std::vector<std::byte>> buffers;
+  for (const Array &array : operands) {
+    auto bytes = static_cast<int64_t>(::hop::bytesOf(array.getType()));
+    void *data = buffers.emplace_back(bytes * array.read().size()).data();
+    array.store(data);
+    llvm::append_values(words, std::bit_cast<int64_t>(data), bytes,
+                        std::ssize(array.getShape()));
+    llvm::append_range(words, array.getShape());
+  }
+  if (getStatus() == Status::Ok)
+    CallbackContext::of(context).callHost(&context, words.data());
+  Arrays results;
+  for (size_t i : llvm::seq<size_t>(words.front(), operands.size()))
+    results.push_back(Array::load(operands[i].getType(), operands[i].getShape(),
+                                  buffers[i].data()));
+  return results;
 }
 
 Array Evaluator::checkTape(Array trips) {

@@ -30,6 +30,7 @@ private:
   // These two are in KernelOps.cpp.
   Arrays runParallel(ParallelOp parallel, ArrayRef<Array> sizes);
   Arrays runStage(StageOp stage, ArrayRef<Array> operands);
+  Arrays runCallback(CallbackOp callback, Arrays operands);
   Array checkTape(Array trips);
 
   void bind(ValueRange names, Arrays arrays);

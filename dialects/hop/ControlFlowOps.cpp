@@ -1,6 +1,7 @@
 //===- ControlFlowOps.cpp - Verifiers of loops and branches ---------------===//
 
 #include "dialects/hop/HopOps.h"
+#include "mlir/IR/PatternMatch.h"
 
 #define GET_OP_CLASSES
 #include "dialects/hop/ControlFlowOps.cpp.inc"
@@ -224,16 +225,18 @@ LogicalResult WhileLoopOp::verifyRegions() {
   return getCounted() ? verifyCounter(*this) : success();
 }
 
+static LogicalResult expectTypes(Operation *op, StringRef what,
+                                 TypeRange actual, TypeRange expected) {
+  if (llvm::equal(actual, expected))
+    return success();
+  return op->emitOpError() << "expects " << what << " (" << expected
+                           << "), but got (" << actual << ")";
+}
+
 LogicalResult CustomVjpOp::verifyRegions() {
   if (failed(verifyEndsInYield(*this)))
     return failure();
-  auto expect = [&](StringRef what, TypeRange actual,
-                    TypeRange expected) -> LogicalResult {
-    if (llvm::equal(actual, expected))
-      return success();
-    return emitOpError() << "expects " << what << " (" << expected
-                         << "), but got (" << actual << ")";
-  };
+  auto expect = std::bind_front(expectTypes, getOperation());
   TypeRange yielded = getForwardBlock()->back().getOperandTypes();
   if (failed(expect("its first region to take",
                     getForwardBlock()->getArgumentTypes(),
@@ -252,6 +255,64 @@ LogicalResult CustomVjpOp::verifyRegions() {
   return expect("its backward region to yield",
                 getBackwardBlock()->back().getOperandTypes(),
                 getOperandTypes());
+}
+
+SmallVector<Value> CustomJvpOp::getRuleOperands(ValueRange tangents) {
+  SmallVector<Value> operands(getInputs());
+  llvm::append_range(operands, getResults());
+  llvm::append_range(operands, tangents);
+  return operands;
+}
+
+LogicalResult CustomJvpOp::verifyRegions() {
+  auto expect = std::bind_front(expectTypes, getOperation());
+  SmallVector<Value> given = getRuleOperands(getInputs());
+  return failure(
+      failed(verifyEndsInYield(*this)) ||
+      failed(expect("its first region to take",
+                    getPrimalBlock()->getArgumentTypes(), getOperandTypes())) ||
+      failed(expect("its first region to yield",
+                    getPrimalBlock()->back().getOperandTypes(),
+                    getResultTypes())) ||
+      failed(expect("its tangent region to take",
+                    getRuleBlock()->getArgumentTypes(), ValueRange(given))) ||
+      failed(expect("its tangent region to yield",
+                    getRuleBlock()->back().getOperandTypes(),
+                    getResultTypes())));
+}
+
+LogicalResult CallbackOp::verify() {
+  if (rankOf(getHandle()) != 0 || !elementTypeOf(getHandle()).isInteger(64))
+    return emitOpError() << "expects a handle of one i64, but got "
+                         << getHandle().getType();
+  for (Value result : getResults()) {
+    if (!shapedType(result).hasStaticShape())
+      return emitOpError() << "expects results of static shapes, but got "
+                           << result.getType();
+  }
+  return success();
+}
+
+void CallbackOp::getEffects(
+    SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
+  // Even a pure one must stay on the host's thread, and in its branch.
+  effects.emplace_back(MemoryEffects::Write::get());
+  for (OpOperand &operand : getOperation()->getOpOperands()) {
+    if (!isa<MemRefType>(operand.get().getType()))
+      continue;
+    if (operand.getOperandNumber() > getInputs().size())
+      effects.emplace_back(MemoryEffects::Write::get(), &operand);
+    else
+      effects.emplace_back(MemoryEffects::Read::get(), &operand);
+  }
+}
+
+LogicalResult CallbackOp::canonicalize(CallbackOp op,
+                                       PatternRewriter &rewriter) {
+  if (op.getNumResults() == 0 || !op.use_empty())
+    return failure();
+  rewriter.eraseOp(op);
+  return success();
 }
 
 } // namespace mlir::hop

@@ -213,6 +213,73 @@ def Hop_CustomVjpOp : Hop_Op<"custom_vjp", [RecursivelySpeculatable,
   let hasRegionVerifier = 1;
 }
 
+def Hop_CustomJvpOp : Hop_Op<"custom_jvp", [RecursivelySpeculatable,
+                                            RecursiveMemoryEffects]> {
+  let summary = "A computation with a forward derivative rule of the user's own";
+  let description = [{
+    The first region takes the inputs and yields the results. The second takes
+    the inputs, the results and a tangent for each input, and yields a tangent
+    for each result. A tangent of integers or bools is 0. Reverse mode
+    transposes the rule, which must then be linear in the tangents. A value that
+    the first region captures gets no derivative through it, so it must not need
+    one.
+
+    ```mlir
+    %y = hop.custom_jvp %x : (tensor<f32>) -> tensor<f32> {
+    ^bb0(%in: tensor<f32>):
+      %out = math.exp %in : tensor<f32>
+      hop.yield %out : tensor<f32>
+    } tangent {
+    ^bb0(%in: tensor<f32>, %out: tensor<f32>, %dx: tensor<f32>):
+      %dy = arith.mulf %out, %dx : tensor<f32>
+      hop.yield %dy : tensor<f32>
+    }
+    ```
+  }];
+  let arguments = (ins Variadic<Hop_Tensor>:$inputs);
+  let results = (outs Variadic<Hop_Tensor>:$results);
+  let regions = (region SizedRegion<1>:$primal, SizedRegion<1>:$rule);
+  let assemblyFormat = [{
+    $inputs `:` functional-type($inputs, $results) attr-dict-with-keyword
+    $primal `tangent` $rule
+  }];
+  let extraClassDeclaration = [{
+    Block *getPrimalBlock() { return &getPrimal().front(); }
+    Block *getRuleBlock() { return &getRule().front(); }
+    /// The inputs, the results and `tangents`.
+    SmallVector<Value> getRuleOperands(ValueRange tangents);
+  }];
+  let hasRegionVerifier = 1;
+}
+
+def Hop_CallbackOp : Hop_Op<"callback", [AttrSizedOperandSegments,
+    DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
+  let summary = "Calls a function of the process that traced the program";
+  let description = [{
+    `handle` stands for the function, and means nothing to another process, so a
+    program that is read from text or built ahead of time cannot have this op.
+
+    Without results, it runs exactly once each time that control reaches it, in
+    the order of the program. With results, the function must be pure: the op is
+    dropped if they have no use, and a gradient may run it again. On buffers the
+    results are written to `outs`.
+
+    ```mlir
+    hop.callback %handle(%x) : tensor<i64>, (tensor<4xf32>) -> ()
+    ```
+  }];
+  let arguments = (ins Hop_TensorOrBuffer:$handle,
+                       Variadic<Hop_TensorOrBuffer>:$inputs,
+                       Variadic<Hop_Buffer>:$outs);
+  let results = (outs Variadic<Hop_Tensor>:$results);
+  let assemblyFormat = [{
+    $handle `(` $inputs `)` (`outs` `(` $outs^ `:` type($outs) `)`)? attr-dict
+    `:` type($handle) `,` functional-type($inputs, $results)
+  }];
+  let hasVerifier = 1;
+  let hasCanonicalizeMethod = 1;
+}
+
 def Hop_TapeCapacityOp : Hop_Op<"tape_capacity", [Pure]> {
   let summary = "The number of trips that the caller has made room for";
   let description = [{

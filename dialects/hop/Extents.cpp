@@ -19,6 +19,8 @@ static ExtentSource stepFromArgument(BlockArgument argument, int64_t dim) {
   if (auto custom = dyn_cast_if_present<CustomVjpOp>(owner);
       custom && argument.getOwner() == custom.getForwardBlock())
     return DimRef{custom.getInputs()[number], dim};
+  if (auto custom = dyn_cast_if_present<CustomJvpOp>(owner))
+    return DimRef{custom.getRuleOperands(custom.getInputs())[number], dim};
   return DimRef{argument, dim};
 }
 
@@ -61,7 +63,7 @@ static ExtentSource step(DimRef dimension) {
         return DimRef{loop.getInits()[number], dim};
       })
       .Case([&](ParallelOp op) { return stepFromJoin(op, number, dim); })
-      .Case<CondOp, CustomVjpOp>([&](Operation *op) {
+      .Case<CondOp, CustomVjpOp, CustomJvpOp>([&](Operation *op) {
         return DimRef{op->getRegion(0).front().back().getOperand(number), dim};
       })
       .Default([&](Operation *op) -> ExtentSource {

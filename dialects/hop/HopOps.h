@@ -94,6 +94,15 @@ bool isElementwise(Operation *op);
 /// share of them and adding the results gives the result for their totals.
 SmallVector<OpOperand *> getLinearOperands(Operation *op);
 
+/// Whether `op` is a `hop.custom_vjp` or a `hop.custom_jvp`. Its first region
+/// takes the operands and begins by yielding the results; its second is a rule.
+inline bool hasCustomRule(Operation *op) {
+  return isa<CustomVjpOp, CustomJvpOp>(op);
+}
+
+/// Whether `op` is a `hop.callback`, or holds one.
+bool callsHost(Operation *op);
+
 /// Checks that the result is the first operand without `dims`.
 LogicalResult verifyReduction(Operation *op, ArrayRef<int64_t> dims);
 

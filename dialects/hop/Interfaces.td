@@ -76,6 +76,13 @@ def CompoundOp : Hop_Interface<"CompoundOp"> {
     InterfaceMethod<"Gives the cotangent of each operand, or null for none.",
       "::llvm::SmallVector<::mlir::Value>", "pullBack",
       (ins "::mlir::hop::TensorBuilder &":$b, "::mlir::Value":$cotangent)>,
+    InterfaceMethod<[{
+        Gives the tangent of the result. `tangents` has that of each operand, or
+        null for none; at least one is not null.
+      }],
+      "::mlir::Value", "pushForward",
+      (ins "::mlir::hop::TensorBuilder &":$b,
+           "::llvm::ArrayRef<::mlir::Value>":$tangents)>,
   ];
 }
 

@@ -51,6 +51,8 @@ inline constexpr Mark<HopDialect::ElementsAttrHelper> kElements;
 //===--- From differentiation ---===//
 
 /// On the arguments and the results that the latest differentiation added.
+/// `kGradient` is also on a `hop.custom_vjp` that reverse mode has been
+/// through.
 inline constexpr Mark<HopDialect::CotangentAttrHelper> kCotangent;
 inline constexpr Mark<HopDialect::GradientAttrHelper> kGradient;
 

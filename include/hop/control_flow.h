@@ -73,6 +73,10 @@ HOP_API Tensors
 customVjp(const Tensors &inputs,
           const std::function<TensorsPair(const Tensors &)> &forward,
           const BinaryBody &backward, Location where = {});
+using TangentRule = std::function<Tensors(
+    const Tensors &inputs, const Tensors &results, const Tensors &tangents)>;
+HOP_API Tensors customJvp(const Tensors &inputs, const Body &function,
+                          const TangentRule &rule, Location where = {});
 
 } // namespace flat
 
@@ -82,6 +86,10 @@ namespace detail {
 /// one. No axis of its arguments but the batch's may have the extent `rows`.
 HOP_API bool isRowwise(const Function &ofBatch, int64_t rows,
                        const Function &ofRow);
+
+/// Whether two tensors are known to be one value. What a rule of `customJvp`
+/// gets as an input is that input.
+HOP_API bool areOneValue(const Tensor &first, const Tensor &second);
 
 /// The type of element `I` of the pair that a body returns.
 template <size_t I, typename Body, typename... Trees>
@@ -225,6 +233,32 @@ auto customVjp(const Inputs &inputs, Forward &&forward, Backward &&backward,
   return result.unflatten(
       flat::customVjp(flatten(inputs, where), compute, pullBack, where));
 }
+
+/// `function(inputs)`, with a derivative rule of your own for both modes.
+/// `rule(inputs, result, tangents)` gives the tangent of the result, and must
+/// be linear in `tangents`. Higher derivatives use the rule again for `result`.
+/// Pass in `inputs` all that needs a derivative.
+template <typename Inputs, typename Body, typename Rule>
+auto customJvp(const Inputs &inputs, Body &&function, Rule &&rule,
+               Location where = {}) {
+  using namespace detail;
+  Form<Returned<Body, Inputs>> result;
+  auto compute = [&](const Tensors &leaves) {
+    return result.flatten(function(unflatten(inputs, leaves)), where);
+  };
+  auto pushForward = [&](const Tensors &leaves, const Tensors &results,
+                         const Tensors &tangents) {
+    return flatten(rule(unflatten(inputs, leaves), result.unflatten(results),
+                        unflatten(inputs, tangents)),
+                   where);
+  };
+  return result.unflatten(
+      flat::customJvp(flatten(inputs, where), compute, pushForward, where));
+}
+
+/// Gives the innermost scan that is being traced a checkpoint of 1, unless its
+/// options name one. Outside a scan it does nothing.
+HOP_API void checkpointStep(Location where = {});
 
 } // namespace hop
 

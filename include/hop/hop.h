@@ -7,6 +7,7 @@
 #include "hop/array.h"
 #include "hop/cancel.h"
 #include "hop/control_flow.h"
+#include "hop/debug.h"
 #include "hop/device_array.h"
 #include "hop/error.h"
 #include "hop/executable.h"

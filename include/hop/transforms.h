@@ -35,6 +35,30 @@ HOP_API Function vjp(const Function &function,
                      const std::vector<int64_t> &wrt = {0},
                      Location where = {});
 
+/// Forward mode, which keeps no tape. Takes the arguments and then a tangent
+/// for each in `wrt`. Gives the results and then the tangent of each float
+/// result.
+HOP_API Function jvp(const Function &function,
+                     const std::vector<int64_t> &wrt = {0},
+                     Location where = {});
+
+/// Gives the Jacobian `[result..., argument...]` of the first float result in
+/// each of `wrt`, then those of the second, and so on. The function itself runs
+/// once. The arguments in `wrt` must have no `?`.
+HOP_API Function jacfwd(const Function &function,
+                        const std::vector<int64_t> &wrt = {0},
+                        Location where = {});
+
+/// Gives all the results of `function`, and then what `jacfwd` gives.
+HOP_API Function valueAndJacfwd(const Function &function,
+                                const std::vector<int64_t> &wrt = {0},
+                                Location where = {});
+
+/// `jacfwd` of `grad`: a block of second derivatives for each pair from `wrt`.
+HOP_API Function hessian(const Function &function,
+                         const std::vector<int64_t> &wrt = {0},
+                         Location where = {});
+
 /// What `vjp` computes, as two functions, for a caller that has the cotangents
 /// only after the forward pass: another framework's autograd, say.
 struct SplitVjp {
@@ -60,6 +84,9 @@ struct VmapOptions {
   std::vector<int64_t> outAxes = {};
   /// The extent of the batch axis.
   int64_t size = dynamic;
+  /// The positions of results that get no batch axis. It is an error if one
+  /// depends on a mapped argument.
+  std::vector<int64_t> sharedResults = {};
 };
 
 /// Gives for each row of a batch what `function` gives for that row. Each row

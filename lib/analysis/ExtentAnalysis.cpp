@@ -222,8 +222,12 @@ private:
     bind(block.getArguments(), arguments);
     for (Operation &op : block.without_terminator()) {
       llvm::TypeSwitch<Operation *>(&op)
-          .Case<ScanOp, CondOp, WhileLoopOp, CustomVjpOp>(
+          .Case<ScanOp, CondOp, WhileLoopOp, CustomVjpOp, CustomJvpOp>(
               [&](auto control) { visitControlFlow(control); })
+          .Case([&](CallbackOp callback) {
+            for (Value value : callback.getResults())
+              shapes[value] = makeShape(value, /*getDynamic=*/nullptr);
+          })
           .Default([&](Operation *plain) {
             if (isa<TensorType>(plain->getResult(0).getType()))
               visitTensorOp(plain);
@@ -314,6 +318,15 @@ private:
     std::rotate(given.begin(), given.begin() + custom.getNumResults(),
                 given.end());
     requireEqual(custom, inputs, visit(*custom.getBackwardBlock(), given));
+  }
+
+  void visitControlFlow(CustomJvpOp custom) {
+    SmallVector<SymbolicShape> results =
+        visit(*custom.getPrimalBlock(), shapesOf(custom.getInputs()));
+    bind(custom.getResults(), results);
+    requireEqual(custom, results,
+                 visit(*custom.getRuleBlock(),
+                       shapesOf(custom.getRuleOperands(custom.getInputs()))));
   }
 
   ExtentRules result;

@@ -28,16 +28,15 @@ static Values getDependents(OpOperand &use) {
     return followLoop(*loop, use);
   if (isYield) {
     unsigned number = use.getOperandNumber();
-    auto custom = dyn_cast<CustomVjpOp>(owner);
     if (number >= owner->getNumResults() ||
-        (custom && op->getBlock() == custom.getBackwardBlock()))
+        (hasCustomRule(owner) && op->getParentRegion() != &owner->getRegion(0)))
       return {};
     return {owner->getResult(number)};
   }
   if (auto rule = dyn_cast<DifferentiableOp>(op);
       rule && rule.hasZeroDerivative())
     return {};
-  return llvm::filter_to_vector(Values(op->getResults()), isFloat);
+  return llvm::filter_to_vector(Values(op->getResults()), isInexact);
 }
 
 Activity::Activity(ValueRange inputs, ValueRange outputs) {
@@ -75,6 +74,17 @@ SmallVector<Value> Activity::getActiveCaptures(Operation *op) const {
       captures.insert(use->get());
   });
   return Values(captures.getArrayRef());
+}
+
+LogicalResult Activity::checkCaptures(Operation *op) const {
+  Values captures = getActiveCaptures(op);
+  if (captures.empty())
+    return success();
+  InFlightDiagnostic error = op->emitOpError(
+      "captures a value that needs a gradient, which its rule cannot give; "
+      "pass the value as an input, or through hop.stop_gradient");
+  error.attachNote(captures.front().getLoc()) << "the captured value";
+  return error;
 }
 
 void Activity::extendToCopies(const IRMapping &copies) {

@@ -20,6 +20,10 @@ public:
   /// The outer values that get a gradient through the regions of `op`.
   SmallVector<Value> getActiveCaptures(Operation *op) const;
 
+  /// Fails, with a diagnostic, if `op` has a rule of the user's own and
+  /// captures an active value.
+  LogicalResult checkCaptures(Operation *op) const;
+
   /// Makes the copy of each active value active too.
   void extendToCopies(const IRMapping &copies);
 

@@ -29,11 +29,14 @@ namespace mlir::hop {
 using Values = SmallVector<Value>;
 
 static bool isFloatTensor(Value value) {
-  return isa<RankedTensorType>(value.getType()) && isFloat(value);
+  return isa<RankedTensorType>(value.getType()) && isInexact(value);
 }
 
-static FailureOr<Values> getInputs(func::FuncOp function,
-                                   ArrayRef<unsigned> wrt) {
+FailureOr<Values> getVariables(func::FuncOp function, ArrayRef<unsigned> wrt) {
+  function.getContext()->loadDialect<HopDialect>();
+  if (!function.getBody().hasOneBlock())
+    return function.emitError(
+        "cannot differentiate a function whose body is not one block");
   Values arguments(function.getArguments());
   Values inputs;
   if (wrt.empty())
@@ -65,7 +68,7 @@ static FailureOr<Values> getOutputs(func::FuncOp function,
   if (results.empty())
     return function.emitError(
         "cannot take the gradient of a function that has no result");
-  if (!isFloatTensor(results.front()))
+  if (!isFloatTensor(results.front()) || isComplex(results.front()))
     return function.emitError()
            << "cannot take the gradient of the first result: expected a float "
               "tensor, but got "
@@ -107,11 +110,13 @@ static void hoistViews(func::FuncOp function) {
 }
 
 static bool isTape(Value value) {
-  if (rankOf(value) == 0 || !shapedType(value).isDynamicDim(0))
-    return false;
-  auto source = traceExtent({value, 0});
-  auto *extent = std::get_if<Value>(&source);
-  return extent && extent->getDefiningOp<TapeCapacityOp>();
+  return llvm::any_of(llvm::seq(rankOf(value)), [&](int64_t dim) {
+    if (!shapedType(value).isDynamicDim(dim))
+      return false;
+    auto source = traceExtent({value, dim});
+    auto *extent = std::get_if<Value>(&source);
+    return extent && extent->getDefiningOp<TapeCapacityOp>();
+  });
 }
 
 /// A loop whose derivative reads none of its carries is left with no tape, and
@@ -187,13 +192,19 @@ static LogicalResult appendBackwardPass(func::FuncOp function,
   return success();
 }
 
+void dropCallbacks(Operation *root) {
+  if (isa<CallbackOp>(root) && root->getNumResults() == 0)
+    return root->erase();
+  MutableArrayRef<Region> regions = root->getRegions();
+  for (Region &region : hasCustomRule(root) ? regions.take_front() : regions) {
+    for (Operation &op : llvm::make_early_inc_range(region.front()))
+      dropCallbacks(&op);
+  }
+}
+
 LogicalResult differentiate(func::FuncOp function,
                             const DifferentiateOptions &options) {
-  function.getContext()->loadDialect<HopDialect>();
-  if (!function.getBody().hasOneBlock())
-    return function.emitError(
-        "cannot differentiate a function whose body is not one block");
-  FailureOr<Values> inputs = getInputs(function, options.wrt);
+  FailureOr<Values> inputs = getVariables(function, options.wrt);
   if (failed(inputs))
     return failure();
   narrowMaskedUpdates(function);
@@ -211,6 +222,7 @@ LogicalResult differentiate(func::FuncOp function,
   // The rules stack every carry and repeat whole bodies, used or not.
   canonicalize(function);
   dropNeedlessChecks(function);
+  function.walk([](CustomVjpOp op) { kGradient.set(op); });
   return success();
 }
 

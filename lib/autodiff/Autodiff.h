@@ -1,4 +1,4 @@
-//===- Autodiff.h - Reverse-mode differentiation ----------------*- C++ -*-===//
+//===- Autodiff.h - Differentiation, in both modes --------------*- C++ -*-===//
 
 #ifndef HOP_LIB_AUTODIFF_AUTODIFF_H
 #define HOP_LIB_AUTODIFF_AUTODIFF_H
@@ -28,6 +28,21 @@ struct DifferentiateOptions {
 /// emitted a diagnostic, and the function is not fit for use.
 LogicalResult differentiate(func::FuncOp function,
                             const DifferentiateOptions &options);
+
+/// Forward mode. Makes `function` take a tangent for each of `wrt` after its
+/// own arguments, and return the tangent of each float result after its own
+/// results. An empty `wrt`, and failure, are as for `differentiate`.
+LogicalResult differentiateForward(func::FuncOp function,
+                                   ArrayRef<unsigned> wrt);
+
+/// The arguments that `wrt` names. Fails, with a diagnostic, unless `function`
+/// can be differentiated in them.
+FailureOr<SmallVector<Value>> getVariables(func::FuncOp function,
+                                           ArrayRef<unsigned> wrt);
+
+/// Erases the callbacks without results from `root`, which repeats work that
+/// has made them already. Those in derivative rules stay.
+void dropCallbacks(Operation *root);
 
 /// Attaches the derivative rules to the ops of hop, arith and math.
 void registerDerivativeRules(DialectRegistry &registry);

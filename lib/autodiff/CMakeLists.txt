@@ -6,6 +6,8 @@ hop_add_library(HopAutodiff
   Adjoint.cpp
   Autodiff.cpp
   DifferentiableOp.cpp
+  ForwardSweep.cpp
+  Jvp.cpp
   ReverseSweep.cpp
   ZeroCotangents.cpp
   checkpoint/Checkpoint.cpp
@@ -23,6 +25,7 @@ hop_add_library(HopAutodiff
   partition/UndoLog.cpp
   partition/WhilePair.cpp
   rules/CondRule.cpp
+  rules/CustomJvpRule.cpp
   rules/CustomVjpRule.cpp
   rules/ElementwiseRules.cpp
   rules/IndexingRules.cpp

@@ -7,6 +7,16 @@
 
 namespace mlir::hop {
 
+Value applyToTangents(Operation *op, ForwardSweep &sweep) {
+  SmallVector<Value> operands =
+      llvm::map_to_vector(op->getOperands(), [&](Value operand) {
+        return isInexact(operand) ? sweep.getTangentOrZeros(operand) : operand;
+      });
+  Operation *copy = sweep.getBuilder().clone(*op);
+  copy->setOperands(operands);
+  return copy->getResult(0);
+}
+
 void registerDerivativeRules(DialectRegistry &registry) {
   // Loading hop has loaded arith and math.
   registry.addExtension(+[](MLIRContext *context, HopDialect *) {
@@ -18,6 +28,7 @@ void registerDerivativeRules(DialectRegistry &registry) {
     attachCondRule(*context);
     attachWhileLoopRule(*context);
     attachCustomVjpRule(*context);
+    attachCustomJvpRule(*context);
   });
 }
 

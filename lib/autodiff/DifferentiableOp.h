@@ -3,22 +3,34 @@
 #ifndef HOP_LIB_AUTODIFF_DIFFERENTIABLEOP_H
 #define HOP_LIB_AUTODIFF_DIFFERENTIABLEOP_H
 
+#include "lib/autodiff/ForwardSweep.h"
 #include "lib/autodiff/ReverseSweep.h"
 
 #include "lib/autodiff/DifferentiableOp.h.inc"
 
 namespace mlir::hop {
 
-template <typename OpT, auto Rule>
-struct RuleModel : DifferentiableOp::ExternalModel<RuleModel<OpT, Rule>, OpT> {
+template <typename OpT, auto PullBack, auto PushForward>
+struct RuleModel
+    : DifferentiableOp::ExternalModel<RuleModel<OpT, PullBack, PushForward>,
+                                      OpT> {
   bool hasZeroDerivative(Operation *) const { return false; }
 
   LogicalResult pullBack(Operation *op, ReverseSweep &sweep) const {
-    if constexpr (std::is_void_v<decltype(Rule(OpT(), sweep))>) {
-      Rule(cast<OpT>(op), sweep);
+    if constexpr (std::is_void_v<decltype(PullBack(OpT(), sweep))>) {
+      PullBack(cast<OpT>(op), sweep);
       return success();
     } else {
-      return Rule(cast<OpT>(op), sweep);
+      return PullBack(cast<OpT>(op), sweep);
+    }
+  }
+
+  LogicalResult pushForward(Operation *op, ForwardSweep &sweep) const {
+    if constexpr (std::is_same_v<decltype(PushForward(OpT(), sweep)), Value>) {
+      sweep.setTangent(op->getResult(0), PushForward(cast<OpT>(op), sweep));
+      return success();
+    } else {
+      return PushForward(cast<OpT>(op), sweep);
     }
   }
 };
@@ -29,13 +41,24 @@ struct ZeroModel : DifferentiableOp::ExternalModel<ZeroModel<OpT>, OpT> {
   LogicalResult pullBack(Operation *, ReverseSweep &) const {
     return success();
   }
+  LogicalResult pushForward(Operation *, ForwardSweep &) const {
+    return success();
+  }
 };
 
-/// `Rule` takes the op and the sweep. It returns a LogicalResult if it can
-/// fail.
-template <typename OpT, auto Rule>
+/// Each rule takes the op and a sweep, and returns a LogicalResult if it can
+/// fail. Otherwise `PushForward` returns the tangent of the only result.
+template <typename OpT, auto PullBack, auto PushForward>
 void attachRule(MLIRContext &context) {
-  OpT::template attachInterface<RuleModel<OpT, Rule>>(context);
+  OpT::template attachInterface<RuleModel<OpT, PullBack, PushForward>>(context);
+}
+
+/// The forward rule of an op that is linear in its floats: the op itself.
+Value applyToTangents(Operation *op, ForwardSweep &sweep);
+
+template <typename OpT, auto PullBack>
+void attachLinearRule(MLIRContext &context) {
+  attachRule<OpT, PullBack, applyToTangents>(context);
 }
 
 template <typename... OpTs>
@@ -51,6 +74,7 @@ void attachScanRule(MLIRContext &context);
 void attachCondRule(MLIRContext &context);
 void attachWhileLoopRule(MLIRContext &context);
 void attachCustomVjpRule(MLIRContext &context);
+void attachCustomJvpRule(MLIRContext &context);
 
 } // namespace mlir::hop
 

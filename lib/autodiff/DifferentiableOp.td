@@ -7,7 +7,7 @@ include "mlir/IR/Interfaces.td"
 
 def DifferentiableOp : OpInterface<"DifferentiableOp"> {
   let cppNamespace = "::mlir::hop";
-  let description = "An op that reverse mode can pass through.";
+  let description = "An op that both modes of differentiation can pass through.";
   let methods = [
     InterfaceMethod<
       "Whether the derivative is zero, so that no gradient passes.",
@@ -18,6 +18,12 @@ def DifferentiableOp : OpInterface<"DifferentiableOp"> {
       }],
       "::llvm::LogicalResult", "pullBack",
       (ins "::mlir::hop::ReverseSweep &":$sweep)>,
+    InterfaceMethod<[{
+        Gives `sweep` the tangents of the op's active results, of which there is
+        at least one.
+      }],
+      "::llvm::LogicalResult", "pushForward",
+      (ins "::mlir::hop::ForwardSweep &":$sweep)>,
   ];
 }
 

@@ -23,6 +23,21 @@ def AutodiffPass : Pass<"hop-autodiff", "::mlir::ModuleOp"> {
   let dependentDialects = ["::mlir::hop::HopDialect"];
 }
 
+def JvpPass : Pass<"hop-jvp", "::mlir::ModuleOp"> {
+  let summary = "Makes a function take and return tangents too";
+  let description = [{
+    Forward mode. The function gains an argument for each of `wrt`, and a result
+    for each float result.
+  }];
+  let options = [
+    Option<"entry", "entry", "std::string", [{""}],
+           "The function; by default `main`, or the only one">,
+    ListOption<"wrt", "wrt", "unsigned",
+               "Argument positions; by default every float argument">,
+  ];
+  let dependentDialects = ["::mlir::hop::HopDialect"];
+}
+
 def CheckpointPass : Pass<"hop-checkpoint", "::mlir::func::FuncOp"> {
   let summary = "Nests each scan that has a checkpoint into segments";
   let description = [{

@@ -1,6 +1,7 @@
 //===- ReverseSweep.cpp - Visits a block backwards ------------------------===//
 
 #include "lib/autodiff/ReverseSweep.h"
+#include "lib/autodiff/Autodiff.h"
 #include "lib/autodiff/DifferentiableOp.h"
 
 namespace mlir::hop {
@@ -82,9 +83,26 @@ LogicalResult ReverseSweep::runOnCopy(Block *block, ValueRange arguments,
   Values yielded = getBuilder().inlineCopy(block, arguments, copies);
   shared.activity.extendToCopies(copies);
   add(yielded, cotangents);
-  return run(llvm::map_to_vector(
-      block->without_terminator(),
-      [&](Operation &op) -> Operation * { return copies.lookup(&op); }));
+  SmallVector<Operation *> ops;
+  for (Operation &op : block->without_terminator()) {
+    Operation *copy = copies.lookup(&op);
+    if (copy->getNumResults() != 0)
+      ops.push_back(copy);
+    dropCallbacks(copy);
+  }
+  return run(ops);
+}
+
+FailureOr<Values> ReverseSweep::runApart(ArrayRef<Operation *> ops,
+                                         ValueRange inputs, ValueRange outputs,
+                                         ArrayRef<Value> cotangents) {
+  Differentiation own{getBuilder(), Activity(inputs, outputs)};
+  ReverseSweep sweep(own);
+  sweep.add(outputs, cotangents);
+  if (failed(sweep.run(ops)))
+    return failure();
+  llvm::append_range(shared.replacements, own.replacements);
+  return sweep.take(inputs);
 }
 
 } // namespace mlir::hop

@@ -36,6 +36,8 @@ public:
     return shared.activity.getActiveCaptures(op);
   }
 
+  const Activity &getActivity() const { return shared.activity; }
+
   /// Adds to the adjoint of `primal`, if it is active.
   void add(Value primal, Value cotangent);
   /// Pairs up two lists, and skips null cotangents.
@@ -56,6 +58,11 @@ public:
   /// `cotangents` has an entry, perhaps null, for each value that it yields.
   LogicalResult runOnCopy(Block *block, ValueRange arguments,
                           ArrayRef<Value> cotangents);
+
+  /// The cotangents of `inputs`, by the rules of `ops`, in which nothing else
+  /// is active. `cotangents` has an entry, perhaps null, for each of `outputs`.
+  FailureOr<Values> runApart(ArrayRef<Operation *> ops, ValueRange inputs,
+                             ValueRange outputs, ArrayRef<Value> cotangents);
 
   /// The first results of `copy` will replace those of `original`.
   void replaceLater(Operation *original, Operation *copy) {

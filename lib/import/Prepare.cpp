@@ -114,7 +114,8 @@ static void makeTotal(Operation *op) {
 FailureOr<func::FuncOp> prepareProgram(ModuleOp module, StringRef entry) {
   FailureOr<func::FuncOp> function = findEntry(module, entry);
   if (failed(function) || failed(inlineCalls(*function)) ||
-      failed(checkSupported(*function)))
+      failed(checkSupported(*function)) ||
+      failed(checkNoCallbacks(*function, "saved")))
     return failure();
   for (Operation &op : llvm::make_early_inc_range(*module.getBody())) {
     if (&op == function->getOperation())

@@ -148,4 +148,12 @@ LogicalResult checkSupported(func::FuncOp function, bool allowStages) {
       succeeded(checkBlock(function.front(), 0, allowStages)));
 }
 
+LogicalResult checkNoCallbacks(func::FuncOp function, StringRef use) {
+  WalkResult walk = function.walk([&](CallbackOp op) -> WalkResult {
+    return emitError(op.getLoc()) << "a program that is " << use
+                                  << " cannot have a callback or a debug print";
+  });
+  return failure(walk.wasInterrupted());
+}
+
 } // namespace mlir::hop

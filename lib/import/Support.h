@@ -17,6 +17,10 @@ inline constexpr int64_t kMaxNesting = 64;
 /// docs/ir.md. The interpreter also runs stages and instances, on request.
 LogicalResult checkSupported(func::FuncOp function, bool allowStages = false);
 
+/// Fails, with a diagnostic, if `function` has a `hop.callback`. `use` says
+/// what the program is for, as in "a program that is ...".
+LogicalResult checkNoCallbacks(func::FuncOp function, StringRef use);
+
 } // namespace mlir::hop
 
 #endif // HOP_LIB_IMPORT_SUPPORT_H

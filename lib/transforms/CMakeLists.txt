@@ -1,5 +1,6 @@
 hop_add_library(HopTransforms
   CompensateSums.cpp
+  TraceNans.cpp
   batching/BatchedValues.cpp
   batching/Batcher.cpp
   batching/Masks.cpp

@@ -69,7 +69,8 @@ public:
 void callInterruptibly(const Executable &executable,
                        const std::function<void(const Executable &)> &call) {
   // Python, too, interrupts only its main thread.
-  if (!executable.mayRunLong() || gettid() != getpid()) {
+  // A call from a callback leaves the signal to the call around it.
+  if (!executable.mayRunLong() || gettid() != getpid() || currentToken) {
     nb::gil_scoped_release release;
     return call(executable);
   }

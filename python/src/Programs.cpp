@@ -40,6 +40,8 @@ static void bindFunctions(nb::module_ &module) {
                 Location where) { return call(function, arguments, where); });
   module.def("value_and_grad", valueAndGrad);
   module.def("vjp", vjp);
+  module.def("jvp", jvp);
+  module.def("value_and_jacfwd", valueAndJacfwd);
   module.def("split_vjp", [](const Function &function,
                              const std::vector<int64_t> &wrt, Location where) {
     SplitVjp halves = splitVjp(function, wrt, where);
@@ -48,8 +50,11 @@ static void bindFunctions(nb::module_ &module) {
   module.def("vmap", [](const Function &function,
                         std::vector<std::optional<int64_t>> inAxes,
                         std::vector<int64_t> outAxes, int64_t size,
-                        Location where) {
-    return vmap(function, {std::move(inAxes), std::move(outAxes), size}, where);
+                        std::vector<int64_t> shared, Location where) {
+    return vmap(
+        function,
+        {std::move(inAxes), std::move(outAxes), size, std::move(shared)},
+        where);
   });
 }
 
@@ -88,6 +93,9 @@ static void bindControlFlow(nb::module_ &module) {
   module.def("cond", flat::cond);
   module.def("switch", flat::switchCase);
   module.def("custom_vjp", flat::customVjp);
+  module.def("custom_jvp", flat::customJvp);
+  module.def("are_one_value", detail::areOneValue);
+  module.def("checkpoint_step", checkpointStep);
 }
 
 template <typename Pointer>

@@ -53,6 +53,10 @@ public:
   void launch(unsigned kernel, unsigned blocks, const uint64_t *parameters);
   bool multiply(const Product &product);
   void download(void *to, DevicePointer from, size_t bytes);
+  void finishWork() {
+    submit();
+    wait();
+  }
   /// Brings in what the kernels have reported.
   Status fetchStatus();
   DevicePointer getDeviceContext();
@@ -231,10 +235,8 @@ void Call::wait() {
 /// cuBLAS, or a full queue of launches, may block behind an endless kernel, and
 /// then no cancellation could be passed on.
 void Call::waitForLongLoops() {
-  if (!hasQueuedLongLoop)
-    return;
-  submit();
-  wait();
+  if (hasQueuedLongLoop)
+    finishWork();
 }
 
 /// What is queued runs to its end, so a cancellation must not find much there.
@@ -279,6 +281,10 @@ void hop_cuda_zero(CallContext *context, void *start, int64_t bytes) {
 int64_t hop_cuda_multiply(CallContext *context, const Product *product) {
   return Call::hook(context,
                     [&](Call &call) { return call.multiply(*product); });
+}
+
+void hop_cuda_wait(CallContext *context) {
+  Call::hook(context, [](Call &call) { call.finishWork(); });
 }
 
 uint64_t hop_cuda_read(CallContext *context, const void *scalar,

@@ -25,7 +25,8 @@ struct Product;
     (CallContext * context, const Product *product))                           \
   /* Gives 0 once the call has failed or been cancelled. */                    \
   X(int64_t, hop_cuda_goes_on, (CallContext * context))                        \
-  /* These two wait for the work so far. */                                    \
+  /* These three wait for the work so far. */                                  \
+  X(void, hop_cuda_wait, (CallContext * context))                              \
   X(uint64_t, hop_cuda_read,                                                   \
     (CallContext * context, const void *scalar, int64_t bytes))                \
   X(int64_t, hop_cuda_is_ok, (CallContext * context))                          \

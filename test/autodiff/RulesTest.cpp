@@ -67,6 +67,26 @@ Function inRolledLoop(const std::vector<Snippet> &snippets) {
 
 class Rules : public TargetTest {
 protected:
+  /// Along any direction, the two modes give the slope of the same sum.
+  static void checkForwardMode(const Function &function,
+                               const Arrays &arguments) {
+    std::vector<int64_t> wrt(arguments.size());
+    std::iota(wrt.begin(), wrt.end(), 0);
+    Arrays gradients = run(valueAndGradOfSum(function, wrt), arguments);
+    Arrays inputs = arguments;
+    double slope = 0;
+    for (int64_t position : wrt) {
+      inputs.push_back(randomArray(arguments[position].type(), 60 + position));
+      std::span<const double> direction = inputs.back().values<double>();
+      slope = std::inner_product(
+          direction.begin(), direction.end(),
+          gradients[position + 1].values<double>().begin(), slope);
+    }
+    std::vector<double> tangent = toDoubles(run(jvp(function, wrt), inputs)[1]);
+    EXPECT_THAT(real(std::reduce(tangent.begin(), tangent.end())),
+                isClose(real(slope), 1e-10));
+  }
+
   /// Checks first and second derivatives.
   static void check(const std::vector<Snippet> &snippets) {
     std::string legend;
@@ -81,6 +101,9 @@ protected:
     arguments.push_back(randomArray(f64({2, 3}), 51));
     Function loop = inRolledLoop(snippets);
     checkGradients(loop, arguments);
+    // The other targets meet forward mode in test/api.
+    if (GetParam() == "interp")
+      checkForwardMode(loop, arguments);
 
     auto w = static_cast<int64_t>(snippets.size());
     arguments.push_back(randomArray(f64({2, 2, 3}), 52));

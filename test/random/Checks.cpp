@@ -88,7 +88,8 @@ struct Derivative {
         numArguments(primal.argumentTypes().size()), calls(primalCalls) {
     double share = random.oneOf({1.0, 1.0, 0.5});
     for (size_t i = 0; i < numArguments; ++i) {
-      if (isFloat(primal.argumentTypes()[i].dtype) &&
+      DType dtype = primal.argumentTypes()[i].dtype;
+      if ((dtype == DType::F32 || dtype == DType::F64) &&
           (wrt.empty() || random.chance(share)))
         wrt.push_back(i);
     }
@@ -199,6 +200,86 @@ static Verdict checkSecondOrder(const RandomProgram &program,
 }
 
 //===----------------------------------------------------------------------===//
+// Forward mode
+//===----------------------------------------------------------------------===//
+
+/// The share of a derivative that rounding in the narrowest float may explain.
+static double getTolerance(const RandomProgram &program) {
+  auto has = [&](const char *name) {
+    return program.text.find(name) != std::string::npos;
+  };
+  if (has("f16"))
+    return 0.1;
+  return has("f32") ? 1e-3 : 1e-9;
+}
+
+/// For a Jacobian J, `u . (J v)` is `(u J) . v`.
+static Verdict compareModes(const RandomProgram &program,
+                            std::span<const Array> cotangents,
+                            std::span<const Array> gradients,
+                            std::span<const Array> directions,
+                            std::span<const Array> tangents) {
+  double forward = 0, reverse = 0, size = 1;
+  for (size_t i = 0; i < tangents.size(); ++i) {
+    forward += dot(cotangents[i], tangents[i]);
+    size += std::sqrt(dot(tangents[i], tangents[i]));
+  }
+  for (size_t i = 0; i < gradients.size(); ++i) {
+    reverse += dot(gradients[i], directions[i]);
+    size += std::sqrt(dot(gradients[i], gradients[i]));
+  }
+  // The two modes meet an infinite slope with other zeros.
+  if (!std::isfinite(size))
+    return Verdict::IllConditioned;
+  if (std::abs(forward - reverse) <= getTolerance(program) * size)
+    return Verdict::Passed;
+  throw std::runtime_error(cat("forward mode gives the slope ", forward,
+                               ", but reverse mode gives ", reverse));
+}
+
+/// For one seed in two. A quarter of those go forward through a gradient.
+static Verdict checkForward(const RandomProgram &program,
+                            const Subject &subject) {
+  if (program.seed % 2 != 0)
+    return Verdict::Skipped;
+  Random random(program.seed);
+  Function function = parse(program.text);
+  std::vector<Arrays> calls = makeCalls(program, random);
+  // Forward mode refuses a custom_vjp that reverse mode has not been through.
+  if (program.seed % 8 == 2 ||
+      program.text.find("custom_vjp") != std::string::npos) {
+    Derivative derivative(function, calls, random);
+    function = derivative.function;
+    calls = derivative.calls;
+  }
+  Derivative reverse(function, calls, random);
+  if (reverse.wrt.empty())
+    return Verdict::Skipped;
+
+  Function forward = jvp(function, reverse.wrt);
+  Evaluate reference = interpret(forward), tested = build(forward, subject);
+  Evaluate pullBack = interpret(reverse.function);
+  size_t numResults = function.resultTypes().size();
+  Verdict verdict = Verdict::Passed;
+  for (size_t call = 0; call < calls.size(); ++call) {
+    Arrays inputs = calls[call];
+    for (int64_t position : reverse.wrt)
+      inputs.push_back(makeArray(inputs[position].type(), random));
+    Arrays outputs = tested(inputs), both = pullBack(reverse.calls[call]);
+    verdict = std::max(
+        {verdict, compare(program, outputs, reference, inputs),
+         compare(program, outputs, reverse.evaluatePrimal, calls[call]),
+         compareModes(
+             program,
+             std::span(reverse.calls[call]).subspan(reverse.numArguments),
+             std::span(both).subspan(numResults),
+             std::span(inputs).subspan(reverse.numArguments),
+             std::span(outputs).subspan(numResults))});
+  }
+  return verdict;
+}
+
+//===----------------------------------------------------------------------===//
 // vmap
 //===----------------------------------------------------------------------===//
 
@@ -288,6 +369,7 @@ std::span<const Check> allChecks() {
   static constexpr Check checks[] = {{"values", checkValues},
                                      {"gradient", checkGradient},
                                      {"second-order", checkSecondOrder},
+                                     {"forward", checkForward},
                                      {"vmap", checkVmap}};
   return checks;
 }

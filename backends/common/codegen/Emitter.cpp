@@ -5,6 +5,7 @@
 #include "lib/bufferize/layout/Buffers.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "runtime/CallbackContext.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace mlir::hop {
@@ -38,8 +39,8 @@ Emitter::Emitter(func::FuncOp source)
 bool Emitter::accepts(Operation *op) const {
   return isScalarArithmetic(op) ||
          isa<func::FuncOp, func::ReturnOp, YieldOp, WhileLoopOp, CondOp,
-             ParallelOp, StageOp, MaskOp, ReportTapeOp, WorkspaceOp, ResultOp,
-             ConstantBufferOp, memref::AllocaOp, memref::ViewOp,
+             ParallelOp, StageOp, MaskOp, CallbackOp, ReportTapeOp, WorkspaceOp,
+             ResultOp, ConstantBufferOp, memref::AllocaOp, memref::ViewOp,
              memref::ReinterpretCastOp, memref::ExtractStridedMetadataOp,
              memref::DimOp, memref::LoadOp, memref::StoreOp>(op);
 }
@@ -418,6 +419,31 @@ void Emitter::emitCond(CondOp op) {
   bindResults(op, branch.getResults());
 }
 
+void Emitter::emitCallback(CallbackOp op) {
+  SmallVector<Value> words{b.i64(1 + std::ssize(op.getInputs())),
+                           b.i64(std::ssize(op.getOuts()))};
+  for (Value memref : op->getOperands()) {
+    words.append({getAddress(memref), b.i64(elementBytes(memref.getType())),
+                  b.i64(rankOf(memref))});
+    llvm::append_range(words, buffers.at(memref).sizes);
+  }
+  Value packed = b.allocateOnStack(b.getI64Type(), std::ssize(words));
+  for (auto [slot, word] : llvm::enumerate(words))
+    b.store(word, b.advance(packed, b.getI64Type(), b.i64(int64_t(slot))));
+
+  emitWait();
+  // Values mean nothing once the call has failed or a tape is full.
+  b.ifThen(emitStatusIsOk(), [&] {
+    Type pointer = b.getPointerType();
+    Value callHost =
+        b.load(pointer, getContextField(offsetof(CallbackContext, callHost)));
+    auto typed = UnrealizedConversionCastOp::create(
+        b, b.getFunctionType({pointer, pointer}, {}), callHost);
+    func::CallIndirectOp::create(b, typed.getResult(0),
+                                 ValueRange{context, packed});
+  });
+}
+
 void Emitter::emit(Operation *op) {
   b.setLoc(op->getLoc());
   llvm::TypeSwitch<Operation *>(op)
@@ -425,6 +451,7 @@ void Emitter::emit(Operation *op) {
         loop.getCounted() ? emitCountedLoop(loop) : emitWhileLoop(loop);
       })
       .Case([&](CondOp cond) { emitCond(cond); })
+      .Case([&](CallbackOp callback) { emitCallback(callback); })
       .Case([&](ParallelOp parallel) { emitParallel(parallel); })
       .Case([&](StageOp stage) {
         SmallVector<Buffer, 0> operands;

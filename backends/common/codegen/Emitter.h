@@ -50,6 +50,8 @@ protected:
   /// Raises the call's status to `status`, and its tape need to `tapeNeeded`
   /// unless that is null.
   virtual void emitReport(Status status, Value tapeNeeded);
+  /// Makes the host see what the ops so far have written.
+  virtual void emitWait() {}
 
   Value getCount(ParallelOp op);
   /// The address of the first element.
@@ -83,6 +85,7 @@ private:
               function_ref<SmallVector<Value>(Value, ValueRange)> body);
   void emitWhileLoop(WhileLoopOp op);
   void emitCond(CondOp op);
+  void emitCallback(CallbackOp op);
 
   Buffer makeDense(Value base, MemRefType type, ValueRange extents);
   Value loadStatus();

@@ -66,6 +66,8 @@ Value HostEmitter::emitIsCancelled() {
                    callHook(b, "goes_on", b.getI64Type()), b.i64(0));
 }
 
+void HostEmitter::emitWait() { callHook(b, "wait", nullptr); }
+
 void HostEmitter::emitKernelBody(function_ref<void()> body) {
   Region &region = *b.getInsertionBlock()->getParent();
   b.ifThen(guard, body);
@@ -99,7 +101,7 @@ bool HostEmitter::needsHostBranch(CondOp op) {
   WalkResult walk = op.walk<WalkOrder::PreOrder>([&](Operation *inner) {
     auto stage = dyn_cast<StageOp>(inner);
     auto loop = dyn_cast<WhileLoopOp>(inner);
-    if ((stage && isLibraryProduct(stage)) ||
+    if (isa<CallbackOp>(inner) || (stage && isLibraryProduct(stage)) ||
         (loop && !hasIndependentTrips(loop)))
       return WalkResult::interrupt();
     if (!isa<StageOp, WhileLoopOp, ParallelOp>(inner))

@@ -31,6 +31,7 @@ private:
   void emitStore(Value value, Value pointer) override;
   Value emitStatusIsOk() override;
   Value emitIsCancelled() override;
+  void emitWait() override;
   void emitKernelBody(function_ref<void()> body) override;
 
   void emitHostLoad(memref::LoadOp op);

@@ -161,7 +161,8 @@ struct ChooseScopesPass : impl::ChooseScopesPassBase<ChooseScopesPass> {
         hoistSlices(scan);
         loop = sinkConcatenations(scan);
       }
-      if (scope != "host" && succeeded(splitOnChip(loop, preferred)))
+      if (scope != "host" && !callsHost(loop) &&
+          succeeded(splitOnChip(loop, preferred)))
         continue;
       leaveToHost(loop);
       placeLoopsIn(loop, preferred);

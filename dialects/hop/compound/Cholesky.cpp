@@ -76,4 +76,14 @@ SmallVector<Value> CholeskyOp::pullBack(TensorBuilder &b, Value cotangent) {
   return {(both + transposed(both)) * 0.5};
 }
 
+Value CholeskyOp::pushForward(TensorBuilder &b, ArrayRef<Value> tangents) {
+  Formula lower{&b, getResult()}, change{&b, tangents[0]};
+  Formula left = solveTriangular(lower, (change + transposed(change)) * 0.5,
+                                 /*upper=*/false);
+  Formula inner =
+      keepTriangle(solveTriangular(lower, transposed(left), /*upper=*/false),
+                   /*upper=*/false, /*withDiagonal=*/true);
+  return b.matmul(lower, inner.unless(isOnDiagonal(inner), inner * 0.5));
+}
+
 } // namespace mlir::hop

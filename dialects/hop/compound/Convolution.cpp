@@ -370,4 +370,16 @@ SmallVector<Value> ConvolutionOp::pullBack(TensorBuilder &b, Value cotangent) {
   return cotangents;
 }
 
+Value ConvolutionOp::pushForward(TensorBuilder &b, ArrayRef<Value> tangents) {
+  Value sum;
+  for (auto [number, tangent] : llvm::enumerate(tangents)) {
+    if (!tangent)
+      continue;
+    Operation *term = b.clone(**this);
+    term->setOperand(number, tangent);
+    sum = sum ? b.add(sum, term->getResult(0)) : term->getResult(0);
+  }
+  return sum;
+}
+
 } // namespace mlir::hop

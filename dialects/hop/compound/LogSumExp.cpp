@@ -34,12 +34,21 @@ Value LogSumExpOp::decompose(TensorBuilder &b) {
   return x.with(b.sum(terms, getDims())).apply<math::LogOp>() + shift.value;
 }
 
-SmallVector<Value> LogSumExpOp::pullBack(TensorBuilder &b, Value cotangent) {
-  Formula x{&b, getInput()}, total{&b, getResult()};
+/// The derivative of the result in each term.
+static Formula getWeights(TensorBuilder &b, LogSumExpOp op) {
+  Formula x{&b, op.getInput()}, total{&b, op.getResult()};
   // Where every term is -inf, shifting by the total would give NaN, not 0.
   Formula shift = total.unless(total.equals(-double(INFINITY)), 0.0);
-  Formula weights = (x - b.unreduce(shift, x, getDims())).apply<math::ExpOp>();
-  return {weights * b.unreduce(cotangent, x, getDims())};
+  return (x - b.unreduce(shift, x, op.getDims())).apply<math::ExpOp>();
+}
+
+SmallVector<Value> LogSumExpOp::pullBack(TensorBuilder &b, Value cotangent) {
+  Formula weights = getWeights(b, *this);
+  return {weights * b.unreduce(cotangent, getInput(), getDims())};
+}
+
+Value LogSumExpOp::pushForward(TensorBuilder &b, ArrayRef<Value> tangents) {
+  return b.sum(getWeights(b, *this) * tangents[0], getDims());
 }
 
 } // namespace mlir::hop

@@ -226,23 +226,41 @@ Value LuFactors::solveTransposed(Value rhs) const {
                                             /*unitDiagonal=*/true));
 }
 
+static Formula below(Formula matrix) {
+  return keepTriangle(matrix, /*upper=*/false, /*withDiagonal=*/false);
+}
+
+static Formula above(Formula matrix) {
+  return keepTriangle(matrix, /*upper=*/true, /*withDiagonal=*/true);
+}
+
 /// `L^-1 P dA U^-1` is `L^-1 dL` below the diagonal, and `dU U^-1` elsewhere.
 SmallVector<Value> LuOp::pullBack(TensorBuilder &b, Value cotangent) {
-  auto below = [&](Value matrix) {
-    return keepTriangle({&b, matrix}, /*upper=*/false, /*withDiagonal=*/false);
-  };
-  auto above = [&](Value matrix) {
-    return keepTriangle({&b, matrix}, /*upper=*/true, /*withDiagonal=*/true);
-  };
   LuFactors factors(b, getResult());
   Formula both = factors.triangles, g = LuFactors(b, cotangent).triangles;
   Formula lower = below(both).unless(isOnDiagonal(both), 1.0);
-  Formula inner = below(b.matmul(transposed(lower), below(g)));
-  inner = inner + above(b.matmul(above(g), transposed(above(both))));
+  Formula inner = below({&b, b.matmul(transposed(lower), below(g))});
+  inner = inner + above({&b, b.matmul(above(g), transposed(above(both)))});
   inner = transposed(solveTriangular(both, transposed(inner), /*upper=*/true));
   return {restoreRows(factors.order,
                       solveTriangular(transposed(both), inner, /*upper=*/true,
                                       /*unitDiagonal=*/true))};
+}
+
+Value LuOp::pushForward(TensorBuilder &b, ArrayRef<Value> tangents) {
+  LuFactors factors(b, getResult());
+  Formula both = factors.triangles;
+  Formula inner = solveTriangular(both, reorderRows(factors.order, tangents[0]),
+                                  /*upper=*/false, /*unitDiagonal=*/true);
+  inner = transposed(
+      solveTriangular(transposed(both), transposed(inner), /*upper=*/false));
+  Value lower = below(both).unless(isOnDiagonal(both), 1.0);
+  Value change = b.matmul(lower, below(inner));
+  change = b.add(change, b.matmul(above(inner), above(both)));
+  // The order of the rows stays as it is.
+  int64_t row = rowDim(both);
+  return b.concatenate(
+      {change, b.insertUnitDim(b.zerosLike(factors.order), row)}, row);
 }
 
 } // namespace mlir::hop

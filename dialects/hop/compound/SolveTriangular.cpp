@@ -112,4 +112,16 @@ SmallVector<Value> SolveTriangularOp::pullBack(TensorBuilder &b,
   return {keepTriangle(-toMatrix, getUpper(), !getUnitDiagonal()), toRhs};
 }
 
+Value SolveTriangularOp::pushForward(TensorBuilder &b,
+                                     ArrayRef<Value> tangents) {
+  Formula rhs{&b, tangents[1]};
+  if (tangents[0]) {
+    Value change =
+        keepTriangle({&b, tangents[0]}, getUpper(), !getUnitDiagonal());
+    Formula moved{&b, b.matmul(change, getResult())};
+    rhs = tangents[1] ? rhs - moved : -moved;
+  }
+  return solveTriangular({&b, getMatrix()}, rhs, getUpper(), getUnitDiagonal());
+}
+
 } // namespace mlir::hop

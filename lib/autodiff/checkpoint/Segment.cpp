@@ -79,6 +79,9 @@ followOutputs(ScanOp scan, const DenseSet<Operation *> &refused,
 }
 
 SmallVector<Consumer> collectConsumers(ScanOp scan) {
+  // Ops move across the scan, and callbacks must keep their order.
+  if (callsHost(scan->getParentOp()))
+    return {};
   DenseSet<Operation *> refused;
   while (true) {
     SmallVector<Operation *> independent;

@@ -30,8 +30,20 @@ static LogicalResult pullBackCond(CondOp cond, ReverseSweep &sweep) {
   return failure(hasFailed);
 }
 
+static LogicalResult pushForwardCond(CondOp cond, ForwardSweep &sweep) {
+  SmallVector<unsigned> active = sweep.findActive(cond.getResults());
+  auto buildBranch = [&](Block *block) {
+    return sweep.withTangents(sweep.takeOps(block), active);
+  };
+  CondOp both = sweep.getBuilder().cond(
+      cond.getPredicate(), [&] { return buildBranch(cond.getThenBlock()); },
+      [&] { return buildBranch(cond.getElseBlock()); });
+  sweep.replace(cond.getResults(), active, both.getResults());
+  return sweep.retire(cond, both);
+}
+
 void attachCondRule(MLIRContext &context) {
-  attachRule<CondOp, pullBackCond>(context);
+  attachRule<CondOp, pullBackCond, pushForwardCond>(context);
 }
 
 } // namespace mlir::hop

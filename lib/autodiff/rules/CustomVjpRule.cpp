@@ -6,6 +6,8 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "dialects/hop/Marks.h"
+#include "lib/autodiff/Autodiff.h"
 #include "lib/autodiff/DifferentiableOp.h"
 
 namespace mlir::hop {
@@ -15,7 +17,7 @@ static SmallVector<Value> computeResiduals(TensorBuilder &b, CustomVjpOp op) {
   IRMapping copies;
   copies.map(forward->getArguments(), op.getInputs());
   for (Operation &original : forward->without_terminator()) {
-    b.clone(original, copies);
+    dropCallbacks(b.clone(original, copies));
     for (auto [output, result] : llvm::zip(op.getOutputs(), op.getResults())) {
       if (output.getDefiningOp() == &original)
         copies.map(output, result);
@@ -27,14 +29,8 @@ static SmallVector<Value> computeResiduals(TensorBuilder &b, CustomVjpOp op) {
 }
 
 static LogicalResult pullBackCustomVjp(CustomVjpOp op, ReverseSweep &sweep) {
-  SmallVector<Value> captures = sweep.getActiveCaptures(op);
-  if (!captures.empty()) {
-    InFlightDiagnostic error = op.emitOpError(
-        "captures a value that needs a gradient, which its rule cannot give; "
-        "pass the value as an input, or through hop.stop_gradient");
-    error.attachNote(captures.front().getLoc()) << "the captured value";
-    return error;
-  }
+  if (failed(sweep.getActivity().checkCaptures(op)))
+    return failure();
   TensorBuilder &b = sweep.getBuilder();
   SmallVector<Value> arguments = computeResiduals(b, op);
   llvm::append_range(arguments, sweep.take(op.getResults()));
@@ -42,8 +38,14 @@ static LogicalResult pullBackCustomVjp(CustomVjpOp op, ReverseSweep &sweep) {
   return success();
 }
 
+static LogicalResult pushForwardCustomVjp(CustomVjpOp op, ForwardSweep &sweep) {
+  return op.emitOpError(
+      "has a rule for reverse mode alone, so forward mode (jvp, jacfwd) cannot "
+      "pass through it; use hop.custom_jvp, which serves both");
+}
+
 void attachCustomVjpRule(MLIRContext &context) {
-  attachRule<CustomVjpOp, pullBackCustomVjp>(context);
+  attachRule<CustomVjpOp, pullBackCustomVjp, pushForwardCustomVjp>(context);
 }
 
 } // namespace mlir::hop

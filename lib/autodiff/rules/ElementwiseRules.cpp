@@ -18,35 +18,70 @@ using std::numbers::ln2;
 
 namespace {
 
-/// For `r = op(x, y, z)`, where `g` is the adjoint of `r`.
+/// For `r = op(x, y, z)`. `g` is the adjoint of `r`, or the tangent of the
+/// operand in hand: either is multiplied by the same derivative.
 struct Terms {
   Formula g, r, x, y, z;
 };
 
+using Partial = Formula (*)(const Terms &);
+
 } // namespace
+
+static Terms getTerms(TensorBuilder &b, Operation *op, Value g) {
+  auto operand = [&](unsigned number) {
+    return Formula{&b, number < op->getNumOperands() ? op->getOperand(number)
+                                                     : Value()};
+  };
+  return {{&b, g}, {&b, op->getResult(0)}, operand(0), operand(1), operand(2)};
+}
 
 template <auto... Partials>
 static void pullBackElementwise(Operation *op, ReverseSweep &sweep) {
-  Formula result{&sweep.getBuilder(), op->getResult(0)};
-  auto operand = [&](unsigned number) {
-    return result.with(number < op->getNumOperands() ? op->getOperand(number)
-                                                     : Value());
-  };
-  Terms terms{result.with(sweep.take(result.value)), result, operand(0),
-              operand(1), operand(2)};
+  Terms terms = getTerms(sweep.getBuilder(), op, sweep.take(op->getResult(0)));
   unsigned number = 0;
-  for (Formula (*partial)(const Terms &) :
-       std::initializer_list<Formula (*)(const Terms &)>{Partials...}) {
+  for (Partial partial : std::initializer_list<Partial>{Partials...}) {
     Value input = op->getOperand(number++);
     if (partial && sweep.isActive(input))
       sweep.add(input, partial(terms).value);
   }
 }
 
-/// Each of `Partials` gives the cotangent of one operand, or is `nullptr`.
+static Value sumPartials(Operation *op, ForwardSweep &sweep,
+                         ArrayRef<Partial> partials) {
+  TensorBuilder &b = sweep.getBuilder();
+  if (isa<arith::AddFOp, arith::SubFOp>(op) &&
+      llvm::all_of(op->getOperands(),
+                   [&](Value input) { return !!sweep.getTangent(input); }))
+    return applyToTangents(op, sweep);
+  Value sum;
+  for (auto [input, partial] : llvm::zip(op->getOperands(), partials)) {
+    Value tangent = sweep.getTangent(input);
+    if (!partial || !tangent)
+      continue;
+    Value term = partial(getTerms(b, op, tangent));
+    sum = sum ? b.add(sum, term) : term;
+  }
+  // It may be that only an operand without a derivative, a sign, has a tangent.
+  return sum ? sum : b.zerosLike(op->getResult(0));
+}
+
+template <auto... Partials>
+static Value pushForwardElementwise(Operation *op, ForwardSweep &sweep) {
+  return sumPartials(op, sweep, {Partial(Partials)...});
+}
+
+/// Each of `Partials` gives the derivative in one operand, or is `nullptr`.
 template <typename OpT, auto... Partials>
 static void rule(MLIRContext &context) {
-  attachRule<OpT, pullBackElementwise<Partials...>>(context);
+  attachRule<OpT, pullBackElementwise<Partials...>,
+             pushForwardElementwise<Partials...>>(context);
+}
+
+/// For an op whose tangent is the op of its operands' tangents.
+template <typename OpT, auto... Partials>
+static void linear(MLIRContext &context) {
+  attachLinearRule<OpT, pullBackElementwise<Partials...>>(context);
 }
 
 #define D(formula)                                                             \
@@ -101,9 +136,9 @@ static void attachArithRules(MLIRContext &c) {
        D(share(g, differs(y, r), x.equals(y)))>(c);
   rule<MinNumFOp, D(share(g, differs(x, r), x.equals(y))),
        D(share(g, differs(y, r), x.equals(y)))>(c);
-  rule<SelectOp, nullptr, D(g.onlyIf(x)), D(g.unless(x, 0.0))>(c);
-  rule<ExtFOp, D(castLike<TruncFOp>(g, x))>(c);
-  rule<TruncFOp, D(castLike<ExtFOp>(g, x))>(c);
+  linear<SelectOp, nullptr, D(g.onlyIf(x)), D(g.unless(x, 0.0))>(c);
+  linear<ExtFOp, D(castLike<TruncFOp>(g, x))>(c);
+  linear<TruncFOp, D(castLike<ExtFOp>(g, x))>(c);
 }
 
 static void attachMathRules(MLIRContext &c) {

@@ -74,10 +74,10 @@ static void pullBackScatterAdd(ScatterAddOp op, ReverseSweep &sweep) {
 }
 
 void attachIndexingRules(MLIRContext &context) {
-  attachRule<DynamicSliceOp, pullBackDynamicSlice>(context);
-  attachRule<DynamicUpdateSliceOp, pullBackDynamicUpdateSlice>(context);
-  attachRule<GatherOp, pullBackGather>(context);
-  attachRule<ScatterAddOp, pullBackScatterAdd>(context);
+  attachLinearRule<DynamicSliceOp, pullBackDynamicSlice>(context);
+  attachLinearRule<DynamicUpdateSliceOp, pullBackDynamicUpdateSlice>(context);
+  attachLinearRule<GatherOp, pullBackGather>(context);
+  attachLinearRule<ScatterAddOp, pullBackScatterAdd>(context);
 }
 
 } // namespace mlir::hop

@@ -6,15 +6,18 @@ namespace mlir::hop {
 
 using Values = LoopAdjoints::Values;
 
+SmallVector<unsigned> findActiveCarries(Loop loop, const Activity &activity) {
+  return llvm::filter_to_vector(
+      llvm::seq(loop.getNumCarries()), [&](unsigned carry) {
+        return activity.isActive(loop.getBody()->getArgument(carry)) ||
+               activity.isActive(loop->getResult(carry));
+      });
+}
+
 LoopAdjoints::LoopAdjoints(ReverseSweep &sweep, Loop loop)
     : sweep(sweep), loop(loop),
-      captures(sweep.getActiveCaptures(loop.getOp())) {
-  for (unsigned carry : llvm::seq(loop.getNumCarries())) {
-    if (sweep.isActive(loop.getBody()->getArgument(carry)) ||
-        sweep.isActive(loop->getResult(carry)))
-      activeCarries.push_back(carry);
-  }
-}
+      activeCarries(findActiveCarries(loop, sweep.getActivity())),
+      captures(sweep.getActiveCaptures(loop.getOp())) {}
 
 Values LoopAdjoints::takeInits() {
   Values inits;

@@ -8,6 +8,9 @@
 
 namespace mlir::hop {
 
+/// The carries that need a derivative, in the body or after the loop.
+SmallVector<unsigned> findActiveCarries(Loop loop, const Activity &activity);
+
 /// The carries of the backward loop of a scan or a while loop: the adjoint of
 /// each active carry, and then the running adjoint of each captured value.
 class LoopAdjoints {

@@ -36,14 +36,20 @@ static Value productCotangent(TensorBuilder &b, Value g, Value input,
   return b.mul(b.unreduce(g, input, dim), others);
 }
 
-/// The elements that tie for a max or a min share its cotangent equally.
+/// Which elements are the max or the min, and how many tie for it. They share
+/// its derivative equally.
+static std::pair<Value, Value> findWinners(TensorBuilder &b, ReduceOp op) {
+  Formula x{&b, op.getInput()};
+  ArrayRef<int64_t> dims = op.getDims();
+  Value wins = x.compare(arith::CmpFPredicate::UEQ, b.unreduce(op, x, dims));
+  return {wins, b.sum(x.with(1.0).onlyIf(wins), dims)};
+}
+
 static Value extremumCotangent(Formula g, ReduceOp op) {
   TensorBuilder &b = *g.builder;
-  Formula x = g.with(op.getInput());
-  ArrayRef<int64_t> dims = op.getDims();
-  Formula wins = x.compare(arith::CmpFPredicate::UEQ, b.unreduce(op, x, dims));
-  Value winners = b.sum(x.with(1.0).onlyIf(wins), dims);
-  return g.with(b.unreduce(g / winners, x, dims)).onlyIf(wins);
+  auto [wins, count] = findWinners(b, op);
+  return g.with(b.unreduce(g / count, op.getInput(), op.getDims()))
+      .onlyIf(wins);
 }
 
 static void pullBackReduce(ReduceOp op, ReverseSweep &sweep) {
@@ -60,8 +66,23 @@ static void pullBackReduce(ReduceOp op, ReverseSweep &sweep) {
   }
 }
 
+static Value pushForwardReduce(ReduceOp op, ForwardSweep &sweep) {
+  TensorBuilder &b = sweep.getBuilder();
+  Formula t{&b, sweep.getTangent(op.getInput())};
+  ArrayRef<int64_t> dims = op.getDims();
+  if (op.getKind() == ReduceKind::Sum)
+    return applyToTangents(op, sweep);
+  if (op.getKind() == ReduceKind::Prod)
+    return b.sum(
+        t * productCotangent(b, b.fullLike(op, 1), op.getInput(), dims), dims);
+  auto [wins, count] = findWinners(b, op);
+  // There is no winner among no elements.
+  return t.with(b.sum(t.onlyIf(wins), dims)) /
+         t.with(count).apply<arith::MaximumFOp>(1.0);
+}
+
 void attachReductionRules(MLIRContext &context) {
-  attachRule<ReduceOp, pullBackReduce>(context);
+  attachRule<ReduceOp, pullBackReduce, pushForwardReduce>(context);
 }
 
 } // namespace mlir::hop

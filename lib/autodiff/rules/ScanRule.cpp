@@ -12,6 +12,9 @@
 // where w is what f captures. The partitioner later trades the second run of f
 // for saved values.
 //
+// In forward mode the scan stays one, with tangents among its carries, its
+// inputs and its outputs.
+//
 //===----------------------------------------------------------------------===//
 
 #include "dialects/hop/Marks.h"
@@ -72,8 +75,40 @@ static LogicalResult pullBackScan(ScanOp scan, ReverseSweep &sweep) {
   return success();
 }
 
+static LogicalResult pushForwardScan(ScanOp scan, ForwardSweep &sweep) {
+  TensorBuilder &b = sweep.getBuilder();
+  SmallVector<unsigned> carries = findActiveCarries(scan, sweep.getActivity());
+  SmallVector<unsigned> inputs = sweep.findActive(scan.getSlices());
+  SmallVector<unsigned> outputs = sweep.findActive(scan.getYs());
+  Values inits = sweep.withTangents(scan.getInits(), carries);
+  Values xs = sweep.withTangents(scan.getXs(), inputs);
+  auto buildStep = [&](ValueRange carried, ValueRange slices) {
+    sweep.replace(scan.getCarries(), carries, carried);
+    sweep.replace(scan.getSlices(), inputs, slices);
+    sweep.takeOps(scan.getBody());
+    Values yielded = sweep.withTangents(scan.getNextCarries(), carries);
+    llvm::append_range(yielded,
+                       sweep.withTangents(scan.getStepOutputs(), outputs));
+    return yielded;
+  };
+  ScanOp both = b.scan(inits, xs, b.length(scan), scan.getReverse(), buildStep);
+  both.setCheckpointAttr(scan.getCheckpointAttr());
+  sweep.replace(scan.getFinalCarries(), carries, both.getFinalCarries());
+  sweep.replace(scan.getYs(), outputs, both.getYs());
+  LogicalResult status = sweep.retire(scan, both);
+
+  // An associative function of values is one of values and tangents too.
+  if (IntegerAttr mark = kAssociative.get(scan)) {
+    bool isPaired = mark.getInt() == scan.getNumCarries() &&
+                    scan.getNumCarries() == scan.getXs().size() &&
+                    carries == inputs;
+    markAssociative(both, isPaired ? both.getNumCarries() : 0);
+  }
+  return status;
+}
+
 void attachScanRule(MLIRContext &context) {
-  attachRule<ScanOp, pullBackScan>(context);
+  attachRule<ScanOp, pullBackScan, pushForwardScan>(context);
 }
 
 } // namespace mlir::hop

@@ -18,6 +18,17 @@ static void pullBackMatmul(MatmulOp op, ReverseSweep &sweep) {
     sweep.add(rhs, b.matmul(transposed(lhs), g));
 }
 
+static Value pushForwardMatmul(MatmulOp op, ForwardSweep &sweep) {
+  TensorBuilder &b = sweep.getBuilder();
+  Value left = sweep.getTangent(op.getLhs());
+  Value right = sweep.getTangent(op.getRhs());
+  left = left ? b.matmul(left, op.getRhs()) : nullptr;
+  right = right ? b.matmul(op.getLhs(), right) : nullptr;
+  if (left && right)
+    return b.add(left, right);
+  return left ? left : right;
+}
+
 static void pullBackBroadcast(BroadcastOp op, ReverseSweep &sweep) {
   Value g = sweep.take(op.getResult());
   sweep.add(op.getInput(),
@@ -86,15 +97,33 @@ static void pullBackPad(PadOp op, ReverseSweep &sweep) {
             b.sum(g.onlyIf(isPadding), otherDims(rankOf(g), {})));
 }
 
+// The cotangent of a complex number is the conjugate of those of its parts.
+
+static void pullBackComplex(ComplexOp op, ReverseSweep &sweep) {
+  TensorBuilder &b = sweep.getBuilder();
+  auto parts = b.toPlain(sweep.take(op.getResult()));
+  sweep.add(op->getOperands(), {parts[0], -Formula{&b, parts[1]}});
+}
+
+static void pullBackPart(Operation *op, ReverseSweep &sweep) {
+  TensorBuilder &b = sweep.getBuilder();
+  Formula g{&b, sweep.take(op->getResult(0))}, zeros = g.with(0.0);
+  sweep.add(op->getOperand(0),
+            isa<RealOp>(op) ? b.complex(g, zeros) : b.complex(zeros, -g));
+}
+
 void attachStructuralRules(MLIRContext &context) {
-  attachRule<MatmulOp, pullBackMatmul>(context);
-  attachRule<BroadcastOp, pullBackBroadcast>(context);
-  attachRule<TransposeOp, pullBackTranspose>(context);
-  attachRule<ReshapeOp, pullBackReshape>(context);
-  attachRule<FlipOp, pullBackFlip>(context);
-  attachRule<SliceOp, pullBackSlice>(context);
-  attachRule<ConcatenateOp, pullBackConcatenate>(context);
-  attachRule<PadOp, pullBackPad>(context);
+  attachLinearRule<ComplexOp, pullBackComplex>(context);
+  attachLinearRule<RealOp, pullBackPart>(context);
+  attachLinearRule<ImagOp, pullBackPart>(context);
+  attachRule<MatmulOp, pullBackMatmul, pushForwardMatmul>(context);
+  attachLinearRule<BroadcastOp, pullBackBroadcast>(context);
+  attachLinearRule<TransposeOp, pullBackTranspose>(context);
+  attachLinearRule<ReshapeOp, pullBackReshape>(context);
+  attachLinearRule<FlipOp, pullBackFlip>(context);
+  attachLinearRule<SliceOp, pullBackSlice>(context);
+  attachLinearRule<ConcatenateOp, pullBackConcatenate>(context);
+  attachLinearRule<PadOp, pullBackPad>(context);
 }
 
 } // namespace mlir::hop

@@ -12,6 +12,8 @@
 // A write past the end is clamped onto the last row. The check then skips the
 // backward loop and ends the call, which the caller repeats with more room.
 //
+// In forward mode the loop carries tangents, which its condition ignores.
+//
 //===----------------------------------------------------------------------===//
 
 #include "dialects/hop/Marks.h"
@@ -89,8 +91,26 @@ static LogicalResult pullBackWhileLoop(WhileLoopOp loop, ReverseSweep &sweep) {
   return adjoints.finish(backward.getResults().drop_front());
 }
 
+static LogicalResult pushForwardWhileLoop(WhileLoopOp loop,
+                                          ForwardSweep &sweep) {
+  TensorBuilder &b = sweep.getBuilder();
+  SmallVector<unsigned> active = findActiveCarries(loop, sweep.getActivity());
+  WhileLoopOp both = b.whileLoop(
+      sweep.withTangents(loop.getInits(), active),
+      [&](ValueRange all) {
+        return b.inlineCopy(loop.getConditionBlock(), all).front();
+      },
+      [&](ValueRange all) {
+        sweep.replace(loop.getCarries(), active, all);
+        return sweep.withTangents(sweep.takeOps(loop.getBody()), active);
+      });
+  both.getProperties() = loop.getProperties();
+  sweep.replace(loop.getResults(), active, both.getResults());
+  return sweep.retire(loop, both);
+}
+
 void attachWhileLoopRule(MLIRContext &context) {
-  attachRule<WhileLoopOp, pullBackWhileLoop>(context);
+  attachRule<WhileLoopOp, pullBackWhileLoop, pushForwardWhileLoop>(context);
 }
 
 } // namespace mlir::hop

@@ -65,8 +65,9 @@ static LogicalResult checkSupported(Operation *op) {
   bool isSupported =
       llvm::TypeSwitch<Operation *, bool>(op)
           .Case<StageOp, PadOp, ConcatenateOp, DynamicUpdateSliceOp,
-                WhileLoopOp, CondOp, MaskOp, PieceOp, ReportTapeOp, YieldOp,
-                func::ReturnOp, tensor::EmptyOp>([](auto) { return true; })
+                WhileLoopOp, CondOp, MaskOp, PieceOp, ReportTapeOp, CallbackOp,
+                YieldOp, func::ReturnOp, tensor::EmptyOp>(
+              [](auto) { return true; })
           .Case([](ParallelOp op) {
             // An instance must know where its pieces go before it starts.
             Operation *first = &op.getBody()->front();

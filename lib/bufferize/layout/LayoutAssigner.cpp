@@ -144,6 +144,28 @@ void LayoutAssigner::emit(DynamicUpdateSliceOp op) {
   memory.bind(op, whole);
 }
 
+void LayoutAssigner::emit(CallbackOp op) {
+  SmallVector<Value> inputs, outs;
+  for (Value tensor : op->getOperands()) {
+    View view = views.at(tensor);
+    Layout dense = layouts.dense(view.layout.sizes);
+    if (view.layout.strides != dense.strides) {
+      View copy = memory.allocateLike(view);
+      memory.copy(view, copy, "a callback takes dense arrays");
+      view = copy;
+    }
+    inputs.push_back(memory.getBuffer(view));
+  }
+  for (Value result : op.getResults()) {
+    View view =
+        memory.allocate(*memory.getSizes(result), elementTypeOf(result));
+    memory.bind(result, view);
+    outs.push_back(memory.getBuffer(view));
+  }
+  CallbackOp::create(b, TypeRange(), inputs.front(),
+                     ArrayRef(inputs).drop_front(), outs);
+}
+
 void LayoutAssigner::emit(Operation *op) {
   b.setLoc(op->getLoc());
   memory.current = op;
@@ -153,7 +175,7 @@ void LayoutAssigner::emit(Operation *op) {
     return emitView(op);
   llvm::TypeSwitch<Operation *>(op)
       .Case<arith::ConstantOp, StageOp, PadOp, ConcatenateOp,
-            DynamicUpdateSliceOp, WhileLoopOp, CondOp, ParallelOp>(
+            DynamicUpdateSliceOp, WhileLoopOp, CondOp, ParallelOp, CallbackOp>(
           [&](auto op) { emit(op); })
       .Case([&](tensor::EmptyOp empty) {
         // Whatever fills it picks the memory. Until then it needs none.

@@ -29,6 +29,7 @@ private:
   void emit(PadOp op);
   void emit(ConcatenateOp op);
   void emit(DynamicUpdateSliceOp op);
+  void emit(CallbackOp op);
 
   // ControlFlow.cpp
   void emit(WhileLoopOp op);

@@ -250,7 +250,7 @@ static void explainPlan(ScanOp scan, const FissionPlan &plan,
 
 /// Returns whether anything left the scan.
 static bool split(ScanOp scan, int64_t chunkBytes) {
-  FissionPlan plan = planFission(scan);
+  FissionPlan plan = callsHost(scan) ? FissionPlan() : planFission(scan);
   std::optional<int64_t> chunk;
   if (!plan.isEmpty())
     chunk = chooseChunk(scan, plan, chunkBytes);

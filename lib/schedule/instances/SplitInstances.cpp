@@ -210,6 +210,10 @@ struct SplitInstancesPass : impl::SplitInstancesPassBase<SplitInstancesPass> {
         return WalkResult::skip();
       if (!isa<LoopLikeOpInterface>(op))
         return WalkResult::advance();
+      if (callsHost(op)) {
+        explainDecision(op, Topic::Instances, "1, since it has a callback");
+        return WalkResult::advance();
+      }
       LoopAxes analysis = analyzeAxes(op);
       if (remarks)
         describeAxes(op, analysis);

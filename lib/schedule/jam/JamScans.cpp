@@ -149,7 +149,7 @@ struct JamScansPass : impl::JamScansPassBase<JamScansPass> {
   void runOnOperation() override {
     SmallVector<ScanOp> scans;
     getOperation().walk([&](ScanOp scan) {
-      if (isWorthJamming(scan))
+      if (!callsHost(scan) && isWorthJamming(scan))
         scans.push_back(scan);
     });
     llvm::for_each(scans, jam);

@@ -57,16 +57,16 @@ private:
       mark(op->getResults());
     else if (loop && number < loop->getNumCarries())
       markCarry(*loop, number);
-    else if (!isa<CustomVjpOp>(op))
+    else if (!hasCustomRule(op))
       mark(op->getResult(number));
   }
 
-  /// A user's rule gives each row a cotangent for every input, so a custom_vjp
-  /// that takes or captures a batched value is batched throughout.
+  /// A user's rule gives each row a cotangent for every input, so an op with
+  /// one that takes or captures a batched value is batched throughout.
   void visitEnclosingRules(OpOperand &use) {
     Operation *home = use.get().getParentBlock()->getParentOp();
     for (Operation *op = use.getOwner(); op != home; op = op->getParentOp()) {
-      if (!isa<CustomVjpOp>(op))
+      if (!hasCustomRule(op))
         continue;
       mark(op->getResults());
       for (Region &region : op->getRegions())

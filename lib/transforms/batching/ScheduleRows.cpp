@@ -127,7 +127,8 @@ static SmallVector<ScanOp> findRowScans(func::FuncOp function) {
       return op.getNumRegions() != 0 ||
              isa<DynamicSliceOp, DynamicUpdateSliceOp>(op);
     });
-    if (scan.getNumCarries() == 0 && !scan.getCheckpoint() && hasWork)
+    if (scan.getNumCarries() == 0 && !scan.getCheckpoint() && hasWork &&
+        !callsHost(scan))
       scans.push_back(scan);
   });
   return scans;

@@ -33,8 +33,8 @@ void Vectorizer::bind(ValueRange originals, ValueRange copies) {
 Values Vectorizer::lookupFor(ValueRange originals, ValueRange targets) {
   Values copies;
   for (auto [number, original] : llvm::enumerate(originals)) {
-    bool isShared =
-        number < targets.size() && !batched.contains(targets[number]);
+    bool isShared = number < targets.size() && targets[number] &&
+                    !batched.contains(targets[number]);
     copies.push_back(isShared
                          ? batcher.lookup(original)
                          : batcher.toStored(batcher.lookupBatched(original)));
@@ -44,8 +44,9 @@ Values Vectorizer::lookupFor(ValueRange originals, ValueRange targets) {
 
 void Vectorizer::copyOp(Operation *op) {
   llvm::TypeSwitch<Operation *>(op)
-      .Case<ScanOp, CondOp, WhileLoopOp, CustomVjpOp>(
+      .Case<ScanOp, CondOp, WhileLoopOp>(
           [&](auto control) { copyControlFlow(control); })
+      .Case<CustomVjpOp, CustomJvpOp>([&](Operation *) { copyWithRule(op); })
       .Default([&](Operation *) {
         if (op->getNumRegions() != 0 || isa<func::CallOp>(op))
           refuse(op, "has no batching rule");
@@ -124,30 +125,36 @@ void Vectorizer::copyControlFlow(WhileLoopOp loop) {
   finish(loop, copy);
 }
 
-void Vectorizer::copyControlFlow(CustomVjpOp op) {
+void Vectorizer::copyWithRule(Operation *op) {
   bool isBatched = llvm::any_of(
-      op.getResults(), [&](Value result) { return batched.contains(result); });
+      op->getResults(), [&](Value result) { return batched.contains(result); });
   auto targets = [&](ValueRange values) {
     return isBatched ? ValueRange() : values;
   };
-  auto copyRegion = [&](Block *block, Region &region, TypeRange types) {
+  Values inputs = lookupFor(op->getOperands(), targets(op->getOperands()));
+  Operation *copy = builder.insert(op->cloneWithoutRegions());
+  copy->setOperands(inputs);
+  auto copyRegion = [&](unsigned number, ValueRange models) {
     OpBuilder::InsertionGuard guard(builder);
-    Block *copy = builder.createBlock(
-        &region, {}, types, SmallVector<Location>(types.size(), op.getLoc()));
-    Values yielded = copyBlock(block, copy->getArguments(),
-                               targets(block->back().getOperands()));
-    return llvm::to_vector(YieldOp::create(builder, yielded).getOperandTypes());
+    Block *from = &op->getRegion(number).front();
+    Block *to =
+        builder.createBlock(&copy->getRegion(number), {}, models.getTypes(),
+                            SmallVector<Location>(models.size(), op->getLoc()));
+    Values yielded = copyBlock(from, to->getArguments(),
+                               targets(from->back().getOperands()));
+    YieldOp::create(builder, yielded);
+    return yielded;
   };
 
   // The result types are known only once the first region is built.
-  Values inputs = lookupFor(op.getInputs(), targets(op.getInputs()));
-  auto copy = CustomVjpOp::create(builder, op.getResultTypes(), inputs);
-  SmallVector<Type> types = copyRegion(op.getForwardBlock(), copy.getForward(),
-                                       copy.getOperandTypes());
-  for (auto [result, type] : llvm::zip(copy.getResults(), types))
-    result.setType(type);
-  std::rotate(types.begin(), types.begin() + op.getNumResults(), types.end());
-  copyRegion(op.getBackwardBlock(), copy.getBackward(), types);
+  Values given = copyRegion(0, inputs);
+  for (auto [result, yielded] : llvm::zip(copy->getResults(), given))
+    result.setType(yielded.getType());
+  if (auto custom = dyn_cast<CustomJvpOp>(copy))
+    given = custom.getRuleOperands(inputs);
+  else
+    std::ranges::rotate(given, given.begin() + op->getNumResults());
+  copyRegion(1, given);
   finish(op, copy);
 }
 

@@ -23,8 +23,8 @@ public:
   virtual ~Vectorizer() = default;
 
   /// Copies `block`, with `arguments` for its own. What it yields is batched
-  /// wherever `targets`, the values that it is yielded to, are; and everywhere
-  /// beyond their end. Both are in the Batcher's stored form.
+  /// wherever `targets`, the values that it is yielded to, are batched or null;
+  /// and everywhere beyond their end. Both are in the Batcher's stored form.
   Values copyBlock(Block *block, ValueRange arguments, ValueRange targets);
 
   bool hasFailed = false;
@@ -46,7 +46,7 @@ private:
   void copyControlFlow(ScanOp scan);
   void copyControlFlow(CondOp cond);
   void copyControlFlow(WhileLoopOp loop);
-  void copyControlFlow(CustomVjpOp op);
+  void copyWithRule(Operation *op);
   void refuse(Operation *op, StringRef problem);
   void finish(Operation *op, Operation *copy);
 };

@@ -97,13 +97,27 @@ static LogicalResult buildBody(func::FuncOp function, Block *block,
     builder.scan({}, batches, extent, /*reverse=*/false,
                  [](ValueRange, ValueRange) { return Values(); });
 
-  Vectorizer vectorizer(builder, extent, findBatchedValues(mapped));
-  Values results = vectorizer.copyBlock(&function.front(), arguments, {});
+  DenseSet<Value> batched = findBatchedValues(mapped);
+  Values targets(function.front().back().getOperands());
+  for (int64_t number : options.sharedResults) {
+    if (batched.contains(targets[number]))
+      return emitError(function.getLoc())
+             << "vmap: result " << number
+             << " is to have no batch axis, but depends on a mapped argument";
+  }
+  // A null target takes a batch, whatever is yielded to it.
+  for (auto [number, target] : llvm::enumerate(targets)) {
+    if (!llvm::is_contained(options.sharedResults, int64_t(number)))
+      target = nullptr;
+  }
+  Vectorizer vectorizer(builder, extent, std::move(batched));
+  Values results = vectorizer.copyBlock(&function.front(), arguments, targets);
   if (vectorizer.hasFailed)
     return failure();
   builder.setLoc(function.front().back().getLoc());
-  for (auto [result, axis] : llvm::zip(results, options.resultAxes))
-    result = builder.moveDim(result, 0, axis);
+  for (auto [result, axis, shared] :
+       llvm::zip(results, options.resultAxes, targets))
+    result = shared ? result : builder.moveDim(result, 0, axis);
   func::ReturnOp::create(builder, results);
   return success();
 }

@@ -15,6 +15,8 @@ struct VmapOptions {
   SmallVector<int64_t> resultAxes;
   /// The number of rows. A `?` is read from the first mapped argument.
   int64_t batchExtent = ShapedType::kDynamic;
+  /// The results that must be the same for all rows, and get no batch axis.
+  SmallVector<int64_t> sharedResults = {};
 };
 
 /// Makes the prepared `function` compute, for each row, what it computed

@@ -14,6 +14,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "lib/transforms/decompose/Decompose.h"
 #include "dialects/hop/Extents.h"
 #include "dialects/hop/KernelOps.h"
 #include "dialects/hop/TensorBuilder.h"
@@ -29,17 +30,19 @@ namespace mlir::hop {
 
 using Values = TensorBuilder::Values;
 
+void dropCustomRule(Operation *op) {
+  Values yielded = TensorBuilder(op).inlineCopy(&op->getRegion(0).front(),
+                                                op->getOperands());
+  yielded.truncate(op->getNumResults());
+  IRRewriter(op).replaceOp(op, yielded);
+}
+
 static void dropGradientRules(func::FuncOp function) {
-  IRRewriter rewriter(function);
   function.walk([&](Operation *op) {
-    if (isa<StopGradientOp, CloneOp>(op)) {
-      rewriter.replaceOp(op, op->getOperands());
-    } else if (auto custom = dyn_cast<CustomVjpOp>(op)) {
-      Values yielded = TensorBuilder(op).inlineCopy(custom.getForwardBlock(),
-                                                    custom.getInputs());
-      yielded.truncate(op->getNumResults());
-      rewriter.replaceOp(op, yielded);
-    }
+    if (isa<StopGradientOp, CloneOp>(op))
+      IRRewriter(op).replaceOp(op, op->getOperands());
+    else if (hasCustomRule(op))
+      dropCustomRule(op);
   });
 }
 

@@ -20,9 +20,10 @@ bool maySpeculate(Operation *root) {
   return !root->walk([](Operation *op) {
                 auto read = dyn_cast<DynamicSliceOp>(op);
                 auto write = dyn_cast<DynamicUpdateSliceOp>(op);
-                bool isGuarded = isa<WhileLoopOp, CheckTapeOp>(op) ||
-                                 (read && read.getInBounds()) ||
-                                 (write && write.getInBounds());
+                bool isGuarded =
+                    isa<WhileLoopOp, CheckTapeOp, CallbackOp>(op) ||
+                    (read && read.getInBounds()) ||
+                    (write && write.getInBounds());
                 return isGuarded ? WalkResult::interrupt()
                                  : WalkResult::advance();
               })

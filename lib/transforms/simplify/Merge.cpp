@@ -53,7 +53,7 @@ static bool areAlike(Operation *first, Operation *second) {
 
 /// Whether `op` does more than count steps or make a view.
 static bool isWork(Operation *op) {
-  if (op->getNumRegions() != 0)
+  if (op->getNumRegions() != 0 || op->getNumResults() == 0)
     return op->getNumResults() != 0;
   return computesElements(op) &&
          (isFloat(op->getResult(0)) || rankOf(op->getResult(0)) > 0);

@@ -335,6 +335,9 @@ static bool unstack(ScanOp scan) {
   if (llvm::none_of(scan.getYs(), isLargeStack) || kAssociative.isOn(scan) ||
       (ShapedType::isStatic(scan.getNumSteps()) && scan.getNumSteps() < 2))
     return false;
+  // Ops move across the scan, and callbacks must keep their order.
+  if (callsHost(scan->getParentOp()))
+    return false;
   llvm::for_each(llvm::make_filter_range(scan.getYs(), isLargeStack),
                  skipViews);
   Flow flow(scan);
