@@ -10,6 +10,7 @@ hop_add_library(HopSchedule
   fusion/Fuse.cpp
   fusion/FusePieces.cpp
   fusion/Grouping.cpp
+  fusion/ShortAxes.cpp
   fusion/Stages.cpp
   instances/SplitInstances.cpp
   instances/SplitLoop.cpp

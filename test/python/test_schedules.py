@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import hop
-from checks import assert_same, normal
+from checks import assert_same, needs_cuda, normal
 
 TARGETS = [hop.Target.cpu(threads) for threads in (1, 2, 3)]
 
@@ -307,3 +307,16 @@ def test_cheap_steps_on_a_large_state_are_run_twice_and_not_saved() -> None:
     assert workspace(None, lambda x: x) < every_state / 10
     assert workspace(None, hop.tanh) >= every_state
     assert workspace(1, lambda x: x) >= every_state
+
+
+@pytest.mark.parametrize("target", ["cpu", pytest.param("cuda", marks=needs_cuda)])
+@pytest.mark.parametrize("dims", [2, 3])
+def test_no_pair_of_points_is_stored(dims: int, target: str) -> None:
+    def pull(points: Any) -> Any:
+        apart = points[None] - points[:, None]
+        return (apart / (1 + (apart * apart).sum(-1))[..., None]).sum(1), abs(apart).max((0, 2))
+
+    points = normal(203, dims)
+    compiled = hop.trace(pull, hop.ArrayType([None, dims], float)).compile(target)
+    assert_same(tuple(compiled(points)), pull(points))
+    assert target == "cuda" or compiled.workspace_bytes([203]) < 203 * 203

@@ -23,6 +23,7 @@
 #include "lib/schedule/Passes.h"
 #include "lib/schedule/fusion/ArgReductions.h"
 #include "lib/schedule/fusion/Grouping.h"
+#include "lib/schedule/fusion/ShortAxes.h"
 #include "lib/schedule/fusion/Stages.h"
 #include "lib/transforms/Passes.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -193,6 +194,7 @@ collect(func::FuncOp function, function_ref<bool(Operation *)> wanted) {
 
 void fuseStages(func::FuncOp function) {
   decompose(function);
+  unrollShortAxes(function);
   eraseDeadOps(function);
   for (Operation *product : collect(function, llvm::IsaPred<MatmulOp>))
     lowerProduct(cast<MatmulOp>(product));
