@@ -283,7 +283,10 @@ void lowerElementTypes(func::FuncOp function) {
 namespace {
 struct LowerElementTypesPass
     : impl::LowerElementTypesPassBase<LowerElementTypesPass> {
-  void runOnOperation() override { lowerElementTypes(getOperation()); }
+  void runOnOperation() override {
+    if (!getOperation().isExternal())
+      lowerElementTypes(getOperation());
+  }
 };
 } // namespace
 

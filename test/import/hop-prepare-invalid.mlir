@@ -64,15 +64,15 @@ func.func @main(%x: index) {
 
 // -----
 
-// expected-error @+1 {{the element types are i1, i32, i64, f32, f64}}
-func.func @main(%x: tensor<2xf16>) {
+// expected-error @+1 {{the element types are i1, i32, i64, f32, f64, i8, i16}}
+func.func @main(%x: tensor<2xf128>) {
   return
 }
 
 // -----
 
 // expected-error @+1 {{the element types are}}
-func.func @main(%x: tensor<2xui32>) {
+func.func @main(%x: tensor<2xsi32>) {
   return
 }
 
@@ -129,8 +129,8 @@ func.func @main() -> f32 {
 // -----
 
 func.func @main(%x: tensor<f32>) {
-  // expected-error @+1 {{op gives 'tensor<bf16>', but the element types are}}
-  %r = arith.truncf %x : tensor<f32> to tensor<bf16>
+  // expected-error @+1 {{op gives 'tensor<f8E5M2>', but the element types are}}
+  %r = arith.truncf %x : tensor<f32> to tensor<f8E5M2>
   return
 }
 

@@ -21,13 +21,13 @@ def bad_rule(bwd: Any, **options: Any) -> Any:
 MISTAKES = {
     # Arguments
     r"argument p\['w'\]\[1\] is a str, but must be an array": lambda: hop.jit(lambda p: p)({"w": [V, "x"]}),
-    r"argument x is an array of float16, cpu, but Hop takes": lambda: hop.jit(lambda *, x: x)(x=V.astype("f2")),
+    r"argument x is an array of float128, cpu, but Hop takes": lambda: hop.jit(lambda *, x: x)(x=V.astype("g")),
     r"argument 0 is 18446744073709551616, which does not fit": lambda: hop.jit(lambda *a: a)(2**64),
     r"result\['name'\] is a str": lambda: hop.jit(lambda: {"name": "x"})(),
     r"argument n is static, so it must be hashable": lambda: hop.jit(lambda n: 1, static_argnums=0)([1]),
     r"unknown target 'tpu'": lambda: hop.jit(hop.sin, target="tpu")(V),
     r"jit: expected a function": lambda: hop.jit(V),
-    r"expected one of NumPy's .* but got 'uint8'": lambda: hop.zeros(3, "uint8"),
+    r"expected a dtype of .* but got 'U3'": lambda: hop.zeros(3, "U3"),
     r"asarray: .*inhomogeneous": lambda: hop.array([[1], [2, 3]]),
     r"asarray: 2147483648 does not fit in int32": lambda: hop.asarray(2**31, np.int32),
     # Ops
@@ -134,4 +134,4 @@ def test_arrays_that_hop_cannot_read() -> None:
     torch, sine = import_torch(), hop.jit(hop.sin)
     assert_refused(lambda: sine(torch.ones(2, device="meta")), "argument x is an array of .*meta")
     assert_refused(lambda: sine(torch.ones(2).to_sparse()), "argument x is an array of .*sparse")
-    assert_refused(lambda: sine(torch.ones(2).bfloat16()), "argument x is an array of torch.bfloat16")
+    assert_refused(lambda: sine(torch.ones(2).to(torch.float8_e5m2)), "argument x is an array of torch.float8_e5m2")

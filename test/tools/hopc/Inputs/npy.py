@@ -11,7 +11,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-FORMATS = {"f2": "e", "f4": "f", "f8": "d", "i4": "i", "i8": "q", "b1": "B", "O": "B"}
+FORMATS = {"f2": "e", "f4": "f", "f8": "d", "f16": "d", "c8": "f", "V2": "H", "u1": "B", "i4": "i", "i8": "q", "b1": "B", "O": "B"}
 
 
 def layout(descr: str, count: int) -> str:
@@ -38,7 +38,7 @@ def read(path: Path) -> tuple[dict[str, object], tuple[float, ...]]:
     start = 10 + int.from_bytes(data[8:10], "little")
     assert data[:8] == b"\x93NUMPY\x01\x00" and start % 64 == 0 and data[start - 1] == ord("\n")
     header = ast.literal_eval(data[10:start].decode())
-    count = (len(data) - start) // int(header["descr"][2:])
+    count = (len(data) - start) // struct.calcsize(layout(header["descr"], 1))
     return header, struct.unpack(layout(header["descr"], count), data[start:])
 
 
