@@ -1,6 +1,7 @@
 //===- Compile.cpp - From a Function to an Executable ---------------------===//
 
 #include "api/CompilerContext.h"
+#include "api/DiskCache.h"
 #include "api/ExecutableImpl.h"
 #include "api/Messages.h"
 #include "api/Precompute.h"
@@ -38,8 +39,25 @@ static bool mayRunLong(mlir::ModuleOp module) {
   return work >= kLongWork;
 }
 
+/// `module` is used up.
+static std::unique_ptr<mlir::hop::Program>
+runBackend(CompilerContext &context, mlir::ModuleOp module,
+           const Constants &constants, mlir::hop::Backend &backend) {
+  mlir::func::FuncOp entry = onlyFunction(module);
+  unsigned number = entry.getNumArguments() - constants.size();
+  for (const auto &constant : constants)
+    mlir::hop::setKnownElements(
+        entry, number++,
+        mlir::UnmanagedAsmResourceBlob::allocateInferAlign(
+            llvm::ArrayRef(static_cast<const char *>(constant->values.data()),
+                           constant->values.bytes())));
+  auto program = backend.compile(module);
+  context.throwUnlessCompiled(program);
+  return std::move(*program);
+}
+
 static Executable compileIn(CompilerContext &context, const Function &function,
-                            const Target &target) {
+                            const Target &target, bool mayUseCache = true) {
   mlir::OwningOpRef<mlir::ModuleOp> module = context.loadWhole(function);
   auto rules = mlir::hop::deriveExtentRules(onlyFunction(*module));
   if (failed(rules))
@@ -49,22 +67,21 @@ static Executable compileIn(CompilerContext &context, const Function &function,
   module->walk([&](mlir::hop::WhileLoopOp) { hasWhileLoop = true; });
   bool isLong = mayRunLong(*module);
 
-  mlir::func::FuncOp entry = onlyFunction(*module);
   const Constants &constants = function.impl().constants;
-  unsigned number = entry.getNumArguments() - constants.size();
-  for (const auto &constant : constants)
-    mlir::hop::setKnownElements(
-        entry, number++,
-        mlir::UnmanagedAsmResourceBlob::allocateInferAlign(
-            llvm::ArrayRef(static_cast<const char *>(constant->values.data()),
-                           constant->values.bytes())));
-
+  mlir::hop::Backend &backend = *target.impl().backend;
+  std::optional<CacheEntry> entry =
+      mayUseCache ? CacheEntry::locate(*module, constants, backend)
+                  : std::nullopt;
   std::scoped_lock lock(target.impl().compiling);
-  auto program = target.impl().backend->compile(*module);
-  context.throwUnlessCompiled(program);
+  std::unique_ptr<mlir::hop::Program> program = entry ? entry->load() : nullptr;
+  if (!program) {
+    program = runBackend(context, *module, constants, backend);
+    if (entry)
+      entry->store(*program);
+  }
   return Executable(std::make_shared<Executable::Impl>(
       function, target, std::move(*rules), hasWhileLoop, isLong,
-      std::move(*program)));
+      std::move(program)));
 }
 
 static Function precomputeOn(const Target &target, const Function &function) {
@@ -82,7 +99,8 @@ Executable compile(const Function &function, const Target &target) {
 std::string explain(const Function &function, const Target &target) {
   CompilerContext context;
   mlir::hop::Explanation explanation(context);
-  compileIn(context, precomputeOn(target, function), target);
+  compileIn(context, precomputeOn(target, function), target,
+            /*mayUseCache=*/false);
   return target.impl().backend->explain(explanation.str());
 }
 

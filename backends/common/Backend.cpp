@@ -31,6 +31,10 @@ static std::string identifyBuild() {
   return notes;
 }
 
+std::string Backend::identify() const {
+  return joinFields({identifyBuild(), describeSetUp()});
+}
+
 std::string Backend::save(const Program &program) const {
   return joinFields({identifyBuild(), describeSetUp(), program.serialize()});
 }

@@ -86,6 +86,11 @@ public:
   /// trusted.
   llvm::Expected<std::unique_ptr<Program>> load(StringRef bytes);
 
+  /// Equal for two back ends just if each loads what the other saves.
+  std::string identify() const;
+  /// If not, loading a program is no faster than compiling it.
+  virtual bool generatesCode() const { return true; }
+
   virtual Memory &getMemory() = 0;
   /// The number of the device, or nothing on the host.
   virtual std::optional<int> getDevice() const { return std::nullopt; }

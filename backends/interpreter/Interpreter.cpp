@@ -120,6 +120,7 @@ public:
     return std::move(*program);
   }
 
+  bool generatesCode() const override { return false; }
   Memory &getMemory() override { return memory; }
   std::string explain(StringRef) const override {
     return "The interpreter runs the program as it is written.\n";
