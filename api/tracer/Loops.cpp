@@ -243,8 +243,8 @@ Tensors flat::foriLoop(
   carries.push_back(bounds[0]);
 
   // A scan is cheaper to differentiate, but its length cannot depend on data.
-  std::optional<int64_t> first = constantInteger(bounds[0]),
-                         stop = constantInteger(bounds[1]);
+  std::optional<int64_t> first = knownInteger(valueOf(bounds[0])),
+                         stop = knownInteger(valueOf(bounds[1]));
   std::optional<Extent> length;
   if (int64_t trips = 0;
       first && stop && !llvm::SubOverflow(*stop, *first, trips))

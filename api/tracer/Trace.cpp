@@ -48,6 +48,16 @@ public:
     return hop::addConstant(function, constants, std::move(constant));
   }
 
+  /// Null unless `value` stands for a constant.
+  const Constant *findConstant(Value value) {
+    for (auto [argument, constant] : llvm::zip(
+             function.getArguments().take_back(constants.size()), constants)) {
+      if (argument == value)
+        return constant.get();
+    }
+    return nullptr;
+  }
+
   bool isInside(const Trace *other) const {
     return enclosing && (enclosing == other || enclosing->isInside(other));
   }
@@ -179,6 +189,15 @@ Values valuesOf(const Tensors &tensors) {
 
 Value argumentFor(std::shared_ptr<const Constant> constant) {
   return current->addConstant(std::move(constant));
+}
+
+std::optional<int64_t> knownInteger(Value value) {
+  Type type = fromMlir(value.getType());
+  if (!isInteger(type.dtype) || type.rank() != 0)
+    return std::nullopt;
+  if (const Constant *hidden = current->findConstant(value))
+    return hidden->values.astype(DType::I64).item<int64_t>();
+  return constantInteger(wrap(value));
 }
 
 Tensor wrap(Value value, bool isWeak) {

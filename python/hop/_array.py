@@ -1,7 +1,9 @@
 """The array that users hold, whether it has data or is being traced."""
 
 import math
+import sys
 from collections.abc import Callable, Iterator, Sequence
+from types import ModuleType
 from typing import Any, ClassVar, NoReturn, Protocol, cast
 
 import numpy as np
@@ -15,7 +17,7 @@ class SupportsDLPack(Protocol):
     def __dlpack_device__(self) -> tuple[Any, int]: ...
 
 
-type ArrayLike = Array | NDArray[Any] | np.generic | SupportsDLPack | bool | int | float
+type ArrayLike = Array | NDArray[Any] | np.generic | SupportsDLPack | bool | int | float | complex
 type Axes = int | Sequence[int] | None
 type Shape = int | Sequence[int]
 
@@ -41,6 +43,8 @@ class Extent:
 
     __hash__ = object.__hash__
 
+
+ARRAY_API_VERSIONS = "2021.12", "2022.12", "2023.12", "2024.12", "2025.12"
 
 type _Unary = Callable[[Array], Array]
 type _Binary = Callable[[Array, ArrayLike], Array]
@@ -89,6 +93,26 @@ class Array:
         if _core.DYNAMIC in self._value.type.shape:
             raise error(f"the size of a {self._value.type} is unknown until the call")
         return math.prod(self.shape)
+
+    @property
+    def itemsize(self) -> int:
+        return self.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.itemsize
+
+    @property
+    def device(self) -> str | None:
+        """ "cpu" or "cuda:N". A traced array has None, since it will be wherever its function runs."""
+        if isinstance(self._value, _core.Tensor):
+            return None
+        return "cpu" if self._value.device is None else f"cuda:{self._value.device}"
+
+    def __array_namespace__(self, *, api_version: str | None = None) -> ModuleType:
+        if api_version not in (None, *ARRAY_API_VERSIONS):
+            raise error(f"expected an array API version up to {ARRAY_API_VERSIONS[-1]}, but got {api_version!r}")
+        return sys.modules["hop"]
 
     def __repr__(self) -> str:
         weak = ", weak_type=True" if self.weak_type else ""
@@ -146,8 +170,11 @@ class Array:
     def __float__(self) -> float:
         return float(self._number())
 
-    def item(self) -> Any:
-        return self._number().item()
+    def __complex__(self) -> complex:
+        return complex(self._number())
+
+    def item(self, *index: int) -> Any:
+        return self._number().item(*index)
 
     def tolist(self) -> Any:
         return self._number().tolist()
@@ -161,8 +188,10 @@ class Array:
     def __reduce__(self) -> tuple[Any, ...]:
         return _restore, (self._buffer("be pickled").numpy(), self.weak_type)
 
-    def __copy__(self) -> "Array":
+    def copy(self) -> "Array":
         return self
+
+    __copy__ = copy
 
     def __deepcopy__(self, memo: object) -> "Array":
         return self
@@ -182,11 +211,6 @@ class Array:
     def __setitem__(self, index: Any, value: Any) -> NoReturn:
         raise error("an array cannot be changed; write x = x.at[i].set(y) for x[i] = y")
 
-    @property
-    def at(self) -> "Selector":
-        """`x.at[i].set(y)` and `x.at[i].add(y)` give a changed copy."""
-        return Selector(self)
-
     # Methods and operators
 
     @property
@@ -205,31 +229,52 @@ class Array:
     def __pos__(self) -> "Array":
         return self
 
+    def __divmod__(self, other: ArrayLike) -> tuple["Array", "Array"]:
+        return self // other, self % other
+
+    def __rdivmod__(self, other: ArrayLike) -> tuple["Array", "Array"]:
+        return self.__rfloordiv__(other), self.__rmod__(other)
+
     # The rest are ops. Those are written in terms of this class, so `_methods.py` attaches them.
+    at: ClassVar[Any]
+    imag: ClassVar["Array"]
+    real: ClassVar["Array"]
     all: ClassVar[_Method]
     any: ClassVar[_Method]
     argmax: ClassVar[_Method]
     argmin: ClassVar[_Method]
+    argsort: ClassVar[_Method]
     astype: ClassVar[_Method]
     clip: ClassVar[_Method]
+    conj: ClassVar[_Method]
+    conjugate: ClassVar[_Method]
+    cumprod: ClassVar[_Method]
     cumsum: ClassVar[_Method]
+    diagonal: ClassVar[_Method]
+    dot: ClassVar[_Method]
     max: ClassVar[_Method]
     mean: ClassVar[_Method]
     min: ClassVar[_Method]
     prod: ClassVar[_Method]
+    repeat: ClassVar[_Method]
     reshape: ClassVar[_Method]
+    round: ClassVar[_Method]
+    searchsorted: ClassVar[_Method]
+    sort: ClassVar[_Method]
     squeeze: ClassVar[_Method]
     std: ClassVar[_Method]
     sum: ClassVar[_Method]
     swapaxes: ClassVar[_Method]
+    take: ClassVar[_Method]
+    to_device: ClassVar[_Method]
+    trace: ClassVar[_Method]
     transpose: ClassVar[_Method]
     var: ClassVar[_Method]
-    _add_at: ClassVar[_Method]
-    _set_at: ClassVar[_Method]
     __getitem__: ClassVar[Callable[["Array", Any], "Array"]]
     __abs__: ClassVar[_Unary]
     __invert__: ClassVar[_Unary]
     __neg__: ClassVar[_Unary]
+    __round__: ClassVar[_Method]
     __add__: ClassVar[_Binary]
     __radd__: ClassVar[_Binary]
     __sub__: ClassVar[_Binary]
@@ -252,6 +297,10 @@ class Array:
     __ror__: ClassVar[_Binary]
     __xor__: ClassVar[_Binary]
     __rxor__: ClassVar[_Binary]
+    __lshift__: ClassVar[_Binary]
+    __rlshift__: ClassVar[_Binary]
+    __rshift__: ClassVar[_Binary]
+    __rrshift__: ClassVar[_Binary]
     __lt__: ClassVar[_Binary]
     __le__: ClassVar[_Binary]
     __gt__: ClassVar[_Binary]
@@ -259,34 +308,6 @@ class Array:
     __eq__: ClassVar[_Binary]  # type: ignore[assignment]
     __ne__: ClassVar[_Binary]  # type: ignore[assignment]
     __hash__ = None  # type: ignore[assignment]
-
-
-class Selection:
-    """The elements that `x.at[index]` has picked. `values` is broadcast to their shape."""
-
-    def __init__(self, whole: Array, index: Any) -> None:
-        self._whole, self._index = whole, index
-
-    def get(self) -> Array:
-        return self._whole[self._index]
-
-    def set(self, values: ArrayLike) -> Array:
-        """Where a position is repeated, the last value wins."""
-        return self._whole._set_at(self._index, values)
-
-    def add(self, values: ArrayLike) -> Array:
-        """Where a position is repeated, every value is added."""
-        return self._whole._add_at(self._index, values)
-
-
-class Selector:
-    """What `x.at` gives."""
-
-    def __init__(self, whole: Array) -> None:
-        self._whole = whole
-
-    def __getitem__(self, index: Any) -> Selection:
-        return Selection(self._whole, index)
 
 
 def is_traced(value: object) -> bool:

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from . import _core
+from . import _captures, _core
 from ._array import Array
 from ._control_flow import Carry, flatten_inputs
 from ._eager import eager
@@ -61,7 +61,8 @@ class _Readings:
             self._check_shapes(first, results)
             return self.carry.pack(results)
 
-        return trace_leaves(body, parameters * 2).function
+        with _captures.as_arguments(False):  # The proof compares the constants of two traces.
+            return trace_leaves(body, parameters * 2).function
 
     def may_differ(self) -> bool:
         """For a function that takes one step. The user's code may refuse a batch with any exception."""

@@ -1,12 +1,13 @@
 """Loops and branches. Carries, inputs and results are trees."""
 
+import functools
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Literal
 
-from . import _core
+from . import _config, _core, _data, _plain_loops
 from ._array import Array, ArrayLike
-from ._creation import astype
+from ._creation import asarray, astype
 from ._eager import eager
 from ._errors import error, here, naming_leaves
 from ._operands import (
@@ -19,7 +20,8 @@ from ._operands import (
     tensors,
     unflatten_tensors,
 )
-from ._tree import Structure, Tree, describe, flatten, flatten_like, paths
+from ._tree import Structure, Tree, flatten, flatten_like, paths
+from ._tree import expect_pair as expect_pair
 
 type _Tensors = Sequence[_core.Tensor]
 
@@ -52,7 +54,7 @@ class Carry:
                 last, others = loop()
             settled = [i for i, first in enumerate(self.init) if first.is_weak and not last[i].is_weak]
             # A weak integer keeps its 64 bits, since narrowing it could change the result.
-            if not settled or not any(t.is_weak and Array(t).dtype.kind == "f" for t in [*last, *others]):
+            if not settled or not any(t.is_weak and _data.is_float(t.type.dtype) for t in [*last, *others]):
                 return self.pack(last), others
             for i in settled:
                 self.init[i] = tensor(astype(Array(self.init[i]), Array(last[i]).dtype), self.root)
@@ -73,10 +75,19 @@ class _Output:
         return unflatten_tensors(self.structure, leaves)
 
 
-def expect_pair(value: Any, what: str) -> tuple[Tree, Tree]:
-    if not (isinstance(value, tuple | list) and len(value) == 2):
-        raise error(f"{what}, but it returned {describe(flatten(value)[1])}")
-    return value[0], value[1]
+def _unless_jit_is_disabled[**P, R](plain: Callable[..., Any]) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """`plain` gives NotImplemented where it would run no step, since only a trace knows the results' types then."""
+
+    def decorate(op: Callable[P, R]) -> Callable[P, R]:
+        @functools.wraps(op)
+        def choose(*args: P.args, **kwargs: P.kwargs) -> Any:
+            is_plain = _config.current().disables_jit and not _core.is_tracing()
+            result = plain(*args, **kwargs) if is_plain else NotImplemented
+            return op(*args, **kwargs) if result is NotImplemented else result
+
+        return choose
+
+    return decorate
 
 
 def flatten_inputs(op: str, xs: Tree, axis: int) -> tuple[_Tensors, Structure]:
@@ -93,6 +104,7 @@ def flatten_inputs(op: str, xs: Tree, axis: int) -> tuple[_Tensors, Structure]:
     return inputs, structure
 
 
+@_unless_jit_is_disabled(_plain_loops.scan)
 @eager("init", "xs", calls_back=True)
 def scan(
     f: Callable[[Any, Any], tuple[Tree, Tree]],
@@ -126,6 +138,7 @@ def scan(
     return last, output.pack(ys)
 
 
+@_unless_jit_is_disabled(_plain_loops.while_loop)
 @eager("init_val", calls_back=True)
 def while_loop(
     cond_fun: Callable[[Any], ArrayLike],
@@ -152,7 +165,7 @@ def while_loop(
     return carry.settle(lambda: (loop(), []))[0]
 
 
-@eager("lower", "upper", "init_val", calls_back=True)
+@_unless_jit_is_disabled(_plain_loops.fori_loop)
 def fori_loop(
     lower: ArrayLike,
     upper: ArrayLike,
@@ -162,6 +175,13 @@ def fori_loop(
     unroll: int | bool | None = None,
 ) -> Tree:
     """Runs `val = body_fun(i, val)` for each i in `range(lower, upper)`. The bounds may be traced."""
+    if not _core.is_tracing():  # As data, so that a new number of trips compiles nothing.
+        lower, upper = (asarray(bound) if type(bound) is int else bound for bound in (lower, upper))
+    return _fori_loop(lower, upper, body_fun, init_val)
+
+
+@eager("lower", "upper", "init_val", calls_back=True)
+def _fori_loop(lower: ArrayLike, upper: ArrayLike, body_fun: Callable[[Array, Any], Tree], init_val: Tree) -> Tree:
     carry = Carry("fori_loop", init_val)
 
     def loop() -> _Tensors:
@@ -175,9 +195,10 @@ def fori_loop(
     return carry.settle(lambda: (loop(), []))[0]
 
 
+@_unless_jit_is_disabled(_plain_loops.map)
 @eager("xs", calls_back=True)
-def map(f: Callable[[Any], Tree], xs: Tree) -> Tree:
-    """Stacks `f(xs[t])` for each t, in a loop. `vmap` does the rows all at once."""
+def map(f: Callable[[Any], Tree], xs: Tree, *, batch_size: int | None = None) -> Tree:
+    """Stacks `f(xs[t])` for each t, in a loop. `batch_size` is a hint that changes nothing."""
     inputs, structure = flatten_inputs("map", xs, 0)
     output = _Output("result")
     return output.pack(_core.map(inputs, lambda row: output.unpack(f(unflatten_tensors(structure, row))), here()))
@@ -212,6 +233,7 @@ class _Branches:
         return unflatten_tensors(self.structures[0], results)
 
 
+@_unless_jit_is_disabled(_plain_loops.cond)
 @eager("pred", "operands", calls_back=True)
 def cond(pred: ArrayLike, true_fun: Callable[..., Tree], false_fun: Callable[..., Tree], *operands: Tree) -> Tree:
     """Runs `true_fun(*operands)` if `pred`, and else `false_fun(*operands)`."""
@@ -220,6 +242,7 @@ def cond(pred: ArrayLike, true_fun: Callable[..., Tree], false_fun: Callable[...
     return branches.choose(lambda: _core.cond(predicate, branches.body(true_fun), branches.body(false_fun)))
 
 
+@_unless_jit_is_disabled(_plain_loops.switch)
 @eager("index", "operands", calls_back=True)
 def switch(index: ArrayLike, branches: Sequence[Callable[..., Tree]], *operands: Tree) -> Tree:
     """Runs `branches[index](*operands)`, or the nearest branch that there is."""

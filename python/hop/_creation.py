@@ -1,46 +1,34 @@
 """Making arrays. Without a `dtype`, what is made of Python numbers alone is weakly typed."""
 
+import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from . import _core, _data
+from . import _config, _core, _data
 from ._array import Array, ArrayLike, Extent, Shape, copy_of, is_traced, to_buffer
 from ._data import core_dtype, optional_dtype
 from ._eager import eager
 from ._errors import error, here
 from ._operands import extent, extents, from_numbers, holds_arrays, integer, operand, tensor
-from ._structure import stack
+from ._structure import broadcast_arrays, moveaxis, stack
 from ._targets import TargetLike, resolve_target
 from ._tree import Tree, flatten, paths, unflatten
+
+__all__ = [
+    "arange", "array", "asarray", "astype", "device_put", "empty", "empty_like", "eye", "from_dlpack", "full",
+    "full_like", "linspace", "ones", "ones_like", "zeros", "zeros_like",
+]  # fmt: skip
 
 _INT32 = range(-(2**31), 2**31)
 
 
-def asarray(a: Any, dtype: DTypeLike | None = None) -> Array:
-    """A number, any library's array, or nested lists of them, as an `Array`. It copies their data."""
-    if isinstance(a, list | tuple | range):
-        a = stack([asarray(item) for item in a]) if holds_arrays(a) else from_numbers(a, dtype)
-    elif dtype is not None and type(a) is int and core_dtype(dtype) == _core.DType.int32 and a not in _INT32:
-        raise error(f"asarray: {a} does not fit in int32")
-    elif dtype is not None and isinstance(a, np.ndarray | np.generic) and not _data.borrow(a):
-        a = a.astype(dtype)
-    if _core.is_tracing():
-        return Array(tensor(a)) if dtype is None else astype(a, dtype)
-    buffer = to_buffer(a)
-    if isinstance(a, Array) and dtype is None:
-        return a
-    return copy_of(buffer, weak=buffer.is_weak and dtype is None, dtype=optional_dtype(dtype))
-
-
-array = asarray
-
-
-def device_put(x: Tree, device: TargetLike = "cpu") -> Tree:
+def device_put(x: Tree, device: TargetLike | None = None) -> Tree:
     """Copies a tree's arrays to a target's memory. A call that gets data on a GPU leaves its results there."""
-    target = resolve_target(device)
+    target = resolve_target(device or "cpu")
     leaves, structure = flatten(x)
     if any(map(is_traced, leaves)):
         raise error("device_put: a traced array is already where its function runs")
@@ -48,38 +36,95 @@ def device_put(x: Tree, device: TargetLike = "cpu") -> Tree:
     return unflatten(structure, [Array(buffer.copy_to(target)) for buffer in buffers])
 
 
+def _placed(make: Callable[..., Array]) -> Callable[..., Array]:
+    """Adds the keyword `device`, which a trace ignores."""
+
+    @functools.wraps(make)
+    def placed(*args: Any, device: TargetLike | None = None, **kwargs: Any) -> Array:
+        x = make(*args, **kwargs)
+        return x if device in (None, x.device) or is_traced(x) else device_put(x, device)
+
+    return placed
+
+
+@_placed
+def asarray(a: Any, dtype: DTypeLike | None = None, *, copy: bool | None = None) -> Array:
+    """A number, any library's array, or nested lists of them, as an `Array`. It copies their data."""
+    if copy is False and not (isinstance(a, Array) and (dtype is None or a.dtype == dtype)):
+        raise ValueError("asarray: only a hop.Array that keeps its dtype needs no copy")
+    if isinstance(a, list | tuple | range):
+        a = stack([asarray(item) for item in a]) if holds_arrays(a) else from_numbers(a, dtype)
+    elif dtype is not None and type(a) is int and core_dtype(dtype) == _core.DType.int32 and a not in _INT32:
+        raise error(f"asarray: {a} does not fit in int32")
+    elif dtype is not None and isinstance(a, np.ndarray | np.generic) and not _data.borrow(a):
+        a = a.astype(dtype)
+    if _core.is_tracing() and (is_traced(a) or not _config.current().evaluates_constants):
+        return Array(tensor(a)) if dtype is None else astype(a, dtype)
+    buffer = to_buffer(a)
+    if isinstance(a, Array) and dtype is None:
+        return a
+    return copy_of(buffer, weak=buffer.is_weak and dtype is None, dtype=optional_dtype(dtype))
+
+
+@_placed
+def array(object: Any, dtype: DTypeLike | None = None, copy: bool | None = True, *, ndmin: int = 0) -> Array:
+    """`asarray`, with leading axes of extent 1 up to the rank `ndmin`."""
+    x = asarray(object, dtype)
+    return x.reshape((1,) * (ndmin - x.ndim) + x.shape) if x.ndim < ndmin else x
+
+
+def from_dlpack(x: Any, /, *, device: TargetLike | None = None, copy: bool | None = None) -> Array:
+    """It copies another library's data, which could change."""
+    return asarray(x, copy=copy, device=device)
+
+
+@_placed
 @eager("x")
-def astype(x: ArrayLike, dtype: DTypeLike) -> Array:
+def astype(x: ArrayLike, dtype: DTypeLike, *, copy: bool = False) -> Array:
     """A float becomes an integer by dropping its fraction, and saturates."""
     return Array(_core.astype(operand(x), core_dtype(dtype)))
 
 
+@_placed
 @eager("fill_value")
 def full(shape: Shape, fill_value: ArrayLike, dtype: DTypeLike | None = None) -> Array:
     return Array(_core.full(extents(shape), operand(fill_value), optional_dtype(dtype)))
 
 
+@_placed
 def zeros(shape: Shape, dtype: DTypeLike | None = None) -> Array:
     return full(shape, 0.0, dtype)
 
 
+@_placed
 def ones(shape: Shape, dtype: DTypeLike | None = None) -> Array:
     return full(shape, 1.0, dtype)
 
 
+@_placed
 @eager("a", "fill_value")
-def full_like(a: ArrayLike, fill_value: ArrayLike, dtype: DTypeLike | None = None) -> Array:
-    return Array(_core.full_like(operand(a if dtype is None else astype(a, dtype)), operand(fill_value)))
+def full_like(a: ArrayLike, fill_value: ArrayLike, dtype: DTypeLike | None = None, shape: Shape | None = None) -> Array:
+    model = asarray(a, dtype)
+    if shape is not None:
+        return full(shape, fill_value, model.dtype)
+    return Array(_core.full_like(operand(model), operand(fill_value)))
 
 
-def zeros_like(a: ArrayLike, dtype: DTypeLike | None = None) -> Array:
-    return full_like(a, 0, dtype)
+@_placed
+def zeros_like(a: ArrayLike, dtype: DTypeLike | None = None, shape: Shape | None = None) -> Array:
+    return full_like(a, 0, dtype, shape)
 
 
-def ones_like(a: ArrayLike, dtype: DTypeLike | None = None) -> Array:
-    return full_like(a, 1, dtype)
+@_placed
+def ones_like(a: ArrayLike, dtype: DTypeLike | None = None, shape: Shape | None = None) -> Array:
+    return full_like(a, 1, dtype, shape)
 
 
+# Memory that nothing has written could hold another call's data.
+empty, empty_like = zeros, zeros_like
+
+
+@_placed
 @eager()
 def eye(N: int, M: int | None = None, k: int = 0, dtype: DTypeLike | None = None) -> Array:
     """`N` rows and `M` columns, with ones on the diagonal that lies `k` above the main one."""
@@ -89,6 +134,7 @@ def eye(N: int, M: int | None = None, k: int = 0, dtype: DTypeLike | None = None
     return diagonal * 1.0 if dtype is None else astype(diagonal, dtype)
 
 
+@_placed
 @eager()
 def arange(start: float, stop: float | None = None, step: float = 1, dtype: DTypeLike | None = None) -> Array:
     """From `start`, or from 0, up to but not including `stop`. All three must be static."""
@@ -101,3 +147,33 @@ def arange(start: float, stop: float | None = None, step: float = 1, dtype: DTyp
         return values if dtype is None else astype(values, dtype)
     bounds = integer(start, "start"), integer(stop, "stop"), integer(step, "step")
     return Array(_core.arange(*bounds, optional_dtype(dtype), here()))
+
+
+@eager("start", "stop")
+def _linspace(start: ArrayLike, stop: ArrayLike, num: int, endpoint: bool, axis: int) -> tuple[Array, Array]:
+    first, last = stack(broadcast_arrays(asarray(start) * 1.0, asarray(stop) * 1.0))
+    intervals = num - 1 if endpoint else num
+    step = (last - first) / (intervals if intervals > 0 else math.nan)
+    values = first + arange(num).reshape((num,) + (1,) * first.ndim) * (step if intervals > 0 else zeros_like(step))
+    return moveaxis(values.at[-1].set(last) if endpoint and num > 1 else values, 0, axis), step
+
+
+def linspace(
+    start: ArrayLike,
+    stop: ArrayLike,
+    num: int = 50,
+    endpoint: bool = True,
+    retstep: bool = False,
+    dtype: DTypeLike | None = None,
+    axis: int = 0,
+    *,
+    device: TargetLike | None = None,
+) -> Any:
+    """`num` evenly spaced values, and with `retstep` their spacing too. The ends may be traced arrays."""
+    if (num := integer(num, "num")) < 0:
+        raise error(f"linspace: num cannot be negative, but is {num}")
+    values, step = _linspace(start, stop, num, bool(endpoint), axis)
+    if dtype is not None and np.dtype(dtype).kind in "iu":
+        values = values // 1
+    values = asarray(values, dtype, device=device)
+    return (values, step) if retstep else values

@@ -8,19 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from . import _core, _data
-from ._array import Array, to_buffer
-from ._errors import error
+from . import _captures, _config, _core, _data
+from ._array import Array, Extent, is_traced, to_buffer
+from ._errors import error, user_place
 from ._jit import Dispatcher, remember
-from ._targets import resolve_target
 from ._tracing import parameter_for, trace_leaves
-from ._tree import Tree, flatten, paths, unflatten
+from ._tree import Structure, Tree, flatten, paths, tree_leaves, unflatten
 
-_executables: dict[bytes, _core.Executable] = {}
+_executables: dict[Hashable, _core.Executable] = {}
 
 
 class _Inputs:
-    """Named trees. Their arrays, and perhaps their floats, become arguments; the rest are constants."""
+    """Named trees. Their arrays, and perhaps their floats, become arguments; the rest stay as they are."""
 
     def __init__(self, trees: dict[str, Tree], *, with_floats: bool) -> None:
         self.constants, self.structure = flatten(trees)
@@ -28,7 +27,7 @@ class _Inputs:
         _, keys, parts = self.structure
         names = [path for key, part in zip(keys, parts, strict=True) for path in paths(part, key)]
         for i, leaf in enumerate(self.constants):
-            if _data.is_array(leaf) or (with_floats and isinstance(leaf, float)):
+            if _data.is_array(leaf) or (with_floats and isinstance(leaf, float | complex)):
                 self.buffers[i] = to_buffer(leaf, names[i])
                 self.constants[i] = None
 
@@ -38,6 +37,21 @@ class _Inputs:
         return trees
 
 
+def _place_if_it_matters() -> Hashable:
+    """A rewrite may put the user's line into the program, which another line then cannot share."""
+    return _config.current().rewrite and user_place()
+
+
+def _specialize(body: Callable[[list[Array]], Tree], buffers: Sequence[_core.Buffer]) -> _core.Specialization:
+    """Compiles only a program that is new in more than the numbers and arrays that `body` holds."""
+    with _captures.as_arguments(), _config.changed(evaluates_constants=False):
+        traced = trace_leaves(body, [parameter_for(x) for x in buffers])
+    function, captured = _core.expose_constants(traced.function)
+    key = hashlib.sha256(function.fingerprint().encode()).digest(), _config.current().rewrite, _place_if_it_matters()
+    executable = _executables.get(key) or remember(_executables, key, _config.compile(function, "cpu"))
+    return traced.specialize(executable, captured)
+
+
 def evaluate(body: Callable[[dict[str, Tree]], Tree], trees: dict[str, Tree], *, with_floats: bool) -> Tree:
     """Runs `body(trees)`, which may call the user's functions.
 
@@ -45,12 +59,7 @@ def evaluate(body: Callable[[dict[str, Tree]], Tree], trees: dict[str, Tree], *,
     """
     inputs = _Inputs(trees, with_floats=with_floats)
     buffers = list(inputs.buffers.values())
-    traced = trace_leaves(lambda leaves: body(inputs.rebuild(leaves)), [parameter_for(x) for x in buffers])
-    key = hashlib.sha256(traced.function.fingerprint().encode()).digest()
-    executable = _executables.get(key) or remember(
-        _executables, key, _core.compile(traced.function, resolve_target("cpu")), limit=64
-    )
-    return traced.specialize(executable)(buffers)
+    return _specialize(lambda leaves: body(inputs.rebuild(leaves)), buffers)(buffers)
 
 
 class _Call:
@@ -60,7 +69,7 @@ class _Call:
         self.op, self.bound, self.inputs = op, bound, inputs
         leaves, structure = flatten(dict(bound.arguments))
         constants = tuple(map(_freeze, leaves + inputs.constants))
-        self.key = op, structure, inputs.structure, tuple(inputs.buffers), constants
+        self.key = op, structure, inputs.structure, tuple(inputs.buffers), constants, _place_if_it_matters()
 
     def __hash__(self) -> int:
         return hash(self.key)
@@ -86,7 +95,17 @@ def _apply(op: Callable[..., Tree], bound: inspect.BoundArguments, operands: dic
     return op(*complete.args, **complete.kwargs)
 
 
-_ops = Dispatcher(_Call.apply, "cpu", paths)
+class _OpDispatcher(Dispatcher):
+    def is_disabled(self) -> bool:
+        return False
+
+    def specialize(
+        self, key: Hashable, statics: Hashable, structure: Structure, buffers: list[_core.Buffer]
+    ) -> _core.Specialization:
+        return remember(self.cache, key, _specialize(functools.partial(self.body, statics), buffers))
+
+
+_ops = _OpDispatcher(_Call.apply, "cpu", paths)
 
 
 def _run_op(op: Callable[..., Tree], bound: inspect.BoundArguments, operands: dict[str, Tree]) -> Tree:
@@ -102,21 +121,28 @@ def _run_control(op: Callable[..., Tree], bound: inspect.BoundArguments, operand
     return evaluate(lambda traced: _apply(op, bound, traced), operands, with_floats=True)
 
 
+def _is_constant_work(arguments: Tree) -> bool:
+    return not any(is_traced(leaf) or isinstance(leaf, Extent) for leaf in tree_leaves(arguments))
+
+
 def eager[**P, R](*operands: str, calls_back: bool = False) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """Lets a function that is written for a trace be called outside one too.
 
     `operands` names its parameters that hold data. `calls_back` says that others hold functions.
     """
-    run = _run_control if calls_back else _run_op
 
     def decorate(op: Callable[P, R]) -> Callable[P, R]:
         signature = inspect.signature(op)
 
         @functools.wraps(op)
         def anywhere(*args: P.args, **kwargs: P.kwargs) -> Any:
-            if _core.is_tracing():
+            is_tracing = _core.is_tracing()
+            if is_tracing and (
+                calls_back or not (_config.current().evaluates_constants and _is_constant_work((args, kwargs)))
+            ):
                 return op(*args, **kwargs)
             bound = signature.bind(*args, **kwargs)
+            run = _run_control if calls_back or is_tracing else _run_op
             return run(op, bound, {name: bound.arguments.pop(name) for name in operands if name in bound.arguments})
 
         return anywhere

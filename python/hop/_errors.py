@@ -37,7 +37,7 @@ def source_location(file: str, line: int) -> Iterator[None]:
         _chosen_place.reset(token)
 
 
-def _user_place() -> tuple[str, int]:
+def user_place() -> tuple[str, int]:
     if chosen := _chosen_place.get():
         return chosen
     frame = sys._getframe()
@@ -50,13 +50,13 @@ def _user_place() -> tuple[str, int]:
 
 def here() -> _core.Location:
     """The innermost line of the call stack that is the user's."""
-    file, line = _user_place()
+    file, line = user_place()
     return _core.Location(os.fsencode(file), line)
 
 
 def error(message: str) -> Error:
     """An `Error` that starts with the user's line."""
-    file, line = _user_place()
+    file, line = user_place()
     return Error(f"{file}:{line}: {message}")
 
 

@@ -4,14 +4,15 @@ import functools
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, overload
 
-from . import _core, _data
+from . import _config, _core, _data
 from ._arguments import argument_name, argument_paths, positional_names
-from ._array import Array, to_buffer
+from ._array import Array, copy_of, to_buffer
+from ._abstract import parameters_like
 from ._errors import error
 from ._operands import integers, tensor, unflatten_tensors
 from ._targets import TargetLike, resolve_target
-from ._tracing import parameter_for, trace_leaves
-from ._tree import Structure, Tree, flatten, paths, unflatten
+from ._tracing import Traced, parameter_for, trace_leaves
+from ._tree import Structure, Tree, flatten, flatten_like, paths, unflatten
 
 _MOST_ENTRIES = 1024
 
@@ -52,13 +53,62 @@ class Dispatcher:
         target = resolve_target(self.target)
         parameters = [parameter_for(buffer) for buffer in buffers]
         traced = trace_leaves(lambda leaves: self.body(statics, unflatten(structure, leaves)), parameters)
-        return remember(self.cache, key, traced.specialize(_core.compile(traced.function, target)))
+        return remember(self.cache, key, traced.specialize(_config.compile(traced.function, target)))
 
     def inline(self, statics: Hashable, tree: Tree) -> Tree:
         """Inside another trace, the body becomes part of that."""
         leaves, structure = flatten(tree)
         arguments = map(tensor, leaves, self.leaf_names(structure))
         return self.body(statics, unflatten_tensors(structure, arguments))
+
+    def is_disabled(self) -> bool:
+        return _config.current().disables_jit
+
+    def call_plainly(self, statics: Hashable, tree: Tree) -> Tree:
+        """Takes and gives what the compiled function would, so only the tracing is left out."""
+        result = self.body(statics, as_arrays(tree, self.leaf_names))
+        return as_arrays(result, lambda structure: paths(structure, "result"))
+
+
+def as_arrays(tree: Tree, leaf_names: Callable[[Structure], list[str]]) -> Tree:
+    """Makes each leaf an `Array` with data."""
+
+    def convert(leaf: object, name: str) -> Array:
+        buffer = to_buffer(leaf, name)
+        return leaf if isinstance(leaf, Array) else copy_of(buffer, weak=buffer.is_weak)
+
+    leaves, structure = flatten(tree)
+    return unflatten(structure, map(convert, leaves, leaf_names(structure)))
+
+
+class Lowered:
+    """What `jit(fun).lower(*args)` gives: the program for such arguments."""
+
+    def __init__(self, traced: Traced, target: TargetLike, arguments: Structure) -> None:
+        self._traced, self._target, self._arguments = traced, target, arguments
+
+    def as_text(self) -> str:
+        return str(self._traced.function)
+
+    def compile(self) -> Callable[..., Any]:
+        """A function of the arguments that are not static. It refuses other shapes and dtypes."""
+        call = self._traced.specialize(_config.compile(self._traced.function, self._target))
+
+        def compiled(*args: Any, **kwargs: Any) -> Any:
+            leaves = flatten_like((args, kwargs), self._arguments, "jit: the call", "the one that was lowered")
+            return call([to_buffer(leaf, "an argument") for leaf in leaves])
+
+        return compiled
+
+
+def _lower(owner: Dispatcher, statics: Any, tree: Tree) -> Lowered:
+    leaves, structure = flatten(tree)
+    parameters = parameters_like(leaves, owner.leaf_names(structure))
+    traced = trace_leaves(lambda leaves: owner.body(statics, unflatten(structure, leaves)), parameters)
+    places = {place for place, _, _ in statics}
+    args = tuple(arg for i, arg in enumerate(tree[0]) if i not in places)
+    kwargs = {name: arg for name, arg in tree[1].items() if name not in places}
+    return Lowered(traced, owner.target, flatten((args, kwargs))[1])
 
 
 class _StaticArguments:
@@ -110,6 +160,8 @@ def jit[R](
     *,
     static_argnums: int | Sequence[int] = ...,
     static_argnames: str | Sequence[str] = ...,
+    donate_argnums: int | Sequence[int] = ...,
+    donate_argnames: str | Sequence[str] = ...,
 ) -> Callable[..., R]: ...
 @overload
 def jit[R](
@@ -117,6 +169,8 @@ def jit[R](
     target: TargetLike = ...,
     static_argnums: int | Sequence[int] = ...,
     static_argnames: str | Sequence[str] = ...,
+    donate_argnums: int | Sequence[int] = ...,
+    donate_argnames: str | Sequence[str] = ...,
 ) -> Callable[[Callable[..., R]], Callable[..., R]]: ...
 def jit(
     fun: Callable[..., Any] | None = None,
@@ -124,11 +178,14 @@ def jit(
     *,
     static_argnums: int | Sequence[int] = (),
     static_argnames: str | Sequence[str] = (),
+    donate_argnums: int | Sequence[int] = (),
+    donate_argnames: str | Sequence[str] = (),
 ) -> Callable[..., Any]:
     """Compiles `fun` at its first call with each structure, shape and dtype of arguments.
 
     `target` is "cpu", "cuda", "cuda:N", "interp" or a `Target`. A static argument reaches `fun` as
     it is, and each value of it is compiled apart. What `fun` reads from outside is fixed by tracing.
+    A call never changes its arguments, so donating them changes nothing.
     """
     if fun is None:
         return lambda fun: jit(fun, target, static_argnums=static_argnums, static_argnames=static_argnames)
@@ -146,4 +203,8 @@ def jit(
             return dispatch(owner, cache, *static.split(args, kwargs))
         return dispatch(owner, cache, (), (args, kwargs))
 
+    def lower(*args: Any, **kwargs: Any) -> Lowered:
+        return _lower(owner, *(static.split(args, kwargs) if static else ((), (args, kwargs))))
+
+    vars(compiled)["lower"] = lower
     return compiled

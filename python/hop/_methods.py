@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from . import _data, _elementwise, _indexing, _reductions, _structure
+from . import _assembly, _contractions, _data, _elementwise, _matrices, _reductions, _selection, _structure
 from ._array import Array, ArrayLike, Extent
-from ._creation import astype
+from ._creation import astype, device_put
 from ._products import matmul
 
 type _Binary = Callable[[ArrayLike, ArrayLike], Array]
@@ -14,7 +14,7 @@ type _Operator = Callable[[Array, ArrayLike], Array]
 
 def _operator(op: _Binary) -> _Operator:
     def method(self: Array, other: ArrayLike) -> Any:
-        is_operand = isinstance(other, int | float | list | tuple | Extent) or _data.is_array(other)
+        is_operand = isinstance(other, int | float | complex | list | tuple | Extent) or _data.is_array(other)
         return op(self, other) if is_operand else NotImplemented
 
     return method
@@ -24,7 +24,7 @@ def _with_reflection(op: _Binary) -> tuple[_Operator, _Operator]:
     return _operator(op), _operator(lambda x, y: op(y, x))
 
 
-def _reduction(op: Callable[..., Array]) -> Callable[..., Array]:
+def _method(op: Callable[..., Array]) -> Callable[..., Array]:
     # np.sum(x) and its kin call the method, and pass None for what the user left out.
     def method(self: Array, *args: Any, **kwargs: Any) -> Array:
         return op(self, *args, **{key: value for key, value in kwargs.items() if value is not None})
@@ -41,29 +41,47 @@ def _transpose(self: Array, *axes: Any) -> Array:
     return _structure.transpose(self, axes[0] if len(axes) == 1 else axes or None)
 
 
+def _to_device(self: Array, device: Any, /, *, stream: None = None) -> Array:
+    moved: Array = self if device == self.device else device_put(self, device)
+    return moved
+
+
+def _round(self: Array, ndigits: int | None = None) -> Array:
+    return self.round().astype(int) if ndigits is None else self.round(ndigits)
+
+
 Array.astype = astype
+Array.to_device = _to_device
+Array.__round__ = _round
+Array.conj = Array.conjugate = _elementwise.conj
+Array.real, Array.imag = property(_elementwise.real), property(_elementwise.imag)  # type: ignore[assignment]
 Array.clip = _elementwise.clip
 Array.reshape = _reshape
 Array.squeeze = _structure.squeeze
 Array.swapaxes = _structure.swapaxes
 Array.transpose = _transpose
 
-Array.all = _reduction(_reductions.all)
-Array.any = _reduction(_reductions.any)
-Array.argmax = _reduction(_reductions.argmax)
-Array.argmin = _reduction(_reductions.argmin)
-Array.cumsum = _reduction(_reductions.cumsum)
-Array.max = _reduction(_reductions.max)
-Array.mean = _reduction(_reductions.mean)
-Array.min = _reduction(_reductions.min)
-Array.prod = _reduction(_reductions.prod)
-Array.std = _reduction(_reductions.std)
-Array.sum = _reduction(_reductions.sum)
-Array.var = _reduction(_reductions.var)
+Array.all = _method(_reductions.all)
+Array.any = _method(_reductions.any)
+Array.argmax = _method(_reductions.argmax)
+Array.argmin = _method(_reductions.argmin)
+Array.cumsum = _method(_reductions.cumsum)
+Array.diagonal = _method(_matrices.diagonal)
+Array.dot = _method(_contractions.dot)
+Array.repeat = _method(_assembly.repeat)
+Array.round = _method(_elementwise.round)
+Array.take = _method(_assembly.take)
+Array.trace = _method(_matrices.matrix_trace)
+Array.max = _method(_reductions.max)
+Array.mean = _method(_reductions.mean)
+Array.min = _method(_reductions.min)
+Array.prod = _method(_reductions.prod)
+Array.std = _method(_reductions.std)
+Array.sum = _method(_reductions.sum)
+Array.var = _method(_reductions.var)
 
-Array.__getitem__ = _indexing.get_at
-Array._add_at = _indexing.add_at
-Array._set_at = _indexing.set_at
+Array.__getitem__ = _selection.get
+Array.at = property(_selection.Selector)
 
 Array.__abs__ = _elementwise.abs
 Array.__invert__ = _elementwise.invert
@@ -79,6 +97,8 @@ Array.__matmul__, Array.__rmatmul__ = _with_reflection(matmul)
 Array.__and__, Array.__rand__ = _with_reflection(_elementwise.bitwise_and)
 Array.__or__, Array.__ror__ = _with_reflection(_elementwise.bitwise_or)
 Array.__xor__, Array.__rxor__ = _with_reflection(_elementwise.bitwise_xor)
+Array.__lshift__, Array.__rlshift__ = _with_reflection(_elementwise.left_shift)
+Array.__rshift__, Array.__rrshift__ = _with_reflection(_elementwise.right_shift)
 Array.__lt__ = _operator(_elementwise.less)
 Array.__le__ = _operator(_elementwise.less_equal)
 Array.__gt__ = _operator(_elementwise.greater)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from . import _core, _data
+from . import _captures, _core, _data
 from ._array import Array, Axes, Extent, Shape, copy_of, to_buffer
 from ._errors import error, here
 from ._tree import Structure, Tree, flatten, paths, tree_leaves, unflatten
@@ -38,6 +38,12 @@ def operand(value: object, name: str = "an operand") -> _core.Operand:
         return _core.Operand(value._value, where)
     if isinstance(value, Extent):
         return _core.Operand(value._extent, where)
+    if isinstance(value, list | tuple | range):
+        if holds_arrays(value):
+            return _core.Operand(_core.stack([tensor(item) for item in value], 0, where), where)
+        value = from_numbers(value)
+    if hidden := _captures.hide(value, name, where):
+        return _core.Operand(hidden, where)
     if (
         type(value) is float
         or type(value) is bool
@@ -45,10 +51,6 @@ def operand(value: object, name: str = "an operand") -> _core.Operand:
         or (type(value) is int and value in _INT64)
     ):
         return _core.Operand(value, where)
-    if isinstance(value, list | tuple | range):
-        if holds_arrays(value):
-            return _core.Operand(_core.stack([tensor(item) for item in value], 0, where), where)
-        value = from_numbers(value)
     return _core.Operand(_core.constant(to_buffer(value, name), isinstance(value, Array), where), where)
 
 
@@ -97,6 +99,14 @@ def integers(values: Any, name: str) -> list[int]:
 
 def axes(axis: Axes) -> _core.Axes:
     return _core.Axes() if axis is None else _core.Axes(integers(axis, "an axis"))
+
+
+def axis_index(op: str, axis: Any, rank: int) -> int:
+    """The axis, counted from the first."""
+    index = integer(axis, "an axis")
+    if not -rank <= index < rank:
+        raise error(f"{op}: an array of rank {rank} has no axis {index}")
+    return index % rank
 
 
 def extent(size: Any) -> _core.Extent:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike
 from . import _core, _data
 from ._array import Array, ArrayLike, to_buffer
 from ._errors import error, here
+from ._matrices import matrix_trace
 from ._operands import integer, integers, tensor
 from ._targets import TargetLike, resolve_target
 from ._tracing import Parameter, trace_leaves
@@ -44,7 +45,7 @@ class Executable:
     def __init__(self, executable: _core.Executable, result_count: int) -> None:
         self._executable = executable
         structure = flatten([0] * result_count)[1]
-        self._call = _core.Specialization(executable, structure, [False] * result_count)
+        self._call = _core.Specialization(executable, structure, [False] * result_count, [])
 
     def __call__(self, *arguments: ArrayLike) -> list[Array]:
         """Takes and gives arrays as a function from `jit` does."""
@@ -123,7 +124,18 @@ class Function:
         return Executable(executable, len(self._function.result_types))
 
 
-def trace(fun: Callable[..., Any], *types: ArrayType) -> Function:
-    """Calls `fun` once, with an array of each type. The leaves of what it returns are the results."""
+@overload
+def trace(fun: Callable[..., Any], *types: ArrayType) -> Function: ...
+@overload
+def trace(fun: ArrayLike, *types: Any, **options: Any) -> Array: ...
+def trace(fun: Any, *types: Any, **options: Any) -> Function | Array:
+    """Calls `fun` once, with an array of each type. The leaves of what it returns are the results.
+
+    Given a matrix it is NumPy's `trace(a, offset=0, axis1=0, axis2=1, dtype=None)`, the sum of a diagonal.
+    """
+    if not callable(fun):
+        return matrix_trace(fun, *types, **options)
+    if options:
+        raise error(f"trace: {', '.join(options)} is for a matrix, not a function")
     parameters = [Parameter(_to_core(given)) for given in types]
     return Function(trace_leaves(lambda leaves: fun(*leaves), parameters).function)

@@ -1,19 +1,64 @@
 """Ops that rearrange elements."""
 
+import itertools
+import math
 from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
 
 from . import _core
-from ._array import Array, ArrayLike, Axes, Shape
+from ._array import Array, ArrayLike, Axes, Extent, Shape
 from ._eager import eager
 from ._errors import error, here
-from ._operands import as_sequence, axes, extents, integer, integers, operand, optional_integer, tensor
+from ._operands import as_sequence, axes, axis_index, extents, integer, integers, operand, optional_integer, tensor
+
+
+__all__ = [
+    "broadcast_arrays", "broadcast_shapes", "broadcast_to", "concat", "concatenate", "expand_dims", "flip", "moveaxis",
+    "ndim", "permute_dims", "ravel", "reshape", "roll", "shape", "size", "split", "squeeze", "stack", "swapaxes",
+    "transpose", "unstack",
+]  # fmt: skip
+
+
+def shape(a: Any) -> tuple[int, ...]:
+    if isinstance(a, list | tuple):
+        return (len(a), *shape(a[0])) if a else (0,)
+    return tuple(a.shape) if hasattr(a, "shape") else np.shape(a)
+
+
+def ndim(a: Any) -> int:
+    return len(shape(a))
+
+
+def size(a: Any, axis: Axes = None) -> int:
+    sizes = shape(a)
+    along = range(len(sizes)) if axis is None else [axis_index("size", i, len(sizes)) for i in as_sequence(axis)]
+    return math.prod(integer(sizes[i], "each extent that size multiplies") for i in along)
+
+
+def broadcast_shapes(*shapes: Shape) -> tuple[int, ...]:
+    def common(sizes: tuple[Any, ...]) -> Any:
+        known = {integer(n, "an extent") for n in sizes if not isinstance(n, Extent)} - {1}
+        if len(known) > 1:
+            raise error(f"cannot broadcast the shapes {', '.join(map(str, shapes))}")
+        return known.pop() if known else next((n for n in sizes if isinstance(n, Extent)), 1)
+
+    return tuple(map(common, itertools.zip_longest(*(as_sequence(s)[::-1] for s in shapes), fillvalue=1)))[::-1]
+
+
+@eager("args")
+def broadcast_arrays(*args: ArrayLike) -> list[Array]:
+    common = broadcast_shapes(*map(shape, args))
+    return [broadcast_to(x, common) for x in args]
+
+
+def ravel(a: ArrayLike) -> Array:
+    return reshape(a, -1)
 
 
 @eager("a")
-def reshape(a: ArrayLike, shape: Shape) -> Array:
+def reshape(a: ArrayLike, shape: Shape, *, copy: bool | None = None) -> Array:
     return Array(_core.reshape(operand(a), extents(shape)))
 
 
@@ -29,8 +74,18 @@ def transpose(a: ArrayLike, axes: Sequence[int] | None = None) -> Array:
 
 
 @eager("a")
-def moveaxis(a: ArrayLike, source: int, destination: int) -> Array:
-    return Array(_core.moveaxis(operand(a), integer(source, "source"), integer(destination, "destination")))
+def moveaxis(a: ArrayLike, source: int | Sequence[int], destination: int | Sequence[int]) -> Array:
+    sources, places = integers(source, "source"), integers(destination, "destination")
+    if len(sources) == len(places) == 1:
+        return Array(_core.moveaxis(operand(a), sources[0], places[0]))
+    rank = ndim(a)
+    sources, places = ([axis_index("moveaxis", i, rank) for i in given] for given in (sources, places))
+    if not len(set(sources)) == len(sources) == len(places) == len(set(places)):
+        raise error(f"moveaxis: expected a different place for each different axis, but got {source} and {destination}")
+    order = [i for i in range(rank) if i not in sources]
+    for place, axis in sorted(zip(places, sources, strict=True)):
+        order.insert(place, axis)
+    return transpose(a, order)
 
 
 @eager("a")
@@ -42,7 +97,7 @@ def swapaxes(a: ArrayLike, axis1: int, axis2: int) -> Array:
 
 
 @eager("a")
-def expand_dims(a: ArrayLike, axis: int | Sequence[int]) -> Array:
+def expand_dims(a: ArrayLike, axis: int | Sequence[int] = 0) -> Array:
     x, positions = Array(tensor(a)), integers(axis, "axis")
     rank = x.ndim + len(positions)
     for position in sorted(p + rank if -rank <= p < 0 else p for p in positions):
@@ -87,6 +142,14 @@ def concatenate(arrays: Sequence[ArrayLike] | Array, axis: int | None = 0) -> Ar
 @eager("arrays")
 def stack(arrays: Sequence[ArrayLike] | Array, axis: int = 0) -> Array:
     return Array(_core.stack(_pieces(arrays), integer(axis, "axis"), here()))
+
+
+concat, permute_dims = concatenate, transpose
+
+
+@eager("x")
+def unstack(x: ArrayLike, /, *, axis: int = 0) -> tuple[Array, ...]:
+    return tuple(moveaxis(x, axis_index("unstack", axis, ndim(x)), 0))
 
 
 @eager("ary")

@@ -41,8 +41,8 @@ class Traced:
         results = _core.call(self.function, arguments, here())
         return unflatten_tensors(self.result_structure, weaken(results, self.weak_results))
 
-    def specialize(self, executable: _core.Executable) -> _core.Specialization:
-        return _core.Specialization(executable, self.result_structure, self.weak_results)
+    def specialize(self, executable: _core.Executable, captured: Sequence[_core.Buffer] = ()) -> _core.Specialization:
+        return _core.Specialization(executable, self.result_structure, self.weak_results, captured)
 
 
 def trace_leaves(body: Callable[[list[Array]], Tree], parameters: Sequence[Parameter]) -> Traced:

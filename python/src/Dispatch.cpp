@@ -4,8 +4,12 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "hop/eager.h"
 #include "hop/executable.h"
+#include "hop/ops.h"
 #include "python/src/Bindings.h"
+
+#include <cstring>
 
 namespace hop::python {
 
@@ -15,8 +19,20 @@ struct Specialization {
   Executable executable;
   nb::object resultStructure;
   std::vector<bool> weakResults;
+  /// The last arguments of each call.
+  std::vector<Buffer> captured;
 };
 } // namespace
+
+/// This thread's `Mode` (see _config.py), which it owns, or null for the usual.
+static thread_local PyObject *mode = nullptr;
+
+static nb::any getMode() { return nb::borrow<nb::any>(mode ? mode : Py_None); }
+
+static void setMode(nb::object next) {
+  Py_XDECREF(
+      std::exchange(mode, next.is_none() ? nullptr : next.release().ptr()));
+}
 
 /// The class hop.Array, whose attribute `_value` is a Buffer or a Tensor.
 static nb::handle arrayClass() {
@@ -76,7 +92,9 @@ callOnDevice(const Executable &executable, const std::vector<Buffer> &buffers) {
 
 /// The results stay on a GPU if any argument is on one.
 static nb::any run(const Specialization &compiled,
-                   const std::vector<Buffer> &buffers) {
+                   std::vector<Buffer> buffers) {
+  buffers.insert(buffers.end(), compiled.captured.begin(),
+                 compiled.captured.end());
   auto wrap = [&](auto call) {
     decltype(call(compiled.executable, buffers)) results;
     callInterruptibly(compiled.executable, [&](const Executable &executable) {
@@ -100,6 +118,8 @@ static nb::any dispatch(nb::handle owner, const nb::dict &cache,
                         nb::handle statics, nb::handle tree) {
   if (isTracing())
     return nb::borrow<nb::any>(owner.attr("inline")(statics, tree));
+  if (mode && nb::cast<bool>(owner.attr("is_disabled")()))
+    return nb::borrow<nb::any>(owner.attr("call_plainly")(statics, tree));
 
   std::vector<nb::object> leaves;
   nb::object structure = flatten(tree, leaves);
@@ -112,7 +132,8 @@ static nb::any dispatch(nb::handle owner, const nb::dict &cache,
                                    leaf, structure, buffers.size())));
   }
 
-  nb::tuple key = nb::make_tuple(statics, structure, describe(buffers));
+  nb::tuple key =
+      nb::make_tuple(statics, structure, describe(buffers), getMode());
   // A reference of our own, since another thread may evict it during the call.
   nb::object compiled =
       nb::borrow(PyDict_GetItemWithError(cache.ptr(), key.ptr()));
@@ -120,15 +141,45 @@ static nb::any dispatch(nb::handle owner, const nb::dict &cache,
     throw nb::python_error();
   if (!compiled)
     compiled = owner.attr("specialize")(key, statics, structure, buffers);
-  return run(nb::cast<const Specialization &>(compiled), buffers);
+  return run(nb::cast<const Specialization &>(compiled), std::move(buffers));
+}
+
+/// A copy of `buffer` on the host, which is `earlier` if that is still equal.
+static Buffer takeSnapshot(const Buffer &buffer,
+                           const std::optional<Buffer> &earlier) {
+  Array values = buffer.toHost();
+  if (earlier && earlier->type() == values.type() && values.bytes() != 0 &&
+      std::memcmp(earlier->toHost().data(), values.data(), values.bytes()) == 0)
+    return *earlier;
+  return {values.clone(), buffer.isWeak};
+}
+
+/// What keeps a function outside `jit` from compiling again for new data.
+static void bindCaptures(nb::module_ &module) {
+  module.def("take_snapshot", takeSnapshot, nb::arg(), nb::arg().none());
+  module.def("hidden_constant", [](const Buffer &values, Location where) {
+    Tensor tensor = detail::hiddenConstant(values.toHost(), where);
+    return values.isWeak ? weak({tensor, where}) : tensor;
+  });
+  module.def("expose_constants", [](const Function &function) {
+    auto [exposed, values] = detail::exposeConstants(function);
+    std::vector<Buffer> buffers;
+    for (Array &value : values)
+      buffers.push_back({std::move(value)});
+    return std::pair(exposed, buffers);
+  });
 }
 
 void bindDispatch(nb::module_ &module) {
   nb::class_<Specialization>(module, "Specialization")
-      .def(nb::init<Executable, nb::object, std::vector<bool>>(), nb::arg(),
-           nb::arg().none(), nb::arg())
+      .def(nb::init<Executable, nb::object, std::vector<bool>,
+                    std::vector<Buffer>>(),
+           nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
       .def("__call__", run);
   module.def("dispatch", dispatch);
+  module.def("get_mode", getMode);
+  module.def("set_mode", setMode, nb::arg().none());
+  bindCaptures(module);
 }
 
 } // namespace hop::python

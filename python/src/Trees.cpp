@@ -1,8 +1,9 @@
 //===- Trees.cpp - Nested containers, taken apart and put together --------===//
 //
 // A structure is `...` for a leaf, None for None, and otherwise the tuple
-// (type, keys, children), where only a dict has keys. So it hashes and compares
-// as any tuple does.
+// (type, keys, children). A dict has keys, a registered class has its static
+// data in their place, and a sequence has None. So a structure hashes and
+// compares as any tuple does.
 //
 //===----------------------------------------------------------------------===//
 
@@ -16,6 +17,17 @@ static nb::handle orderedDictType() {
     type = nb::object(nb::module_::import_("collections").attr("OrderedDict"))
                .release();
   return type;
+}
+
+/// The dict from each registered class to its `NodeRules` (see _tree.py).
+static nb::handle registeredNodes() {
+  static nb::handle nodes = nb::dict().release();
+  return nodes;
+}
+
+/// Null unless `type` is registered.
+static nb::object findRules(nb::handle type) {
+  return nb::borrow(PyDict_GetItem(registeredNodes().ptr(), type.ptr()));
 }
 
 static nb::handle typeOf(PyTypeObject &type) {
@@ -47,47 +59,74 @@ struct RecursionGuard {
   RecursionGuard(const RecursionGuard &) = delete;
   ~RecursionGuard() { Py_LeaveRecursiveCall(); }
 };
+
+class Flattener {
+public:
+  /// `isLeaf` may be null.
+  Flattener(std::vector<nb::object> &leaves, nb::handle isLeaf)
+      : leaves(leaves), isLeaf(isLeaf) {}
+
+  nb::object visit(nb::handle tree) {
+    PyObject *object = tree.ptr();
+    if (isLeaf && nb::bool_(isLeaf(tree)))
+      return visitLeaf(tree);
+    if (tree.is_none())
+      return nb::none();
+    if (PyTuple_CheckExact(object) || PyList_CheckExact(object))
+      return visitChildren(tree.type(), nb::none(), tree);
+    if (PyDict_CheckExact(object))
+      return visitDict(tree);
+    if (nb::object rules = findRules(tree.type())) {
+      nb::object parts = rules.attr("flatten")(tree);
+      return visitChildren(tree.type(), nb::object(parts[1]),
+                           nb::object(parts[0]));
+    }
+    if (PyTuple_Check(object) && nb::hasattr(tree, "_fields"))
+      return visitChildren(tree.type(), nb::none(), tree);
+    if (PyDict_Check(object) && tree.type().is(orderedDictType()))
+      return visitDict(tree);
+    return visitLeaf(tree);
+  }
+
+private:
+  nb::object visitLeaf(nb::handle leaf) {
+    leaves.push_back(nb::borrow(leaf));
+    return nb::ellipsis();
+  }
+
+  nb::object visitChildren(nb::handle type, nb::handle keys,
+                           nb::handle sequence) {
+    RecursionGuard guard;
+    nb::tuple items = toTuple(sequence);
+    return nb::make_tuple(type, keys, makeTuple(items.size(), [&](size_t i) {
+                            return visit(items[i]);
+                          }));
+  }
+
+  /// A plain dict's keys are sorted, so that their order does not matter.
+  nb::object visitDict(nb::handle dict) {
+    RecursionGuard guard;
+    nb::tuple keys;
+    if (PyDict_CheckExact(dict.ptr())) {
+      nb::list sorted = nb::borrow<nb::dict>(dict).keys();
+      sorted.sort();
+      keys = toTuple(sorted);
+    } else {
+      keys = toTuple(dict);
+    }
+    nb::tuple children = makeTuple(keys.size(), [&](size_t i) {
+      return visit(nb::object(dict[keys[i]]));
+    });
+    return nb::make_tuple(dict.type(), keys, children);
+  }
+
+  std::vector<nb::object> &leaves;
+  nb::handle isLeaf;
+};
 } // namespace
 
-static nb::object flattenSequence(nb::handle sequence,
-                                  std::vector<nb::object> &leaves) {
-  RecursionGuard guard;
-  nb::tuple items = toTuple(sequence);
-  nb::tuple children = makeTuple(
-      items.size(), [&](size_t i) { return flatten(items[i], leaves); });
-  return nb::make_tuple(sequence.type(), nb::none(), children);
-}
-
-/// A plain dict's keys are sorted, so that their order does not matter.
-static nb::object flattenDict(nb::handle dict,
-                              std::vector<nb::object> &leaves) {
-  RecursionGuard guard;
-  nb::tuple keys;
-  if (PyDict_CheckExact(dict.ptr())) {
-    nb::list sorted = nb::borrow<nb::dict>(dict).keys();
-    sorted.sort();
-    keys = toTuple(sorted);
-  } else {
-    keys = toTuple(dict);
-  }
-  nb::tuple children = makeTuple(keys.size(), [&](size_t i) {
-    return flatten(nb::object(dict[keys[i]]), leaves);
-  });
-  return nb::make_tuple(dict.type(), keys, children);
-}
-
 nb::object flatten(nb::handle tree, std::vector<nb::object> &leaves) {
-  PyObject *object = tree.ptr();
-  if (tree.is_none())
-    return nb::none();
-  if (PyTuple_CheckExact(object) || PyList_CheckExact(object) ||
-      (PyTuple_Check(object) && nb::hasattr(tree, "_fields")))
-    return flattenSequence(tree, leaves);
-  if (PyDict_CheckExact(object) ||
-      (PyDict_Check(object) && tree.type().is(orderedDictType())))
-    return flattenDict(tree, leaves);
-  leaves.push_back(nb::borrow(tree));
-  return nb::ellipsis();
+  return Flattener(leaves, /*isLeaf=*/{}).visit(tree);
 }
 
 /// Takes the leaves that it needs from the front of `leaves`.
@@ -109,6 +148,8 @@ static nb::object build(nb::handle structure,
     return items;
   if (type.is(typeOf(PyList_Type)))
     return nb::list(items);
+  if (nb::object rules = findRules(type))
+    return rules.attr("unflatten")(keys, items);
   if (keys.is_none())
     return type(*items); // A named tuple.
   nb::object dict = type.is(typeOf(PyDict_Type)) ? nb::dict() : type();
@@ -127,13 +168,17 @@ nb::object unflatten(nb::handle structure, std::span<const nb::object> leaves) {
 void bindTrees(nb::module_ &module) {
   module.def(
       "flatten",
-      [](nb::handle tree) {
+      [](nb::handle tree, nb::handle isLeaf) {
         std::vector<nb::object> leaves;
-        nb::object structure = flatten(tree, leaves);
+        nb::object structure =
+            Flattener(leaves, isLeaf.is_none() ? nb::handle() : isLeaf)
+                .visit(tree);
         return nb::typed<nb::tuple, std::vector<nb::any>, nb::any>(
             nb::make_tuple(leaves, structure));
       },
-      nb::arg().none());
+      nb::arg("tree").none(), nb::arg("is_leaf") = nb::none());
+  module.def("registered_nodes",
+             [] { return nb::borrow<nb::dict>(registeredNodes()); });
   module.def(
       "unflatten",
       [](nb::handle structure, const nb::iterable &given) {

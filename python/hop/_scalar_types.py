@@ -1,0 +1,34 @@
+"""`hop.float32` and its kin, which are dtypes, and also convert what they are called with."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from ._array import Array, Extent
+from ._creation import asarray
+
+
+class _ScalarType(type):
+    """NumPy takes any class with a `dtype` for that dtype."""
+
+    dtype: np.dtype[Any]
+
+    def __call__(cls, x: Any = 0) -> Any:
+        # A number stays one of NumPy's, so that it can still be a shape or a static argument.
+        return asarray(x, cls.dtype) if isinstance(x, Array | Extent | list | tuple | np.ndarray) else cls.dtype.type(x)
+
+    def __eq__(cls, other: object) -> bool:
+        return other is cls or other is cls.dtype.type or (isinstance(other, np.dtype) and other == cls.dtype)
+
+    def __hash__(cls) -> int:
+        return hash(cls.dtype.type)
+
+    def __instancecheck__(cls, instance: object) -> bool:
+        return isinstance(instance, cls.dtype.type)
+
+
+@functools.cache
+def scalar_type(numpy_type: Any) -> Any:
+    dtype = np.dtype(numpy_type)
+    return _ScalarType(dtype.name, (), {"dtype": dtype, "__module__": "hop"})
