@@ -19,7 +19,7 @@ using namespace tracer;
 
 namespace {
 
-enum class Update : uint8_t { Set, Add };
+enum class Update : uint8_t { Set, Add, Multiply, Max, Min };
 
 /// What a list of indices picks from a tensor.
 class Pick {
@@ -184,10 +184,26 @@ static Tensor gatherRows(const Tensor &table, const Tensors &arrays) {
   return wrap(rows, table.isWeak());
 }
 
+static Tensor combine(Update kind, const Tensor &old, const Tensor &values) {
+  switch (kind) {
+  case Update::Add:
+    return old + values;
+  case Update::Multiply:
+    return old * values;
+  case Update::Max:
+    return maximum(old, values);
+  case Update::Min:
+    return minimum(old, values);
+  case Update::Set:
+    break;
+  }
+  return values;
+}
+
 static Tensor updateRows(Update kind, const Tensor &table,
                          const Tensors &arrays, const Tensor &rows) {
   if (arrays.empty())
-    return kind == Update::Add ? table + rows : rows;
+    return combine(kind, table, rows);
   if (kind == Update::Add && canMerge(table, arrays.size()) &&
       table.dtype() != DType::Bool) {
     Value sums = builder().scatterAdd(
@@ -253,6 +269,18 @@ Tensor Selection::set(const Operand &values) const {
 
 Tensor Selection::add(const Operand &values) const {
   return update("add", Update::Add, whole, indices, values);
+}
+
+Tensor Selection::multiply(const Operand &values) const {
+  return update("multiply", Update::Multiply, whole, indices, values);
+}
+
+Tensor Selection::max(const Operand &values) const {
+  return update("max", Update::Max, whole, indices, values);
+}
+
+Tensor Selection::min(const Operand &values) const {
+  return update("min", Update::Min, whole, indices, values);
 }
 
 Tensor takeAlongAxis(const Operand &x, const Tensor &positions, int64_t axis) {

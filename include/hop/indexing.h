@@ -64,8 +64,11 @@ public:
 
   /// Where a position is repeated, the last value wins.
   [[nodiscard]] Tensor set(const Operand &values) const;
-  /// Where a position is repeated, every value is added.
+  /// Where a position is repeated, these take in every value.
   [[nodiscard]] Tensor add(const Operand &values) const;
+  [[nodiscard]] Tensor multiply(const Operand &values) const;
+  [[nodiscard]] Tensor max(const Operand &values) const;
+  [[nodiscard]] Tensor min(const Operand &values) const;
 
 private:
   Tensor whole;

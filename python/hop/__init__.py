@@ -31,8 +31,10 @@ from ._forward import *
 from ._indexing import dynamic_slice, dynamic_update_slice, take_along_axis
 from ._jit import jit
 from ._names import *
+from ._cumulative import *
+from ._linalg import *
 from ._padding import *
-from ._products import cholesky, conv1d, conv2d, einsum, matmul, outer, slogdet, solve, solve_triangular
+from ._products import *
 from ._program import ArrayType, Executable, Function, trace
 from ._reductions import (
     all,
@@ -52,6 +54,7 @@ from ._reductions import (
     var,
 )
 from ._sorting import *
+from ._windows import *
 from ._structure import (
     broadcast_to,
     concatenate,

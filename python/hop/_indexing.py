@@ -78,14 +78,18 @@ def _get(x: Array, items: Sequence[Any]) -> Array:
     return Array(_core.get_at(tensor(x), _core_indices(items)))
 
 
-@eager("x", "items", "values")
-def _set(x: Array, items: Sequence[Any], values: ArrayLike) -> Array:
-    return Array(_core.set_at(tensor(x), _core_indices(items), operand(values)))
+_UPDATES = {
+    "set": _core.set_at,
+    "add": _core.add_at,
+    "multiply": _core.multiply_at,
+    "max": _core.max_at,
+    "min": _core.min_at,
+}
 
 
 @eager("x", "items", "values")
-def _add(x: Array, items: Sequence[Any], values: ArrayLike) -> Array:
-    return Array(_core.add_at(tensor(x), _core_indices(items), operand(values)))
+def _update(x: Array, items: Sequence[Any], values: ArrayLike, kind: str) -> Array:
+    return Array(_UPDATES[kind](tensor(x), _core_indices(items), operand(values)))
 
 
 def get_at(x: Array, index: Any) -> Array:
@@ -98,12 +102,17 @@ def get_at(x: Array, index: Any) -> Array:
     return _get(x, items)
 
 
+def update_at(x: Array, index: Any, values: ArrayLike, kind: str) -> Array:
+    """`kind` is "set", "add", "multiply", "max" or "min"."""
+    return _update(x, list(_normalize(index, x)), values, kind)
+
+
 def set_at(x: Array, index: Any, values: ArrayLike) -> Array:
-    return _set(x, list(_normalize(index, x)), values)
+    return update_at(x, index, values, "set")
 
 
 def add_at(x: Array, index: Any, values: ArrayLike) -> Array:
-    return _add(x, list(_normalize(index, x)), values)
+    return update_at(x, index, values, "add")
 
 
 @eager("arr", "indices")

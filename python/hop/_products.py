@@ -1,22 +1,33 @@
-"""Matrix products, convolutions, and linear algebra."""
+"""Matrix products and convolutions."""
 
 from collections.abc import Callable, Sequence
 
+from numpy.typing import DTypeLike
+
 from . import _core
 from ._array import Array, ArrayLike
+from ._creation import astype
 from ._eager import eager
 from ._errors import error, here
 from ._operands import as_sequence, integer, integers, operand, tensor
-from ._structure import width_pair
+from ._padding import width_pair
+
+__all__ = ["conv1d", "conv2d", "conv_transpose1d", "conv_transpose2d", "einsum", "matmul", "outer"]
 
 type _PerAxis = int | Sequence[int]
 type _Padding = int | Sequence[int | tuple[int, int]]
 
 
+def _preferring(x: ArrayLike, dtype: DTypeLike | None) -> ArrayLike:
+    return x if dtype is None else astype(x, dtype)
+
+
 @eager("a", "b")
-def matmul(a: ArrayLike, b: ArrayLike) -> Array:
-    """Takes vectors, matrices, and batches of matrices, which are broadcast."""
-    return Array(_core.matmul(operand(a), operand(b)))
+def matmul(
+    a: ArrayLike, b: ArrayLike, *, precision: object = None, preferred_element_type: DTypeLike | None = None
+) -> Array:
+    """Takes vectors, matrices, and batches of matrices, which are broadcast. The precision is always the highest."""
+    return Array(_core.matmul(*(operand(_preferring(x, preferred_element_type)) for x in (a, b))))
 
 
 @eager("a", "b")
@@ -25,11 +36,25 @@ def outer(a: ArrayLike, b: ArrayLike) -> Array:
 
 
 @eager("operands")
-def einsum(subscripts: str, /, *operands: ArrayLike) -> Array:
-    """The operands are contracted from left to right."""
+def einsum(
+    subscripts: str,
+    /,
+    *operands: ArrayLike,
+    optimize: object = None,
+    precision: object = None,
+    preferred_element_type: DTypeLike | None = None,
+) -> Array:
+    """The operands are contracted from left to right, whatever `optimize` says."""
     if not isinstance(subscripts, str):
         raise error(f"einsum: expected a formula such as 'ij,j->i' first, but got a {type(subscripts).__name__}")
-    return Array(_core.einsum(subscripts, [tensor(x) for x in operands], here()))
+    return Array(_core.einsum(subscripts, [tensor(_preferring(x, preferred_element_type)) for x in operands], here()))
+
+
+def _options(stride: _PerAxis, padding: _Padding, dilation: _PerAxis, groups: int) -> _core.ConvOptions:
+    widths = [width_pair(width) for width in as_sequence(padding)]
+    return _core.ConvOptions(
+        integers(stride, "stride"), widths, integers(dilation, "dilation"), integer(groups, "groups")
+    )
 
 
 def _convolution(core: Callable[..., _core.Tensor]) -> Callable[..., Array]:
@@ -45,9 +70,25 @@ def _convolution(core: Callable[..., _core.Tensor]) -> Callable[..., Array]:
 
         `padding` is one width, or for each spatial axis a width or a `(before, after)`.
         """
-        widths = [width_pair(width) for width in as_sequence(padding)]
-        options = integers(stride, "stride"), widths, integers(dilation, "dilation"), integer(groups, "groups")
-        return Array(core(operand(x), operand(kernel), _core.ConvOptions(*options)))
+        return Array(core(operand(x), operand(kernel), _options(stride, padding, dilation, groups)))
+
+    op.__name__ = op.__qualname__ = core.__name__
+    return eager("x", "kernel")(op)
+
+
+def _transposed_convolution(core: Callable[..., _core.Tensor]) -> Callable[..., Array]:
+    def op(
+        x: ArrayLike,
+        kernel: ArrayLike,
+        stride: _PerAxis = 1,
+        padding: _Padding = 0,
+        output_padding: _PerAxis = 0,
+        groups: int = 1,
+        dilation: _PerAxis = 1,
+    ) -> Array:
+        """As in PyTorch: `kernel` is `[channels, outputs / groups, taps...]`, and `padding` is cut from the result."""
+        options = _options(stride, padding, dilation, groups)
+        return Array(core(operand(x), operand(kernel), options, integers(output_padding, "output_padding")))
 
     op.__name__ = op.__qualname__ = core.__name__
     return eager("x", "kernel")(op)
@@ -55,28 +96,5 @@ def _convolution(core: Callable[..., _core.Tensor]) -> Callable[..., Array]:
 
 conv1d = _convolution(_core.conv1d)
 conv2d = _convolution(_core.conv2d)
-
-
-@eager("a")
-def cholesky(a: ArrayLike) -> Array:
-    """The lower triangle. It holds NaN unless `a` is positive definite."""
-    return Array(_core.cholesky(operand(a)))
-
-
-@eager("a", "b")
-def solve(a: ArrayLike, b: ArrayLike) -> Array:
-    """The x with `a @ x == b`, where `b` is one vector or matrices."""
-    return Array(_core.solve(operand(a), operand(b)))
-
-
-@eager("a", "b")
-def solve_triangular(a: ArrayLike, b: ArrayLike, *, lower: bool, unit_diagonal: bool = False) -> Array:
-    """`solve` for a triangular `a`, of which only that triangle is read. `unit_diagonal` takes the diagonal for 1."""
-    return Array(_core.solve_triangular(operand(a), operand(b), bool(lower), bool(unit_diagonal)))
-
-
-@eager("a")
-def slogdet(a: ArrayLike) -> tuple[Array, Array]:
-    """The sign of the determinant, and the logarithm of its magnitude."""
-    sign, magnitude = _core.slogdet(operand(a))
-    return Array(sign), Array(magnitude)
+conv_transpose1d = _transposed_convolution(_core.conv_transpose1d)
+conv_transpose2d = _transposed_convolution(_core.conv_transpose2d)

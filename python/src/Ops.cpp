@@ -2,7 +2,12 @@
 
 #include "hop/ops.h"
 #include "hop/control_flow.h"
+#include "hop/cumulative.h"
+#include "hop/fft.h"
 #include "hop/indexing.h"
+#include "hop/linalg.h"
+#include "hop/sorting.h"
+#include "hop/windows.h"
 #include "python/src/Bindings.h"
 
 namespace hop::python {
@@ -117,14 +122,15 @@ static void bindIndexing(nb::module_ &module) {
 
   module.def("get_at",
              [](const Tensor &x, const Indices &at) { return x[at]; });
-  module.def("set_at",
-             [](const Tensor &x, const Indices &at, const Operand &values) {
-               return x.at(at).set(values);
-             });
-  module.def("add_at",
-             [](const Tensor &x, const Indices &at, const Operand &values) {
-               return x.at(at).add(values);
-             });
+  for (auto [name, method] : {std::pair{"set_at", &Selection::set},
+                              {"add_at", &Selection::add},
+                              {"multiply_at", &Selection::multiply},
+                              {"max_at", &Selection::max},
+                              {"min_at", &Selection::min}})
+    module.def(name, [method](const Tensor &x, const Indices &at,
+                              const Operand &values) {
+      return (x.at(at).*method)(values);
+    });
   module.def("take_along_axis", takeAlongAxis);
   module.def("dynamic_slice", dynamicSlice);
   module.def("dynamic_update_slice", dynamicUpdateSlice);
@@ -137,19 +143,127 @@ static void bindProducts(nb::module_ &module) {
                           int64_t groups) {
         new (self) ConvOptions{stride, toPadding(padding), dilation, groups};
       });
-  module.def("cholesky", cholesky);
   module.def("conv1d", conv1d);
   module.def("conv2d", conv2d);
   module.def("einsum", einsum);
   module.def("matmul", matmul);
   module.def("outer", outer);
+  module.def("conv_transpose1d", convTranspose1d);
+  module.def("conv_transpose2d", convTranspose2d);
+}
+
+static void bindWindows(nb::module_ &module) {
+  nb::enum_<PadMode>(module, "PadMode")
+      .value("edge", PadMode::Edge)
+      .value("wrap", PadMode::Wrap)
+      .value("reflect", PadMode::Reflect)
+      .value("symmetric", PadMode::Symmetric);
+  module.def("pad_with_own",
+             [](const Operand &x, const Pairs &widths, PadMode mode) {
+               return pad(x, toPadding(widths), mode);
+             });
+  module.def("dilate", dilate);
+  nb::class_<WindowOptions>(module, "WindowOptions")
+      .def("__init__", [](WindowOptions *self, const Integers &stride,
+                          const Pairs &padding, const Integers &dilation) {
+        new (self) WindowOptions{stride, toPadding(padding), dilation};
+      });
+  module.def("avg_pool", avgPool);
+  module.def("max_pool", maxPool);
+  module.def("reduce_window", reduceWindow);
+}
+
+static void bindSorting(nb::module_ &module) {
+  nb::enum_<Order>(module, "Order")
+      .value("ascending", Order::Ascending)
+      .value("descending", Order::Descending);
+  nb::enum_<Side>(module, "Side")
+      .value("left", Side::Left)
+      .value("right", Side::Right);
+  nb::enum_<Between>(module, "Between")
+      .value("linear", Between::Linear)
+      .value("lower", Between::Lower)
+      .value("higher", Between::Higher)
+      .value("midpoint", Between::Midpoint)
+      .value("nearest", Between::Nearest);
+  using Optional = std::optional<Operand>;
+  module.def("argsort", argsort);
+  module.def("interp", [](const Operand &x, const Operand &knots,
+                          const Operand &heights, const Optional &left,
+                          const Optional &right, const Optional &period) {
+    return interp(x, knots, heights, {left, right, period});
+  });
+  module.def("median", median);
+  module.def("quantile", quantile);
+  module.def("searchsorted", searchSorted);
+  module.def("sort", sort);
+  module.def("top_k", topK);
+}
+
+static void bindCumulative(nb::module_ &module) {
+  nb::class_<CumulativeOptions>(module, "CumulativeOptions")
+      .def(nb::init<int64_t, bool, bool>());
+  module.def("cumlogsumexp", cumlogsumexp);
+  module.def("cummax", cummax);
+  module.def("cummin", cummin);
+  module.def("cumprod", cumprod);
+  module.def("cumulative_sum", cumulativeSum);
+}
+
+static void bindFft(nb::module_ &module) {
+  nb::enum_<FftNorm>(module, "FftNorm")
+      .value("backward", FftNorm::Backward)
+      .value("ortho", FftNorm::Ortho)
+      .value("forward", FftNorm::Forward);
+  nb::class_<FftOptions>(module, "FftOptions")
+      .def(nb::init<Axes, Shape, FftNorm>());
+  module.def("fft", fft);
+  module.def("fftfreq", fftFreq);
+  module.def("fftshift", fftShift);
+  module.def("ifft", ifft);
+  module.def("ifftshift", ifftShift);
+  module.def("irfft", irfft);
+  module.def("rfft", rfft);
+  module.def("rfftfreq", rfftFreq);
+}
+
+static void bindLinearAlgebra(nb::module_ &module) {
+  nb::enum_<Triangle>(module, "Triangle")
+      .value("lower", Triangle::Lower)
+      .value("upper", Triangle::Upper);
+  nb::enum_<MatrixNorm>(module, "MatrixNorm")
+      .value("frobenius", MatrixNorm::Frobenius)
+      .value("nuclear", MatrixNorm::Nuclear)
+      .value("max_singular", MatrixNorm::MaxSingular)
+      .value("min_singular", MatrixNorm::MinSingular)
+      .value("max_column", MatrixNorm::MaxColumn)
+      .value("min_column", MatrixNorm::MinColumn)
+      .value("max_row", MatrixNorm::MaxRow)
+      .value("min_row", MatrixNorm::MinRow);
+  module.def("cho_solve", choleskySolve);
+  module.def("cholesky", cholesky);
+  module.def("det", det);
+  module.def("eigh", [](const Operand &a) {
+    auto [values, vectors] = eigh(a);
+    return Tensors{values, vectors};
+  });
+  module.def("inv", inv);
+  module.def("matrix_norm", matrixNorm);
+  module.def("matrix_power", matrixPower);
+  module.def("matrix_rank", matrixRank);
+  module.def("pinv", pinv);
+  module.def("qr", [](const Operand &a, bool complete) {
+    auto [q, r] = qr(a, complete);
+    return Tensors{q, r};
+  });
   module.def("slogdet", slogdet);
   module.def("solve", solve);
-  module.def("solve_triangular", [](const Operand &a, const Operand &b,
-                                    bool lower, bool unitDiagonal) {
-    return solveTriangular(a, b, lower ? Triangle::Lower : Triangle::Upper,
-                           unitDiagonal);
+  module.def("solve_triangular", solveTriangular);
+  module.def("svd", [](const Operand &a, bool complete) {
+    auto [u, values, vh] = svd(a, complete);
+    return Tensors{u, values, vh};
   });
+  module.def("vector_norm", vectorNorm);
 }
 
 void bindOps(nb::module_ &module) {
@@ -159,6 +273,11 @@ void bindOps(nb::module_ &module) {
   bindStructure(module);
   bindIndexing(module);
   bindProducts(module);
+  bindWindows(module);
+  bindSorting(module);
+  bindCumulative(module);
+  bindFft(module);
+  bindLinearAlgebra(module);
   module.def("is_rowwise", detail::isRowwise);
 }
 

@@ -36,7 +36,7 @@ MISTAKES = {
     r"broadcast_to: ": lambda: hop.broadcast_to(V, (2,)),
     r"expected an integer for an axis, but got 1.5": lambda: hop.sum(M, 1.5),
     r"an operand is a str": lambda: hop.add(V, "x"),
-    r"the only mode is 'constant'": lambda: hop.pad(V, 1, "edge"),
+    r"expected the mode to be 'constant', 'edge'": lambda: hop.pad(V, 1, "mean"),
     r"astype\(np.int64\)": lambda: hop.ones(3, np.int32) + 2**40,
     r"\b3\b.*tensor<3xf64>": lambda: hop.ones(3)[3],
     r"expected an integer for an index": lambda: hop.ones(3)[0.5],

@@ -27,7 +27,7 @@ class Reference:
         relu=lambda x: np.maximum(x, 0),
         rsqrt=lambda x: x**-0.5,
         sigmoid=lambda x: 1 / (1 + np.exp(-x)),
-        slogdet=lambda a: tuple(np.linalg.slogdet(a)),
+        slogdet=np.linalg.slogdet,
         softmax=_softmax,
         softplus=lambda x: np.logaddexp(x, 0),
         solve=np.linalg.solve,
@@ -89,7 +89,7 @@ PROGRAMS: dict[str, Program] = {
     "array": lambda m, x, y, c, n: (m.array([[1, 2], [3, 4]]), m.array([[x[0, 0], 1], [2.5, y[0, 0]]]), m.array([])),
     "matmul": lambda m, x, y, c, n: (x @ y.T, x @ y[0], x[:, 0] @ y, x[0] @ y[0], c @ x.T, m.outer(x[0], y[:, 0])),
     "einsum": lambda m, x, y, c, n: (m.einsum("bij,ij->b", c, x), m.einsum("...j,kj", c, y)),
-    "algebra": lambda m, x, y, c, n: (m.cholesky(SPD), m.solve(SPD, x), m.solve(SPD, x[:, 0]), m.slogdet(x[:, :3])),
+    "algebra": lambda m, x, y, c, n: (m.cholesky(SPD), m.solve(SPD, x), m.solve(SPD, x[:, 0]), *m.slogdet(x[:, :3])),
     "iteration": lambda m, x, y, c, n: (list(x), len(x) * x.size * x.ndim + x),
 }
 

@@ -1,0 +1,147 @@
+//===- Searching.cpp - Looking things up among sorted elements ------------===//
+
+#include "api/ops/Along.h"
+#include "hop/sorting.h"
+
+#include <cmath>
+
+namespace hop {
+
+using namespace tracer;
+
+/// The order of `sort`.
+static Tensor isLess(const Tensor &lhs, const Tensor &rhs) {
+  if (isComplex(lhs.dtype()))
+    return isLess(real(lhs), real(rhs)) |
+           (~isLess(real(rhs), real(lhs)) & isLess(imag(lhs), imag(rhs)));
+  return isFloat(lhs.dtype()) ? ~((lhs >= rhs) | isnan(lhs)) : lhs < rhs;
+}
+
+static Tensor requireVector(const Tensor &x, std::string_view role) {
+  if (x.rank() != 1)
+    fail("expected ", role, " to be a vector, but got ", x.type());
+  return x;
+}
+
+Tensor searchSorted(const Operand &sorted, const Operand &values, Side side) {
+  OpScope op("searchSorted", sorted);
+  Tensors both = promoteAll({stopGradient(sorted), stopGradient(values)});
+  Tensor table = requireVector(both[0], "the sorted elements");
+  Tensor queries = both[1];
+  auto goesBefore = [&](const Tensor &elements, const Tensor &query) {
+    return side == Side::Left ? isLess(elements, query)
+                              : ~isLess(query, elements);
+  };
+  int64_t size = table.shape().front();
+  // Comparing with this many costs no more than gathering a few of them.
+  constexpr int64_t kFewElements = 16;
+  if (size != dynamic && size <= kFewElements)
+    return sum(astype(goesBefore(table, expandDims(queries, -1)), DType::I32),
+               -1);
+
+  // All searches take each step together, so none waits for its own read. The
+  // answer is one of the `span` positions from `low` on.
+  auto halve = [&](const Tensor &, const std::pair<Tensor, Tensor> &range) {
+    auto [low, span] = range;
+    Tensor half = span >> 1;
+    Tensor isAbove = goesBefore(readRows(table, low + (half - 1)), queries);
+    return std::pair{where(isAbove, low + half, low), span - half};
+  };
+  DType dtype = size < INT32_MAX ? DType::I32 : DType::I64;
+  Tensor length = astype(table.extent(0), dtype);
+  Tensor steps = size == dynamic ? sum((length >> arange(31)) > 0)
+                                 : asTensor(llvm::Log2_64(size) + 1);
+  std::pair range{zeros(extentsOf(queries), dtype), length + 1};
+  return foriLoop(0, steps, range, halve).first;
+}
+
+Tensor interp(const Operand &x, const Operand &knots, const Operand &heights,
+              const InterpOptions &options) {
+  OpScope op("interp", x);
+  Tensors both = promoteAll({asFloat(x), asFloat(knots)});
+  Tensor at = both[0], xs = requireVector(both[1], "the knots");
+  Tensor ys = requireVector(asTensor(heights), "the heights");
+  if (xs.shape() != ys.shape() || xs.shape().front() == 0)
+    fail("expected at least one knot, and a height for each, but got ",
+         xs.type(), " and ", ys.type());
+  ys = requireExtents(asInexact(ys), extentsOf(xs));
+  if (options.period) {
+    Tensor period = abs(*options.period), order = argsort(xs % period);
+    if (period.rank() != 0)
+      fail("expected a period of rank 0, but got ", period.type());
+    xs = (xs % period)[order];
+    ys = ys[order];
+    Slice first{.stop = 1}, last{.start = -1};
+    return interp(at % period,
+                  concatenate({xs[last] - period, xs, xs[first] + period}),
+                  concatenate({ys[last], ys, ys[first]}));
+  }
+
+  Tensor last = astype(xs.extent(0), DType::I32) - 1;
+  Tensor upper = minimum(maximum(searchSorted(xs, at, Side::Right), 1), last);
+  Tensor x0 = readRows(xs, upper - 1), x1 = readRows(xs, upper);
+  Tensor y0 = readRows(ys, upper - 1), y1 = readRows(ys, upper);
+  Tensor isBefore = at<xs[0], isAfter = at> xs[-1], isJump = x0 == x1;
+  // The share stays finite where it is not used, and so does its gradient.
+  Tensor share =
+      (where(isBefore | isAfter, x0, at) - x0) / where(isJump, 1, x1 - x0);
+  Tensor y = where(isJump, y1, y0 + share * (y1 - y0));
+  return where(isBefore, options.left.value_or(ys[0]),
+               where(isAfter, options.right.value_or(ys[-1]), y));
+}
+
+/// Moves `dims` to the end, and makes one axis of them.
+static Tensor joinAxes(const Tensor &x, const Dims &dims) {
+  std::vector<int64_t> order;
+  llvm::append_range(order, mlir::hop::otherDims(x.rank(), dims));
+  llvm::append_range(order, dims);
+  if (dims.size() == 1)
+    return transpose(x, order);
+  int64_t count = 1;
+  for (int64_t dim : dims) {
+    if (x.shape()[dim] == dynamic)
+      fail("cannot join the ? of a ", x.type(), " with other axes");
+    count *= x.shape()[dim];
+  }
+  return reshapeLast(transpose(x, order), std::ssize(dims), {count});
+}
+
+Tensor quantile(const Operand &x, const Operand &fractions, const Axes &axes,
+                bool keepDims, Between method) {
+  OpScope op("quantile", x);
+  Tensor input = asFloat(x);
+  Dims dims = resolveAxes(axes, input);
+  Tensor rows = moveAxis(sort(joinAxes(input, dims)), -1, 0);
+  if (rows.shape().front() == 0)
+    fail("a ", input.type(), " has no element to choose");
+
+  Tensor last = asTensor(rows.extent(0)) - 1;
+  Tensor place = clip(astype(asReal(fractions), DType::F64), 0, 1) * last;
+  Tensor below = floor(place), above = ceil(place);
+  if (method == Between::Lower)
+    above = below;
+  else if (method == Between::Higher)
+    below = above;
+  else if (method == Between::Nearest)
+    below = above = round(place);
+  Tensor low = readRows(rows, astype(below, DType::I64));
+  Tensor high = readRows(rows, astype(above, DType::I64));
+  Tensor share =
+      method == Between::Linear ? place - below : (above - below) / 2;
+  Shape spread = place.shape();
+  spread.resize(low.rank(), 1);
+  share = reshape(convert(share, precisionOf(input)), spread);
+  // An infinity with no weight must not make NaN.
+  Tensor result = where(share == 0, low, low * (1 - share) + high * share);
+  result = where(isnan(readRows(rows, last)), NAN, result);
+  for (int64_t dim : keepDims ? dims : Dims())
+    result = expandDims(result, place.rank() + dim);
+  return result;
+}
+
+Tensor median(const Operand &x, const Axes &axes, bool keepDims) {
+  OpScope op("median", x);
+  return quantile(x, 0.5, axes, keepDims);
+}
+
+} // namespace hop

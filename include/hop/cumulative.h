@@ -1,0 +1,33 @@
+//===- cumulative.h - Running reductions along an axis ----------*- C++ -*-===//
+//
+// Each is an associative scan, which a target may regroup.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef HOP_CUMULATIVE_H
+#define HOP_CUMULATIVE_H
+
+#include "hop/tensor.h"
+
+namespace hop {
+
+struct CumulativeOptions {
+  int64_t axis = 0;
+  /// Reduces each suffix, and not each prefix.
+  bool reverse = false;
+  /// Adds the reduction of no elements, at the end where the run begins.
+  bool includeInitial = false;
+};
+
+/// `cumsum`, with the options of the others.
+HOP_API Tensor cumulativeSum(const Operand &x,
+                             const CumulativeOptions &options = {});
+HOP_API Tensor cumprod(const Operand &x, const CumulativeOptions &options = {});
+HOP_API Tensor cummax(const Operand &x, const CumulativeOptions &options = {});
+HOP_API Tensor cummin(const Operand &x, const CumulativeOptions &options = {});
+HOP_API Tensor cumlogsumexp(const Operand &x,
+                            const CumulativeOptions &options = {});
+
+} // namespace hop
+
+#endif // HOP_CUMULATIVE_H

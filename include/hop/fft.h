@@ -1,0 +1,42 @@
+//===- fft.h - Discrete Fourier transforms ----------------------*- C++ -*-===//
+//
+// A transformed axis may have any static length n, and takes O(n log n) work.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef HOP_FFT_H
+#define HOP_FFT_H
+
+#include "hop/tensor.h"
+
+namespace hop {
+
+/// Which direction is divided by n. With `Ortho`, both are by its square root.
+enum class FftNorm : uint8_t { Backward, Ortho, Forward };
+
+struct FftOptions {
+  Axes axes = -1;
+  /// Nothing, or the length of the signal along each of `axes`. The input is
+  /// cut or padded with zeros to fit.
+  Shape lengths = {};
+  FftNorm norm = FftNorm::Backward;
+};
+
+HOP_API Tensor fft(const Operand &x, const FftOptions &options = {});
+HOP_API Tensor ifft(const Operand &x, const FftOptions &options = {});
+/// For a real signal. Along the last of the axes it gives only the `n / 2 + 1`
+/// frequencies that are not negative.
+HOP_API Tensor rfft(const Operand &x, const FftOptions &options = {});
+/// Undoes `rfft`. Without `lengths`, the signal's last length is taken as even.
+HOP_API Tensor irfft(const Operand &x, const FftOptions &options = {});
+
+/// The frequency of each element of a transform of samples `spacing` apart.
+HOP_API Tensor fftFreq(int64_t length, const Operand &spacing = 1.0);
+HOP_API Tensor rfftFreq(int64_t length, const Operand &spacing = 1.0);
+/// Moves the frequency 0 to the middle, and back.
+HOP_API Tensor fftShift(const Operand &x, const Axes &axes = {});
+HOP_API Tensor ifftShift(const Operand &x, const Axes &axes = {});
+
+} // namespace hop
+
+#endif // HOP_FFT_H
