@@ -92,7 +92,9 @@ lowerForCpu(ModuleOp module, const HostTarget &host, int64_t threads) {
   OwningOpRef<ModuleOp> code =
       emitCpuCode(*module.getOps<func::FuncOp>().begin(), host, threads);
   // Emitted code is long, and LLVM verifies what becomes of it.
-  auto lower = [](OpPassManager &passes) { buildLowerToLLVMPipeline(passes); };
+  auto lower = [&](OpPassManager &passes) {
+    buildLowerToLLVMPipeline(passes, /*mathPrefix=*/"", host.convertsHalves);
+  };
   if (!code || failed(verify(*code)) ||
       failed(runPasses(*code, lower, /*verifyEach=*/false)))
     return nullptr;

@@ -70,7 +70,8 @@ static llvm::Error checkRunsHere(const llvm::Target &target, StringRef cpu) {
   for (const auto &entry : present) {
     StringRef feature = entry.first();
     bool used = feature.starts_with("avx") || feature.starts_with("sse") ||
-                feature.starts_with("fma") || feature.starts_with("bmi");
+                feature.starts_with("fma") || feature.starts_with("bmi") ||
+                feature == "f16c";
     if (used && !entry.second && wanted->checkFeatures(("+" + feature).str()))
       return llvm::createStringError(subject + " has " + feature +
                                      ", and this machine does not");
@@ -84,6 +85,7 @@ static void describeVectors(const llvm::Target &target, HostTarget &host) {
     return;
   }
   auto subtarget = getSubtarget(target, host.cpu, host.features);
+  host.convertsHalves = subtarget->checkFeatures("+f16c");
   if (subtarget->checkFeatures("+avx512f")) {
     host.vectorBytes = 64;
     host.vectorRegisters = 32;

@@ -34,6 +34,8 @@ struct HostTarget {
 
   int64_t vectorBytes = 16;
   int64_t vectorRegisters = 16;
+  /// Whether an instruction converts between f16 and f32.
+  bool convertsHalves = false;
   /// The L2 cache of one core.
   int64_t l2Bytes = int64_t(512) << 10;
 };

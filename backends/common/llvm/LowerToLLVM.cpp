@@ -66,9 +66,10 @@ struct ConvertToLLVMPass
 
 } // namespace
 
-void buildLowerToLLVMPipeline(OpPassManager &passes, StringRef mathPrefix) {
-  passes.addPass(
-      createExpandMathPass({.libraryFunctions = mathPrefix.empty()}));
+void buildLowerToLLVMPipeline(OpPassManager &passes, StringRef mathPrefix,
+                              bool convertsHalves) {
+  passes.addPass(createExpandMathPass({.libraryFunctions = mathPrefix.empty(),
+                                       .convertsHalves = convertsHalves}));
   passes.addPass(createCallMathLibraryPass({mathPrefix.str()}));
   passes.addPass(createCSEPass());
   passes.addPass(createSCFToControlFlowPass());

@@ -19,7 +19,8 @@ namespace mlir::hop {
 /// arith, math, 1-d vector and LLVM ops. `index` becomes i64. Math that is not
 /// an instruction calls libm's function, with `mathPrefix` before its name. A
 /// CPU has no prefix, and gets most of those functions inline, as vector code.
-void buildLowerToLLVMPipeline(OpPassManager &passes, StringRef mathPrefix = "");
+void buildLowerToLLVMPipeline(OpPassManager &passes, StringRef mathPrefix = "",
+                              bool convertsHalves = false);
 
 /// Translates a module in the LLVM dialect. On failure, emits a diagnostic and
 /// returns null.

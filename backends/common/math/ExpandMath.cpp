@@ -58,13 +58,20 @@ Value expand(ImplicitLocOpBuilder &b, Operation *op, bool libraryFunctions) {
   return libraryFunctions ? expandLibraryFunction(b, op) : nullptr;
 }
 
+bool isBetweenHalfAndSingle(Operation *op) {
+  Type from = elementTypeOf(op->getOperand(0)),
+       to = elementTypeOf(op->getResult(0));
+  return (from.isF16() && to.isF32()) || (from.isF32() && to.isF16());
+}
+
 struct ExpandMathPass : impl::ExpandMathPassBase<ExpandMathPass> {
   using Base::Base;
 
   void runOnOperation() override {
     getOperation()->walk([&](Operation *op) {
       if (op->getNumResults() != 1 || op->getNumOperands() == 0 ||
-          !isExpandable(op->getResult(0).getType()))
+          !isExpandable(op->getResult(0).getType()) ||
+          (convertsHalves && isBetweenHalfAndSingle(op)))
         return;
       ImplicitLocOpBuilder b(op->getLoc(), op);
       Value result = expand(b, op, libraryFunctions);

@@ -10,6 +10,8 @@ def ExpandMathPass : Pass<"hop-expand-math"> {
   let options = [
     Option<"libraryFunctions", "library-functions", "bool", /*default=*/"false",
            "Inline pow, sin, erf and the like too, which otherwise are calls">,
+    Option<"convertsHalves", "converts-halves", "bool", /*default=*/"false",
+           "Leave the conversions between f16 and f32 to the target">,
   ];
   let dependentDialects = [
     "::mlir::arith::ArithDialect",
