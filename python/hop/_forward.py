@@ -142,7 +142,7 @@ def jacfwd(
         blocks = iter(results[len(types) :])
 
         def row(is_weak: bool) -> Tree:
-            own = weaken([next(blocks) for _ in wrt], [is_weak] * len(wrt))
+            own = weaken([next(blocks) for _ in wrt], [is_weak and variables.tensors[i].is_weak for i in wrt])
             return _select(unflatten_tensors(variables.structure, own), argnums)
 
         jacobian = unflatten(structure, map(row, traced.weak_results[: len(names)]))

@@ -132,6 +132,7 @@ def test_mistakes() -> None:
     x = np.ones(2)
     assert_refused(lambda: hop.pure_callback(np.sum, x, x), "expected result 0 to be tensor<2xf64>")
     assert_refused(lambda: hop.grad(lambda x: hop.pure_callback(np.sin, x, x).sum())(x), "no derivative rule")
+    assert_refused(lambda: hop.debug.print("{y}", x=x), "does not fit its arguments")
     assert_refused(lambda: hop.debug.callback(3), "expected a function")  # type: ignore[arg-type]
 
 

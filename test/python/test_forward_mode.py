@@ -177,7 +177,7 @@ def test_a_checkpointed_step_saves_only_its_carry() -> None:
         return hop.grad(lambda w: hop.scan(wrap(functools.partial(step, w)), hop.ones(2), None, 50)[0].sum())
 
     w = normal(2, 8)
-    assert "checkpoint(1)" in str(hop.trace(gradient(hop.checkpoint), w))
+    assert "checkpoint(1)" in str(hop.trace(gradient(hop.checkpoint), hop.ArrayType(w.shape, w.dtype)))
     assert_same(gradient(hop.remat)(w), gradient(lambda f: f)(w))
 
 
@@ -192,6 +192,6 @@ def test_complex_numbers() -> None:
         return modes, hop.jvp(cube, (z,), (dz,))[1], hop.grad(lambda z: abs(z) ** 2)(z)
 
     assert_same(hop.jit(derivatives)(z), ([3 * z**2] * 3, 3 * z**2 * dz, 2 * np.conj(z)))
-    assert_same(hop.jacfwd(lambda x: hop.exp(1j * x))(2.0), 1j * np.exp(2j))
+    assert_same(hop.jacfwd(lambda x: hop.exp(x * np.complex128(1j)))(2.0), 1j * np.exp(2j))
     assert_refused(lambda: hop.grad(cube)(z), "real")
     assert_refused(lambda: hop.jacfwd(cube)(z), "holomorphic")
