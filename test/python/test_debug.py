@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 import pytest
-from checks import assert_refused, assert_same, needs_cuda, normal
 
 import hop
+from checks import assert_refused, assert_same, needs_cuda, normal
 
 TARGETS = ["interp", "cpu", pytest.param("cuda", marks=needs_cuda)]
 

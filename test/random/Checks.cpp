@@ -78,6 +78,42 @@ static Verdict checkValues(const RandomProgram &program,
   return verdict;
 }
 
+static bool hasNaN(const Arrays &arrays) {
+  return std::ranges::any_of(arrays, [](const Array &array) {
+    return isFloat(array.dtype()) &&
+           std::ranges::any_of(array.astype(DType::F64).values<double>(),
+                               [](double x) { return std::isnan(x); });
+  });
+}
+
+/// For one seed in sixteen: `debugNans` throws for a NaN, and changes no other
+/// result.
+static Verdict checkNans(const RandomProgram &program, const Subject &subject) {
+  // Its callback cannot pass through text.
+  if (program.seed % 16 != 3 || !subject.through.empty())
+    return Verdict::Skipped;
+  Random random(program.seed);
+  Function function = parse(program.text);
+  Evaluate reference = interpret(function);
+  Evaluate tested = build(debugNans(function), subject);
+  Verdict verdict = Verdict::Passed;
+  std::vector<Arrays> calls = makeCalls(program, random);
+  calls.push_back(withNaN(calls.front(), random));
+  for (const Arrays &arguments : calls) {
+    try {
+      Arrays results = tested(arguments);
+      if (hasNaN(results))
+        throw std::runtime_error("a NaN was not reported");
+      verdict =
+          std::max(verdict, compare(program, results, reference, arguments));
+    } catch (const NanError &) {
+      if (!hasNaN(reference(arguments)))
+        throw;
+    }
+  }
+  return verdict;
+}
+
 namespace {
 
 /// A function's `vjp` in some of its arguments, and calls of that.
@@ -366,11 +402,10 @@ static Verdict checkVmap(const RandomProgram &program, const Subject &subject) {
 }
 
 std::span<const Check> allChecks() {
-  static constexpr Check checks[] = {{"values", checkValues},
-                                     {"gradient", checkGradient},
-                                     {"second-order", checkSecondOrder},
-                                     {"forward", checkForward},
-                                     {"vmap", checkVmap}};
+  static constexpr Check checks[] = {
+      {"values", checkValues},     {"nans", checkNans},
+      {"gradient", checkGradient}, {"second-order", checkSecondOrder},
+      {"forward", checkForward},   {"vmap", checkVmap}};
   return checks;
 }
 

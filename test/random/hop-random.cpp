@@ -23,8 +23,8 @@ static constexpr const char *kUsage = R"(usage: hop-random [options]
   --sizes NAME    small (the default), or realistic: extents such as 37 and
                   513, long loops, and sums of up to 100003 terms
   --threads N     for the cpu; by default each seed picks from 1 to 16
-  --check NAME    only values, gradient, second-order, forward or vmap. The
-                  first is skipped without a compiled target or --through
+  --check NAME    only values, nans, gradient, second-order, forward or vmap.
+                  The first is skipped without a compiled target or --through
   --through CMD   pipe the IR through a command first, such as
                   'hop-opt --hop-simplify', to find the pass at fault
   --shrink        make each failing program smaller before printing it
