@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _core, _data
+from . import _config, _core, _data
 from ._array import Array, Extent, to_buffer
 from ._eager import evaluate
 from ._errors import error, here
@@ -91,6 +91,4 @@ def debug_nans(enabled: bool = True) -> AbstractContextManager[object]:
 
     The message names the op that made the NaN, its line, and the step of the loop around it.
     """
-    from . import _config
-
     return _config.changed(rewrite=_check_for_nans if enabled else None)
