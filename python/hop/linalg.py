@@ -3,16 +3,41 @@
 import functools
 from collections.abc import Sequence
 
-from . import _linalg
+from numpy.typing import DTypeLike
+
+from . import _linalg, _matrices
 from ._array import Array, ArrayLike
+from ._contractions import cross, tensordot, vecdot
 from ._creation import asarray
 from ._eager import eager
 from ._linalg import *  # noqa: F403
 from ._linalg import inv, matrix_norm, svdvals
+from ._matrices import matrix_transpose
 from ._products import matmul, outer
 
-__all__ = ["cond", "matmul", "multi_dot", "outer"]
+__all__ = [
+    "cond",
+    "cross",
+    "diagonal",
+    "matmul",
+    "matrix_transpose",
+    "multi_dot",
+    "outer",
+    "tensordot",
+    "trace",
+    "vecdot",
+]
 __all__ += _linalg.__all__
+
+
+def diagonal(x: ArrayLike, /, *, offset: int = 0) -> Array:
+    """Of the last two axes."""
+    return _matrices.diagonal(x, offset, -2, -1)
+
+
+def trace(x: ArrayLike, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> Array:
+    """Of the last two axes."""
+    return _matrices.matrix_trace(x, offset, -2, -1, dtype)
 
 
 @eager("x")
