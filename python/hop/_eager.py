@@ -1,9 +1,10 @@
 """Outside a trace, each of Hop's functions traces itself, compiles for the CPU and runs."""
 
+import bisect
 import functools
 import hashlib
 import inspect
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,17 +20,24 @@ _executables: dict[Hashable, _core.Executable] = {}
 
 
 class _Inputs:
-    """Named trees. Their arrays, and perhaps their floats, become arguments; the rest stay as they are."""
+    """Named trees. Their arrays, and perhaps their floats, become arguments; the rest stay as they are.
 
-    def __init__(self, trees: dict[str, Tree], *, with_floats: bool) -> None:
+    So does each tree named in `with_integers` that is just an integer.
+    """
+
+    def __init__(self, trees: dict[str, Tree], *, with_floats: bool, with_integers: Collection[str] = ()) -> None:
         self.constants, self.structure = flatten(trees)
         self.buffers: dict[int, _core.Buffer] = {}
+        self.integers: dict[str, int] = {}
         _, keys, parts = self.structure
         names = [path for key, part in zip(keys, parts, strict=True) for path in paths(part, key)]
         for i, leaf in enumerate(self.constants):
-            if _data.is_array(leaf) or (with_floats and isinstance(leaf, float | complex)):
-                self.buffers[i] = to_buffer(leaf, names[i])
-                self.constants[i] = None
+            if type(leaf) is int and names[i] in with_integers and leaf.bit_length() < 64:
+                self.integers[names[i]] = leaf
+            elif not (_data.is_array(leaf) or (with_floats and isinstance(leaf, float | complex))):
+                continue
+            self.buffers[i] = to_buffer(leaf, names[i])
+            self.constants[i] = None
 
     def rebuild(self, arguments: Sequence[Array]) -> dict[str, Tree]:
         traced = dict(zip(self.buffers, arguments, strict=True))
@@ -69,7 +77,8 @@ class _Call:
         self.op, self.bound, self.inputs = op, bound, inputs
         leaves, structure = flatten(dict(bound.arguments))
         constants = tuple(map(_freeze, leaves + inputs.constants))
-        self.key = op, structure, inputs.structure, tuple(inputs.buffers), constants, _place_if_it_matters()
+        ranges = [(name, _narrowest_range(number)) for name, number in inputs.integers.items()]
+        self.key = op, structure, inputs.structure, tuple(inputs.buffers), constants, *ranges, _place_if_it_matters()
 
     def __hash__(self) -> int:
         return hash(self.key)
@@ -79,6 +88,20 @@ class _Call:
 
     def apply(self, arguments: Sequence[Array]) -> Tree:
         return _apply(self.op, self.bound, self.inputs.rebuild(arguments))
+
+    def check_integers(self, buffers: Sequence[_core.Buffer]) -> None:
+        """Traces the op with the integers themselves, so that it refuses one that does not fit its other operands."""
+
+        def apply(arguments: Sequence[Array]) -> Tree:
+            return _apply(self.op, self.bound, self.inputs.rebuild(arguments) | self.inputs.integers)
+
+        if self.inputs.integers:
+            trace_leaves(apply, [parameter_for(x) for x in buffers])
+
+
+def _narrowest_range(number: int) -> Hashable:
+    """Equal for two integers that fit in the same dtypes."""
+    return number < 0, bisect.bisect_left((7, 8, 15, 16, 31, 32), max(number, ~number).bit_length())
 
 
 def _freeze(value: Any) -> Hashable:
@@ -100,16 +123,19 @@ class _OpDispatcher(Dispatcher):
         return False
 
     def specialize(
-        self, key: Hashable, statics: Hashable, structure: Structure, buffers: list[_core.Buffer]
+        self, key: Hashable, statics: Any, structure: Structure, buffers: list[_core.Buffer]
     ) -> _core.Specialization:
-        return remember(self.cache, key, _specialize(functools.partial(self.body, statics), buffers))
+        statics.check_integers(buffers)
+        return remember(self.cache, key, _specialize(statics.apply, buffers))
 
 
 _ops = _OpDispatcher(_Call.apply, "cpu", paths)
 
 
-def _run_op(op: Callable[..., Tree], bound: inspect.BoundArguments, operands: dict[str, Tree]) -> Tree:
-    inputs = _Inputs(operands, with_floats=True)
+def _run_op(
+    op: Callable[..., Tree], bound: inspect.BoundArguments, operands: dict[str, Tree], with_integers: Collection[str]
+) -> Tree:
+    inputs = _Inputs(operands, with_floats=True, with_integers=with_integers)
     buffers = list(inputs.buffers.values())
     try:
         return _core.dispatch(_ops, _ops.cache, _Call(op, bound, inputs), buffers)
@@ -117,19 +143,19 @@ def _run_op(op: Callable[..., Tree], bound: inspect.BoundArguments, operands: di
         inputs.buffers.clear()  # The cache keeps the call as a key, and must not keep its data.
 
 
-def _run_control(op: Callable[..., Tree], bound: inspect.BoundArguments, operands: dict[str, Tree]) -> Tree:
-    return evaluate(lambda traced: _apply(op, bound, traced), operands, with_floats=True)
-
-
 def _is_constant_work(arguments: Tree) -> bool:
     return not any(is_traced(leaf) or isinstance(leaf, Extent) for leaf in tree_leaves(arguments))
 
 
-def eager[**P, R](*operands: str, calls_back: bool = False) -> Callable[[Callable[P, R]], Callable[P, R]]:
+def eager[**P, R](
+    *operands: str, calls_back: bool = False, reads_integer: str | None = None
+) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """Lets a function that is written for a trace be called outside one too.
 
     `operands` names its parameters that hold data. `calls_back` says that others hold functions.
+    `reads_integer` names an operand for which some Python integers give a better program than any array could.
     """
+    with_integers = set(operands) - {reads_integer}
 
     def decorate(op: Callable[P, R]) -> Callable[P, R]:
         signature = inspect.signature(op)
@@ -142,8 +168,10 @@ def eager[**P, R](*operands: str, calls_back: bool = False) -> Callable[[Callabl
             ):
                 return op(*args, **kwargs)
             bound = signature.bind(*args, **kwargs)
-            run = _run_control if calls_back or is_tracing else _run_op
-            return run(op, bound, {name: bound.arguments.pop(name) for name in operands if name in bound.arguments})
+            data = {name: bound.arguments.pop(name) for name in operands if name in bound.arguments}
+            if calls_back or is_tracing:
+                return evaluate(lambda traced: _apply(op, bound, traced), data, with_floats=True)
+            return _run_op(op, bound, data, with_integers)
 
         return anywhere
 

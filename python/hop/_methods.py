@@ -3,7 +3,18 @@
 from collections.abc import Callable
 from typing import Any
 
-from . import _assembly, _contractions, _data, _elementwise, _matrices, _reductions, _selection, _structure
+from . import (
+    _assembly,
+    _contractions,
+    _cumulative,
+    _data,
+    _elementwise,
+    _matrices,
+    _reductions,
+    _selection,
+    _sorting,
+    _structure,
+)
 from ._array import Array, ArrayLike, Extent
 from ._creation import astype, device_put
 from ._products import matmul
@@ -65,19 +76,23 @@ Array.all = _method(_reductions.all)
 Array.any = _method(_reductions.any)
 Array.argmax = _method(_reductions.argmax)
 Array.argmin = _method(_reductions.argmin)
+Array.argsort = _method(_sorting.argsort)
+Array.cumprod = _method(_cumulative.cumprod)
 Array.cumsum = _method(_reductions.cumsum)
 Array.diagonal = _method(_matrices.diagonal)
 Array.dot = _method(_contractions.dot)
-Array.repeat = _method(_assembly.repeat)
-Array.round = _method(_elementwise.round)
-Array.take = _method(_assembly.take)
-Array.trace = _method(_matrices.matrix_trace)
 Array.max = _method(_reductions.max)
 Array.mean = _method(_reductions.mean)
 Array.min = _method(_reductions.min)
 Array.prod = _method(_reductions.prod)
+Array.repeat = _method(_assembly.repeat)
+Array.round = _method(_elementwise.round)
+Array.searchsorted = _method(_sorting.searchsorted)
+Array.sort = _method(_sorting.sort)
 Array.std = _method(_reductions.std)
 Array.sum = _method(_reductions.sum)
+Array.take = _method(_assembly.take)
+Array.trace = _method(_matrices.matrix_trace)
 Array.var = _method(_reductions.var)
 
 Array.__getitem__ = _selection.get

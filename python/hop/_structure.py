@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from ._array import Array, ArrayLike, Axes, Extent, Shape
 from ._eager import eager
 from ._errors import error, here
 from ._operands import as_sequence, axes, axis_index, extents, integer, integers, operand, optional_integer, tensor
-
 
 __all__ = [
     "broadcast_arrays", "broadcast_shapes", "broadcast_to", "concat", "concatenate", "expand_dims", "flip", "moveaxis",
@@ -159,27 +158,3 @@ def split(ary: ArrayLike, indices_or_sections: int | Sequence[int], axis: int = 
     if np.ndim(indices_or_sections) == 0:
         return [Array(piece) for piece in _core.split(operand(ary), cuts[0], axis)]
     return [Array(piece) for piece in _core.split_at(operand(ary), cuts, axis)]
-
-
-@eager("array", "constant_values")
-def pad(
-    array: ArrayLike,
-    pad_width: int | Sequence[int] | Sequence[Sequence[int]],
-    mode: Literal["constant"] = "constant",
-    *,
-    constant_values: ArrayLike = 0,
-) -> Array:
-    """`pad_width` is one width, one `(before, after)`, or such a pair for each axis."""
-    if mode != "constant":
-        raise error(f"pad: the only mode is 'constant', but got {mode!r}")
-    rows = as_sequence(pad_width)
-    is_nested = any(np.ndim(row) for row in rows)
-    widths = [width_pair(row) for row in (rows if is_nested else [rows])]
-    return Array(_core.pad(operand(array), widths, operand(constant_values)))
-
-
-def width_pair(width: Any) -> tuple[int, int]:
-    ends = integers(width, "a width")
-    if len(ends) not in (1, 2):
-        raise error(f"expected one width or (before, after), but got {width!r}")
-    return ends[0], ends[-1]

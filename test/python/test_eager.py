@@ -68,6 +68,15 @@ def test_new_numbers_and_weights_compile_nothing(name: str, compiled: list[Any])
     assert not compiled
 
 
+def test_an_op_is_not_even_traced_for_a_new_integer(monkeypatch: pytest.MonkeyPatch) -> None:
+    x = hop.asarray(np.uint8([3]))
+    assert (200 - x).tolist() == [197]
+    assert_refused(lambda: 256 - x, "256 does not fit")
+    assert_refused(lambda: -1 - x, "-1 does not fit")
+    monkeypatch.delattr(hop._core, "trace")
+    assert (255 - x).tolist() == [252]
+
+
 def test_a_new_shape_compiles(compiled: list[Any]) -> None:
     assert [hop.full(n, 1.5).shape for n in (1013, 1014, 1013)] == [(1013,), (1014,), (1013,)]
     assert len(compiled) == 2
@@ -75,7 +84,7 @@ def test_a_new_shape_compiles(compiled: list[Any]) -> None:
 
 def test_a_number_is_still_checked() -> None:
     x = hop.asarray(np.int32([2]))
-    assert (x + 1).tolist() == [3]
+    assert (x + 1).tolist() == [3] and (x**3).tolist() == [8]
     assert_refused(lambda: x + 2**40, "does not fit")
     assert_refused(lambda: x**-1, "negative power")
     assert_refused(lambda: hop.map(lambda row: row + 2**40, x), "does not fit")
