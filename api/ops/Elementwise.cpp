@@ -134,7 +134,7 @@ Tensor pow(const Operand &base, const Operand &exponent) {
   OpScope op("pow", base);
   Tensor power = asNumber(exponent);
   auto [x, y] = unify(asNumber(base), power);
-  std::optional<int64_t> whole = constantInteger(power);
+  std::optional<int64_t> whole = knownInteger(valueOf(power));
   if (isComplex(x.dtype()))
     return whole && *whole >= 0 ? wholePower(x, *whole) : complexes::pow(x, y);
   if (isFloat(x.dtype()))

@@ -159,11 +159,10 @@ Value convert(Value value, DType dtype) {
 static void checkFits(Value value, DType dtype) {
   while (auto repeated = value.getDefiningOp<mlir::hop::BroadcastOp>())
     value = repeated.getInput();
-  llvm::APInt bits;
-  if (!mlir::hop::elementTypeOf(value).isSignlessInteger(64) ||
-      !matchPattern(value, mlir::m_ConstantInt(&bits)))
+  std::optional<int64_t> known = knownInteger(value);
+  if (!known || !mlir::hop::elementTypeOf(value).isSignlessInteger(64))
     return;
-  int64_t number = bits.getSExtValue();
+  int64_t number = *known;
   unsigned width = 8 * bytesOf(dtype);
   if (isUnsigned(dtype) ? !llvm::isUIntN(width, number)
                         : !llvm::isIntN(width, number))

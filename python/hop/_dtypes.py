@@ -5,35 +5,12 @@ from typing import Any
 
 import ml_dtypes
 import numpy as np
-from ml_dtypes import bfloat16
-from numpy import (
-    bool_,
-    complex64,
-    complex128,
-    complexfloating,
-    dtype,
-    float16,
-    float32,
-    float64,
-    floating,
-    inexact,
-    int8,
-    int16,
-    int32,
-    int64,
-    integer,
-    number,
-    signedinteger,
-    uint8,
-    uint16,
-    uint32,
-    uint64,
-    unsignedinteger,
-)
+from numpy import complexfloating, dtype, floating, inexact, integer, number, signedinteger, unsignedinteger
 
 from . import _core
 from ._array import Array
 from ._data import TO_NUMPY, core_dtype, is_array
+from ._scalar_types import scalar_type
 
 __all__ = [
     "bfloat16",
@@ -71,7 +48,21 @@ __all__ = [
     "unsignedinteger",
 ]  # fmt: skip
 
-bool = bool_
+bool = bool_ = scalar_type(np.bool_)
+bfloat16 = scalar_type(ml_dtypes.bfloat16)
+complex64 = scalar_type(np.complex64)
+complex128 = scalar_type(np.complex128)
+float16 = scalar_type(np.float16)
+float32 = scalar_type(np.float32)
+float64 = scalar_type(np.float64)
+int8 = scalar_type(np.int8)
+int16 = scalar_type(np.int16)
+int32 = scalar_type(np.int32)
+int64 = scalar_type(np.int64)
+uint8 = scalar_type(np.uint8)
+uint16 = scalar_type(np.uint16)
+uint32 = scalar_type(np.uint32)
+uint64 = scalar_type(np.uint64)
 
 _KINDS = {
     "bool": "b",
@@ -102,7 +93,7 @@ def _dtype(x: Any) -> np.dtype[Any]:
 
 def _like_numpy(x: Any) -> Any:
     """NumPy does not know that a bfloat16 is a float."""
-    return np.dtype(np.float16) if x == bfloat16 or x == np.dtype(bfloat16) else x
+    return np.dtype(np.float16) if x == bfloat16 else x
 
 
 def result_type(*arrays_and_dtypes: Any) -> np.dtype[Any]:

@@ -197,11 +197,16 @@ minimum = _binary(_core.minimum)
 multiply = _binary(_core.multiply)
 nextafter = _binary(_core.nextafter)
 not_equal = _binary(_core.not_equal)
-power = _binary(_core.power)
 remainder = _binary(_core.remainder)
 right_shift = _binary(_core.right_shift)
 subtract = _binary(_core.subtract)
 make_complex = _binary(_core.make_complex)
+
+
+@eager("x", "y", reads_integer="y")
+def power(x: ArrayLike, y: ArrayLike, /) -> Array:
+    return Array(_core.power(operand(x), operand(y)))
+
 
 # NumPy and the array API standard each have their own names for these.
 absolute, bitwise_invert, bitwise_not, conjugate, true_divide = abs, invert, invert, conj, divide

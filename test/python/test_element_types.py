@@ -44,7 +44,7 @@ def test_promotion_is_that_of_jax():
 def test_data_passes_through(dtype):
     x = np.arange(24).reshape(2, 3, 4).astype(dtype)
     assert_equal(hop.asarray(x[:, ::2, ::-1]), x[:, ::2, ::-1])
-    assert_equal(hop.asarray(x.astype(np.int64), dtype), x)
+    assert_equal(hop.asarray(x.real.astype(np.int64), dtype), x)
     large = np.arange(5000).astype(dtype)
     assert_equal(hop.jit(lambda x: (x.T, hop.asarray(large)[::-1], hop.asarray(large)))(x), (x.T, large[::-1], large))
 
@@ -215,7 +215,9 @@ def test_complex_derivatives_follow_the_convention_of_jax(target):
         )
 
     with jax.enable_x64():
-        want = hop.tree_map(np.asarray, derivatives(jax, jnp, jax.lax.scan, pole, us))
+        want = hop.tree_map(
+            np.asarray, jax.jit(lambda pole, us: derivatives(jax, jnp, jax.lax.scan, pole, us))(pole, us)
+        )
     assert_same(hop.jit(lambda pole, us: derivatives(hop, hop, hop.scan, pole, us), target)(pole, us), want)
 
 
