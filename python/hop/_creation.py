@@ -73,6 +73,12 @@ def array(object: Any, dtype: DTypeLike | None = None, copy: bool | None = True,
     return x.reshape((1,) * (ndmin - x.ndim) + x.shape) if x.ndim < ndmin else x
 
 
+def as_inexact(a: Any) -> Array:
+    """`asarray`, but integers and bools become weak floats."""
+    x = asarray(a)
+    return x if _data.is_float(x._value.type.dtype) else x * 1.0
+
+
 def from_dlpack(x: Any, /, *, device: TargetLike | None = None, copy: bool | None = None) -> Array:
     """It copies another library's data, which could change."""
     return asarray(x, copy=copy, device=device)
@@ -151,7 +157,7 @@ def arange(start: float, stop: float | None = None, step: float = 1, dtype: DTyp
 
 @eager("start", "stop")
 def _linspace(start: ArrayLike, stop: ArrayLike, num: int, endpoint: bool, axis: int) -> tuple[Array, Array]:
-    first, last = stack(broadcast_arrays(asarray(start) * 1.0, asarray(stop) * 1.0))
+    first, last = stack(broadcast_arrays(as_inexact(start), as_inexact(stop)))
     intervals = num - 1 if endpoint else num
     step = (last - first) / (intervals if intervals > 0 else math.nan)
     values = first + arange(num).reshape((num,) + (1,) * first.ndim) * (step if intervals > 0 else zeros_like(step))

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from . import (
     _assembly,
     _contractions,
@@ -16,7 +18,7 @@ from . import (
     _structure,
 )
 from ._array import Array, ArrayLike, Extent
-from ._creation import astype, device_put
+from ._creation import asarray, astype, device_put
 from ._products import matmul
 
 type _Binary = Callable[[ArrayLike, ArrayLike], Array]
@@ -38,7 +40,7 @@ def _with_reflection(op: _Binary) -> tuple[_Operator, _Operator]:
 def _method(op: Callable[..., Array]) -> Callable[..., Array]:
     # np.sum(x) and its kin call the method, and pass None for what the user left out.
     def method(self: Array, *args: Any, **kwargs: Any) -> Array:
-        return op(self, *args, **{key: value for key, value in kwargs.items() if value is not None})
+        return op(self, *args, **{key: value for key, value in kwargs.items() if value is not None or key == "axis"})
 
     method.__doc__ = f"See `hop.{op.__name__}`."
     return method
@@ -52,6 +54,13 @@ def _transpose(self: Array, *axes: Any) -> Array:
     return _structure.transpose(self, axes[0] if len(axes) == 1 else axes or None)
 
 
+def _take(self: Array, *args: Any, **kwargs: Any) -> Array:
+    # np.take(x, i) calls the method with a mode that no compiled op can have, since each is total.
+    if kwargs.get("mode") == "raise":
+        return asarray(np.asarray(self).take(*args, **kwargs))
+    return _assembly.take(self, *args, **kwargs)
+
+
 def _to_device(self: Array, device: Any, /, *, stream: None = None) -> Array:
     moved: Array = self if device == self.device else device_put(self, device)
     return moved
@@ -62,6 +71,7 @@ def _round(self: Array, ndigits: int | None = None) -> Array:
 
 
 Array.astype = astype
+Array.take = _take
 Array.to_device = _to_device
 Array.__round__ = _round
 Array.conj = Array.conjugate = _elementwise.conj
@@ -91,7 +101,6 @@ Array.searchsorted = _method(_sorting.searchsorted)
 Array.sort = _method(_sorting.sort)
 Array.std = _method(_reductions.std)
 Array.sum = _method(_reductions.sum)
-Array.take = _method(_assembly.take)
 Array.trace = _method(_matrices.matrix_trace)
 Array.var = _method(_reductions.var)
 

@@ -7,7 +7,7 @@ from numpy import e, euler_gamma
 from ._array import Array, ArrayLike
 from ._assembly import atleast_2d
 from ._control_flow import scan
-from ._creation import asarray, zeros_like
+from ._creation import as_inexact, asarray, zeros_like
 from ._dtypes import finfo
 from ._eager import eager
 from ._elementwise import isfinite, isnan, where
@@ -24,7 +24,7 @@ _MOST_UNROLLED_COEFFICIENTS = 16
 def isclose(
     a: ArrayLike, b: ArrayLike, rtol: ArrayLike = 1e-5, atol: ArrayLike = 1e-8, equal_nan: bool = False
 ) -> Array:
-    x, y = asarray(a) * 1.0, asarray(b) * 1.0
+    x, y = as_inexact(a), as_inexact(b)
     close = (x == y) | (isfinite(y) & (abs(x - y) <= abs(y) * rtol + atol))
     return close | (isnan(x) & isnan(y)) if equal_nan else close
 
@@ -70,7 +70,7 @@ def nan_to_num(
 @eager("p", "x")
 def polyval(p: ArrayLike, x: ArrayLike, *, unroll: int = 16) -> Array:
     """`p` starts with the coefficient of the highest power."""
-    coefficients, at = asarray(p) * 1.0, asarray(x)
+    coefficients, at = as_inexact(p), asarray(x)
     if coefficients.ndim == 0:
         raise error("polyval: expected coefficients along the first axis, but got one number")
     value = zeros_like(coefficients.sum(0) * at)
@@ -93,7 +93,7 @@ def cov(
     aweights: ArrayLike | None = None,
 ) -> Array:
     """The covariances of the rows of `m` and then `y`, or with `rowvar=False` of their columns."""
-    given = [asarray(part) * 1.0 for part in (m, y) if part is not None]
+    given = [as_inexact(part) for part in (m, y) if part is not None]
     if any(part.ndim > 2 for part in given):
         raise error(f"cov: expected vectors or matrices, but got the ranks {[part.ndim for part in given]}")
     x = concatenate([atleast_2d(part if rowvar else part.T) for part in given])

@@ -7,7 +7,7 @@ from numpy.typing import DTypeLike
 
 from . import _core
 from ._array import Array, ArrayLike, Axes
-from ._creation import asarray, astype, full_like
+from ._creation import as_inexact, asarray, astype, full_like
 from ._eager import eager
 from ._errors import error
 from ._operands import axes, operand, optional_integer
@@ -163,7 +163,7 @@ def count_nonzero(a: ArrayLike, axis: Axes = None, keepdims: bool = False) -> Ar
 
 def _without(a: ArrayLike, where: _Optional) -> Array:
     """Logarithms, with -inf for each one that does not count."""
-    return asarray(a) if where is None else _masked(asarray(a) * 1.0, where, -math.inf)
+    return asarray(a) if where is None else _masked(as_inexact(a), where, -math.inf)
 
 
 @eager("a", "b", "where")

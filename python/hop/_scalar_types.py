@@ -7,6 +7,7 @@ import numpy as np
 
 from ._array import Array, Extent
 from ._creation import asarray
+from ._tree import tree_leaves
 
 
 class _ScalarType(type):
@@ -15,8 +16,9 @@ class _ScalarType(type):
     dtype: np.dtype[Any]
 
     def __call__(cls, x: Any = 0) -> Any:
-        # A number stays one of NumPy's, so that it can still be a shape or a static argument.
-        return asarray(x, cls.dtype) if isinstance(x, Array | Extent | list | tuple | np.ndarray) else cls.dtype.type(x)
+        # All else is left to NumPy, so that a number can still be a shape or a static argument.
+        is_ours = any(isinstance(leaf, Array | Extent) for leaf in tree_leaves(x))
+        return asarray(x, cls.dtype) if is_ours else cls.dtype.type(x)
 
     def __eq__(cls, other: object) -> bool:
         return other is cls or other is cls.dtype.type or (isinstance(other, np.dtype) and other == cls.dtype)

@@ -5,7 +5,7 @@ import math
 from numpy.typing import DTypeLike
 
 from ._array import Array, ArrayLike
-from ._creation import arange, asarray, astype
+from ._creation import arange, as_inexact, asarray, astype
 from ._eager import eager
 from ._elementwise import erf, expm1, relu, sigmoid, softplus, tanh, where
 from ._errors import error
@@ -30,7 +30,7 @@ def one_hot(x: ArrayLike, num_classes: int, *, dtype: DTypeLike | None = None, a
 
 @eager("x")
 def log_sigmoid(x: ArrayLike) -> Array:
-    return -softplus(asarray(x) * -1.0)
+    return -softplus(-as_inexact(x))
 
 
 @eager("x")
@@ -43,7 +43,7 @@ swish = silu
 
 @eager("x")
 def gelu(x: ArrayLike, approximate: bool = True) -> Array:
-    x = asarray(x) * 1.0
+    x = as_inexact(x)
     curve = tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3)) if approximate else erf(x * math.sqrt(0.5))
     return 0.5 * x * (1 + curve)
 

@@ -75,6 +75,11 @@ def test_outside_jit() -> None:
     assert_same(run_lines(lines, hop, hop.tree_map(hop.asarray, DATA)), run_lines(lines, np, DATA))
 
 
+def test_numpys_functions_may_call_the_methods() -> None:
+    lines = "np.take(m, [1, -1], 1); np.argsort(m, axis=None); np.repeat(v, 2); np.round(v, 1); np.cumprod(v)"
+    assert_same(run_lines(lines, hop, hop.tree_map(hop.asarray, DATA)), run_lines(lines, np, DATA))
+
+
 def test_weak_results_take_the_precision_that_they_meet() -> None:
     def made(x: hop.Array) -> list[hop.Array]:
         return [x + y for y in (hop.linspace(0, 1, 2), hop.identity(2), hop.one_hot(1, 2), hop.diag(hop.ones(2)))]
