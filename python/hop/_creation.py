@@ -67,9 +67,9 @@ def asarray(a: Any, dtype: DTypeLike | None = None, *, copy: bool | None = None)
 
 
 @_placed
-def array(object: Any, dtype: DTypeLike | None = None, copy: bool | None = True, *, ndmin: int = 0) -> Array:
+def array(a: Any, dtype: DTypeLike | None = None, copy: bool | None = True, *, ndmin: int = 0) -> Array:
     """`asarray`, with leading axes of extent 1 up to the rank `ndmin`."""
-    x = asarray(object, dtype)
+    x = asarray(a, dtype)
     return x.reshape((1,) * (ndmin - x.ndim) + x.shape) if x.ndim < ndmin else x
 
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, overload
 
 from . import _config, _core, _data
+from ._abstract import parameters_like
 from ._arguments import argument_name, argument_paths, positional_names
 from ._array import Array, copy_of, to_buffer
-from ._abstract import parameters_like
 from ._errors import error
 from ._operands import integers, tensor, unflatten_tensors
 from ._targets import TargetLike, resolve_target

@@ -73,12 +73,12 @@ def polyval(p: ArrayLike, x: ArrayLike, *, unroll: int = 16) -> Array:
     coefficients, at = as_inexact(p), asarray(x)
     if coefficients.ndim == 0:
         raise error("polyval: expected coefficients along the first axis, but got one number")
-    value = zeros_like(coefficients.sum(0) * at)
+    value: Array = zeros_like(coefficients.sum(0) * at)
     if len(coefficients) > _MOST_UNROLLED_COEFFICIENTS:
         value = scan(lambda value, coefficient: (value * at + coefficient, None), value, coefficients)[0]
-        return value
-    for coefficient in coefficients:
-        value = value * at + coefficient
+    else:
+        for coefficient in coefficients:
+            value = value * at + coefficient
     return value
 
 

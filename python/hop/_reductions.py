@@ -168,7 +168,7 @@ def _without(a: ArrayLike, where: _Optional) -> Array:
 
 @eager("a", "b", "where")
 def logsumexp(
-    a: ArrayLike, axis: Axes = None, b: _Optional = None, keepdims: bool = False, *, where: _Optional = None
+    a: ArrayLike, axis: Axes = None, *, keepdims: bool = False, b: _Optional = None, where: _Optional = None
 ) -> Array:
     """The logarithm of `sum(b * exp(a))`. Where every term is -inf the result is -inf, and its gradient is not NaN."""
     if b is None:

@@ -15,10 +15,10 @@ class _ScalarType(type):
 
     dtype: np.dtype[Any]
 
-    def __call__(cls, x: Any = 0) -> Any:
+    def __call__(cls, value: Any = 0, /) -> Any:
         # All else is left to NumPy, so that a number can still be a shape or a static argument.
-        is_ours = any(isinstance(leaf, Array | Extent) for leaf in tree_leaves(x))
-        return asarray(x, cls.dtype) if is_ours else cls.dtype.type(x)
+        is_ours = any(isinstance(leaf, Array | Extent) for leaf in tree_leaves(value))
+        return asarray(value, cls.dtype) if is_ours else cls.dtype.type(value)
 
     def __eq__(cls, other: object) -> bool:
         return other is cls or other is cls.dtype.type or (isinstance(other, np.dtype) and other == cls.dtype)

@@ -61,7 +61,7 @@ def _positions(x: Array, items: list[Any]) -> dict[int, int]:
 
 def _default_fill(dtype: np.dtype[Any]) -> ArrayLike:
     if dtype.kind in "iu":
-        return dtype.type(np.iinfo(dtype).min if dtype.kind == "i" else np.iinfo(dtype).max)  # type: ignore[no-any-return]
+        return np.array(np.iinfo(dtype).min if dtype.kind == "i" else np.iinfo(dtype).max, dtype)
     return True if dtype.kind == "b" else math.nan
 
 
@@ -122,10 +122,9 @@ class Selection:
         return _indexing.add_at(self._whole, self._index(**options), values)
 
     def subtract(self, values: ArrayLike, **options: Any) -> Array:
+        dtype = self._whole.dtype
         # A negative Python number does not fit in an unsigned type.
-        return self.add(
-            zeros((), self._whole.dtype) - values if self._whole.dtype.kind == "u" else -asarray(values), **options
-        )
+        return self.add(zeros((), dtype) - values if dtype.kind == "u" else -asarray(values), **options)
 
     def multiply(self, values: ArrayLike, **options: Any) -> Array:
         return _indexing.update_at(self._whole, self._index(**options), values, "multiply")
@@ -140,19 +139,22 @@ class Selection:
 
     def divide(self, values: ArrayLike, **options: Any) -> Array:
         x, index = self._whole / 1, self._index(**options)
-        return x / ones_like(x).at[index].multiply(values) if self._may_repeat() else x.at[index].set(x[index] / values)
+        if self._may_repeat():
+            return x / Selection(ones_like(x), index).multiply(values)
+        return Selection(x, index).set(x[index] / values)
 
     def apply(self, func: Callable[[Array], ArrayLike], **options: Any) -> Array:
         """`func` must work element by element."""
         x, index = self._whole, self._index(**options)
         if not self._may_repeat():
-            return x.at[index].set(func(x[index]))
-        repeats = zeros_like(x, np.int32).at[index].add(1)[index]
+            return Selection(x, index).set(func(x[index]))
+        repeats = Selection(zeros_like(x, np.int32), index).add(1)[index]
 
         def once_more(done: Array, y: Array) -> Array:
-            return y.at[index].set(where(done < repeats, func(y[index]), y[index]))
+            return Selection(y, index).set(where(done < repeats, func(y[index]), y[index]))
 
-        return fori_loop(0, repeats.max(initial=0), once_more, x)
+        changed: Array = fori_loop(0, repeats.max(initial=0), once_more, x)
+        return changed
 
 
 class Selector:

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 import pytest
-from checks import assert_refused, assert_same, needs_cuda, normal
 
 import hop
+from checks import assert_refused, assert_same, needs_cuda, normal
 
 X = normal(4)
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 import pytest
-from checks import assert_refused, assert_same, normal
 
 import hop
+from checks import assert_refused, assert_same, normal
 
 XS = normal(6, 3)
 

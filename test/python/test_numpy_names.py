@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 import pytest
-from checks import assert_refused, assert_same, normal
 from scipy import special
 
 import hop
+from checks import assert_refused, assert_same, normal
 
 DATA = {
     "v": normal(5),
@@ -26,7 +26,8 @@ LINES = {
     """,
     "assembly": """
         xp.tile(v, (2, 3)); xp.tile(t, 2); xp.tile(v, 0); xp.repeat(m, 2, 0); m.repeat(3); xp.repeat(i, [0, 2, 0, 3])
-        xp.repeat(m, [2], 1); xp.take(m, i); m.take(i, 1); xp.take(v, i * 3, mode='wrap'); xp.take(v, i * 3, mode='clip')
+        xp.repeat(m, [2], 1); xp.take(m, i); m.take(i, 1); xp.take(v, i * 3, mode='wrap')
+        xp.take(v, i * 3, mode='clip')
         xp.diff(m, 2, 0); xp.diff(v > 0); xp.diff(m, prepend=0.5, append=m[:, :2]); xp.append(m, v)
         xp.vstack([m, v]); xp.hstack([v, 1.0]); xp.hstack([m, m]); xp.column_stack([v, m.T])
         xp.block([[m, m[:, :1]], [v, 2.0]]); xp.atleast_1d(v[0]); xp.atleast_2d(v, m)[0]; xp.unstack(t, axis=1)[2]
@@ -42,7 +43,8 @@ LINES = {
         xp.cross(m[:, :3], v[:3]); xp.dot(i, i); xp.polyval(v, m); xp.polyval(m.ravel(), v / 4)
     """,
     "statistics": """
-        xp.cov(m); xp.cov(v, v * v, bias=True); xp.cov(m, rowvar=False, fweights=i * i, aweights=m[:, 0] ** 2); xp.cov(v)
+        xp.cov(m); xp.cov(v, v * v, bias=True); xp.cov(m, rowvar=False, fweights=i * i, aweights=m[:, 0] ** 2)
+        xp.cov(v)
         m.sum(0, where=v > 0, initial=2); xp.prod(m, where=m > 0); m.mean(1, where=v > 0); m.var(1, where=v > 0, ddof=1)
         xp.std(m, where=m < 1, correction=1); xp.amax(m, 0, where=m < 0, initial=-9); xp.min(i, initial=-4)
         xp.any(m > 0, 1, where=v > 0); xp.all(m > 0, 0, where=v > 0); xp.count_nonzero(m > 0, axis=1)

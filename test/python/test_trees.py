@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 import pytest
-from checks import assert_refused, assert_same
 
 import hop
+from checks import assert_refused, assert_same
 
 
 @hop.register_dataclass
