@@ -18,22 +18,36 @@ namespace mlir::hop {
 using Values = TensorBuilder::Values;
 
 static Value buildGather(TensorBuilder &b, Value input, Value indices,
-                         int64_t batchDims) {
+                         int64_t batchDims, bool inBounds) {
   if (rankOf(indices) == 0)
-    return b.readRow(input, indices);
+    return b.readRow(input, indices, inBounds);
   Values scanned{indices};
   if (batchDims > 0)
     scanned.push_back(input);
   auto step = [&](ValueRange, ValueRange slices) {
-    return Values{batchDims > 0
-                      ? buildGather(b, slices[1], slices[0], batchDims - 1)
-                      : buildGather(b, input, slices[0], 0)};
+    return Values{buildGather(b, batchDims > 0 ? slices[1] : input, slices[0],
+                              std::max<int64_t>(batchDims - 1, 0), inBounds)};
   };
   return b.scan({}, scanned, {}, /*reverse=*/false, step).getResult(0);
 }
 
 Value GatherOp::decompose(TensorBuilder &b) {
-  return buildGather(b, getInput(), getIndices(), getBatchDims());
+  Value input = getInput(), indices = getIndices();
+  int64_t batchDims = getBatchDims(), rows = shapeOf(input)[batchDims];
+  // Clamping takes half the time of reading a single number. The stage that
+  // computes the indices can do it for a whole vector at once.
+  Operation *producer = indices.getDefiningOp();
+  bool clampsFirst = producer && isElementwise(producer) &&
+                     producer->getBlock() == (*this)->getBlock() &&
+                     rankOf(indices) > 0 && rankOf(input) == batchDims + 1 &&
+                     rows > 0 && rows <= INT32_MAX;
+  if (clampsFirst) {
+    Value last = b.fullLike(indices, static_cast<double>(rows - 1));
+    indices =
+        b.combine(ReduceKind::Max, b.combine(ReduceKind::Min, indices, last),
+                  b.zerosLike(indices));
+  }
+  return buildGather(b, input, indices, batchDims, clampsFirst);
 }
 
 static Value addToRow(TensorBuilder &b, Value input, Value index, Value row) {
