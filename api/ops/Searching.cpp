@@ -2,6 +2,7 @@
 
 #include "api/ops/Along.h"
 #include "hop/sorting.h"
+#include "hop/windows.h"
 
 #include <cmath>
 
@@ -23,36 +24,91 @@ static Tensor requireVector(const Tensor &x, std::string_view role) {
   return x;
 }
 
+namespace {
+
+/// Finds places in one sorted vector.
+struct Search {
+  Tensor table;
+  Side side;
+
+  Tensor find(const Tensor &queries) const;
+
+private:
+  Tensor goesBefore(const Tensor &elements, const Tensor &queries) const {
+    return side == Side::Left ? isLess(elements, queries)
+                              : ~isLess(queries, elements);
+  }
+  /// Each answer is among the `span` places from its `low` on, and `steps`
+  /// halvings leave only one.
+  Tensor bisect(const Tensor &queries, const Tensor &low, const Tensor &span,
+                const Tensor &steps) const;
+  Tensor findByBlocks(const Tensor &queries) const;
+};
+
+} // namespace
+
+/// The number of bits that `number` takes.
+static Tensor countBits(const Tensor &number) {
+  return sum((number >> arange(8 * bytesOf(number.dtype()) - 1)) > 0);
+}
+
+/// All searches take each step together, so none waits for its own read.
+Tensor Search::bisect(const Tensor &queries, const Tensor &low,
+                      const Tensor &span, const Tensor &steps) const {
+  auto halve = [&](const Tensor &, const std::pair<Tensor, Tensor> &range) {
+    auto [first, count] = range;
+    Tensor half = count >> 1;
+    Tensor isAbove = goesBefore(readRows(table, first + (half - 1)), queries);
+    return std::pair{where(isAbove, first + half, first), count - half};
+  };
+  return foriLoop(0, steps, std::pair{stretch(low, extentsOf(queries)), span},
+                  halve)
+      .first;
+}
+
+/// Queries are often in order, as on a grid. The answers of a block lie between
+/// those for its extremes, and then only a few steps are left to take.
+Tensor Search::findByBlocks(const Tensor &queries) const {
+  constexpr int64_t kBlock = 32;
+  int64_t count = queries.shape().back();
+  int64_t numBlocks = llvm::divideCeilSigned(count, kBlock);
+  Padding filler{0, numBlocks * kBlock - count};
+  Tensor blocks =
+      reshapeLast(pad(queries, widthsAlong(queries, -1, filler), PadMode::Edge),
+                  1, {numBlocks, kBlock});
+  Tensor numbers =
+      isFloat(blocks.dtype()) ? where(isnan(blocks), INFINITY, blocks) : blocks;
+  auto [low, high] =
+      split<2>(find(stack({min(numbers, -1), max(blocks, -1)}, -1)), -1);
+  Tensor widest = maximum(max(high - low), 0);
+  low = minimum(low, table.shape().front() - widest);
+  Tensor places = bisect(blocks, low, widest + 1, countBits(widest));
+  return reshapeLast(places, 2,
+                     {numBlocks * kBlock})[{ellipsis, Slice{.stop = count}}];
+}
+
+Tensor Search::find(const Tensor &queries) const {
+  // Comparing with a few elements costs no more than gathering some of them.
+  constexpr int64_t kFew = 16, kMany = 2048;
+  int64_t size = table.shape().front();
+  if (size != dynamic && size <= kFew)
+    return sum(astype(goesBefore(table, expandDims(queries, -1)), DType::I32),
+               -1);
+  if (size >= kMany && queries.rank() > 0 && queries.shape().back() >= kMany &&
+      !isComplex(table.dtype()))
+    return findByBlocks(queries);
+  DType dtype = size < INT32_MAX ? DType::I32 : DType::I64;
+  Tensor length = astype(table.extent(0), dtype);
+  return bisect(queries, astype(0, dtype), length + 1,
+                size == dynamic ? countBits(length)
+                                : asTensor(llvm::Log2_64(size) + 1));
+}
+
 Tensor searchSorted(const Operand &sorted, const Operand &values, Side side) {
   OpScope op("searchSorted", sorted);
   Tensors both = promoteAll({stopGradient(sorted), stopGradient(values)});
-  Tensor table = requireVector(both[0], "the sorted elements");
-  Tensor queries = both[1];
-  auto goesBefore = [&](const Tensor &elements, const Tensor &query) {
-    return side == Side::Left ? isLess(elements, query)
-                              : ~isLess(query, elements);
-  };
-  int64_t size = table.shape().front();
-  // Comparing with this many costs no more than gathering a few of them.
-  constexpr int64_t kFewElements = 16;
-  if (size != dynamic && size <= kFewElements)
-    return sum(astype(goesBefore(table, expandDims(queries, -1)), DType::I32),
-               -1);
-
-  // All searches take each step together, so none waits for its own read. The
-  // answer is one of the `span` positions from `low` on.
-  auto halve = [&](const Tensor &, const std::pair<Tensor, Tensor> &range) {
-    auto [low, span] = range;
-    Tensor half = span >> 1;
-    Tensor isAbove = goesBefore(readRows(table, low + (half - 1)), queries);
-    return std::pair{where(isAbove, low + half, low), span - half};
-  };
-  DType dtype = size < INT32_MAX ? DType::I32 : DType::I64;
-  Tensor length = astype(table.extent(0), dtype);
-  Tensor steps = size == dynamic ? sum((length >> arange(31)) > 0)
-                                 : asTensor(llvm::Log2_64(size) + 1);
-  std::pair range{zeros(extentsOf(queries), dtype), length + 1};
-  return foriLoop(0, steps, range, halve).first;
+  return Search{requireVector(both[0], "the sorted elements"), side}.find(
+      both[1]);
 }
 
 Tensor interp(const Operand &x, const Operand &knots, const Operand &heights,

@@ -65,6 +65,16 @@ def test_searchsorted(length: int) -> None:
     assert_same(got, [np.searchsorted(a, v, "left").astype(np.int32), np.searchsorted(a, v, "right").astype(np.int32)])
 
 
+def test_many_queries_in_any_order() -> None:
+    a = np.sort(awkward(2500) + np.round(normal(2500, seed=1), 2))
+    grid = np.linspace(-9, 9, 2100)
+    rows = np.stack([grid, -grid, awkward(2100), np.full(2100, np.nan), np.where(grid == grid[70], np.nan, grid)])
+    one = hop.jit(lambda v: hop.searchsorted(a, v, "right"))
+    want = np.searchsorted(a, rows, "right").astype(np.int32)
+    assert_same([one(v) for v in rows], list(want))
+    assert_same(hop.vmap(one)(rows), want)
+
+
 def statistics(m: Any, x: Any) -> Any:
     methods = "linear", "lower", "higher", "midpoint", "nearest"
     quantiles = [m.quantile(x, np.array([0, 0.3, 0.5, 1]), 1, method=method) for method in methods]

@@ -11,6 +11,18 @@ func.func @gather_clamps(%table: tensor<10x4xf32>, %is: tensor<3xi32>) -> tensor
   return %rows : tensor<3x4xf32>
 }
 
+// CHECK-LABEL: @computed_indices_are_clamped_first
+// CHECK:       arith.minsi {{.*}} : tensor<64xi32>
+// CHECK:       %[[CLAMPED:.*]] = arith.maxsi {{.*}} : tensor<64xi32>
+// CHECK:       hop.scan over(%{{.*}} = %[[CLAMPED]])
+// CHECK-NOT:     arith.minsi
+// CHECK:         hop.dynamic_slice {{.*}} in_bounds
+func.func @computed_indices_are_clamped_first(%table: tensor<10xf32>, %is: tensor<64xi32>) -> tensor<64xf32> {
+  %doubled = arith.addi %is, %is : tensor<64xi32>
+  %picked = hop.gather %table[%doubled] : (tensor<10xf32>, tensor<64xi32>) -> tensor<64xf32>
+  return %picked : tensor<64xf32>
+}
+
 // CHECK-LABEL: @input_that_may_be_empty
 // CHECK:       hop.cond
 // CHECK-NEXT:    hop.dynamic_slice {{.*}} in_bounds
