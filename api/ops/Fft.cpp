@@ -1,14 +1,15 @@
 //===- Fft.cpp - Discrete Fourier transforms ------------------------------===//
 //
-// A length is split into a few small factors, as Cooley and Tukey do. Each
-// factor is a product with a small constant matrix, which is what the back ends
-// do best, and then a turn of each element. A length with a large prime factor
+// A length is split into small factors, as Cooley and Tukey do. Each factor
+// takes one pass: many small transforms, and then a turn of each element. The
+// first is a product with a constant matrix, whose columns fill a vector. The
+// later ones have whole vectors to work on, so they are written out as
+// butterflies unless the factor is large. A length with a large prime factor
 // becomes a convolution of a better length, as Bluestein does.
 //
 // A signal is held as *planes*: `[batch..., 2, n]` for its real and imaginary
-// parts, or `[batch..., 1, n]` if it is real. The matrices have no rows for
-// results that are not wanted and no columns for inputs that are 0, which is
-// all that a real transform needs to save its half of the work.
+// parts, or `[batch..., 1, n]` if it is real. The first pass skips inputs that
+// are known to be 0, and the last skips results that are not wanted.
 //
 //===----------------------------------------------------------------------===//
 
@@ -33,6 +34,22 @@ struct Transform {
   /// How much of the result is wanted.
   int64_t outputs, planes = 2;
   double scale = 1;
+};
+
+/// Complex numbers, as two real tensors.
+struct Parts {
+  Tensor real, imag;
+
+  Parts operator+(const Parts &z) const {
+    return {real + z.real, imag + z.imag};
+  }
+  Parts operator-(const Parts &z) const {
+    return {real - z.real, imag - z.imag};
+  }
+  Parts operator*(double x) const { return {real * x, imag * x}; }
+  Parts operator*(const Parts &z) const {
+    return {real * z.real - imag * z.imag, real * z.imag + imag * z.real};
+  }
 };
 
 } // namespace
@@ -60,7 +77,8 @@ static Tensor multiplyPlanes(const Tensor &lhs, const Tensor &rhs,
     return lhs * rhs;
   auto [a, b] = split<2>(lhs, axis);
   auto [c, d] = split<2>(rhs, axis);
-  return concatenate({a * c - b * d, a * d + b * c}, axis);
+  Parts product = Parts{a, b} * Parts{c, d};
+  return concatenate({product.real, product.imag}, axis);
 }
 
 /// The planes `[2, rows, columns]` of `getRoot(row * column * step, steps)`. A
@@ -106,35 +124,136 @@ static Tensor getMatrix(const Transform &small, int64_t planes, int64_t inputs,
                    dtype);
 }
 
-/// Factors of about one size, or nothing if a prime factor is too large.
+/// Gives nothing if a prime factor is too large.
 static Shape chooseFactors(int64_t length) {
-  // Larger factors take more multiplications, and smaller ones more passes.
-  constexpr int64_t kGoodFactor = 20, kLargestPrime = 127;
-  Shape factors{1};
-  for (int64_t reach = kGoodFactor; reach < length; reach *= kGoodFactor)
-    factors.push_back(1);
-  for (int64_t prime = kLargestPrime; prime > 1; --prime) {
-    auto divides = [&](int64_t divisor) { return prime % divisor == 0; };
-    if (llvm::any_of(llvm::seq<int64_t>(2, prime), divides))
-      continue;
-    for (; length % prime == 0; length /= prime)
-      *llvm::min_element(factors) *= prime;
+  // Larger factors take more arithmetic, and smaller ones more passes.
+  constexpr int64_t kGoodFactor = 8, kLargestLone = 32, kLargestPrime = 127;
+  if (length <= kLargestLone)
+    return {length};
+  Shape primes;
+  int64_t first = 1, whole = length;
+  for (int64_t prime = 2; prime <= kLargestPrime; ++prime) {
+    for (; length % prime == 0; length /= prime) {
+      if (first < kGoodFactor && (first == 1 || first * prime <= kLargestLone))
+        first *= prime;
+      else
+        primes.push_back(prime);
+    }
   }
-  llvm::sort(factors, std::greater());
-  while (factors.size() > 1 && factors.back() == 1)
-    factors.pop_back();
-  return length == 1 ? factors : Shape();
+  if (length != 1)
+    return {};
+  Shape factors;
+  for (int64_t reach = first; reach < whole; reach *= kGoodFactor)
+    factors.push_back(1);
+  for (int64_t prime : llvm::reverse(primes))
+    *llvm::min_element(factors) *= prime;
+  llvm::erase(factors, 1);
+  factors.insert(factors.begin(), first);
+  return factors;
 }
 
-/// Between factors the signal is `[planes, times, frequencies]`. Each factor
-/// turns the leading digit of the time into that of the frequency, so the
-/// result needs no reordering.
+/// `z * getRoot(step, steps)`, where a quarter turn takes no arithmetic.
+static Parts turn(const Parts &z, int64_t step, int64_t steps) {
+  std::complex<double> root = getRoot(step, steps);
+  if (root.imag() == 0)
+    return root.real() > 0 ? z : Parts{-z.real, -z.imag};
+  if (root.real() == 0)
+    return root.imag() > 0 ? Parts{-z.imag, z.real} : Parts{z.imag, -z.real};
+  return z * Parts{asTensor(root.real()), asTensor(root.imag())};
+}
+
+/// The transform of `x`, written out term by term.
+static std::vector<Parts> butterfly(const std::vector<Parts> &x, int64_t sign) {
+  int64_t size = std::ssize(x), half = size / 2;
+  std::vector<Parts> y(size, x.front());
+  if (size % 2 == 0) {
+    std::array<std::vector<Parts>, 2> halves;
+    for (int64_t j : llvm::seq(size))
+      halves[j % 2].push_back(x[j]);
+    auto even = butterfly(halves[0], sign), odd = butterfly(halves[1], sign);
+    for (int64_t k : llvm::seq(half)) {
+      Parts turned = turn(odd[k], sign * k, size);
+      y[k] = even[k] + turned;
+      y[k + half] = even[k] - turned;
+    }
+    return y;
+  }
+  // Opposite times share their cosines, and so do opposite frequencies.
+  for (int64_t k : llvm::seq<int64_t>(1, half + 1)) {
+    y[0] = y[0] + (x[k] + x[size - k]);
+    Parts cosines = x[0], sines;
+    for (int64_t j : llvm::seq<int64_t>(1, half + 1)) {
+      std::complex<double> root = getRoot(sign * j * k, size);
+      cosines = cosines + (x[j] + x[size - j]) * root.real();
+      Parts term = (x[j] - x[size - j]) * root.imag();
+      sines = j == 1 ? term : sines + term;
+    }
+    y[k] = cosines + turn(sines, 1, 4);
+    y[size - k] = cosines - turn(sines, 1, 4);
+  }
+  return y;
+}
+
+// A pass takes `[planes * inputs, rest * done]`, where `done` is the product of
+// the factors before it, and gives `[planes, rest, outputs, done]`.
+
+static Tensor passByProduct(const Tensor &x, const Transform &small,
+                            int64_t planes, int64_t rest) {
+  int64_t done = x.shape().back() / rest;
+  Tensor matrix =
+      getMatrix(small, planes, x.extent(-2).size / planes, x.dtype());
+  // Either way, the product's rows are what the next pass reads in order.
+  Tensor y =
+      done == 1
+          ? moveAxis(reshapeLast(matmul(moveAxis(x, -1, -2), matrix), 1,
+                                 {small.planes, small.outputs, 1}),
+                     -4, -3)
+          : moveAxis(reshapeLast(matmul(transpose(matrix), x), 2,
+                                 {small.planes, small.outputs, rest, done}),
+                     -2, -3);
+  if (rest == 1)
+    return y;
+  Tensor twiddles = getTwiddles(rest, small.length, small.sign,
+                                rest * small.length, x.dtype());
+  return multiplyPlanes(y, expandDims(twiddles, -1), -4);
+}
+
+static Tensor passByButterfly(const Tensor &x, const Transform &small,
+                              int64_t rest) {
+  int64_t size = small.length, done = x.shape().back() / rest;
+  Tensors rows = split(reshapeLast(x, 1, {rest, 1, done}), 2 * size, -4);
+  std::vector<Parts> y;
+  for (int64_t j : llvm::seq(size))
+    y.push_back({rows[j], rows[size + j]});
+  y = butterfly(y, small.sign);
+  if (rest > 1) {
+    Tensor twiddles =
+        getTwiddles(rest, size, small.sign, rest * size, x.dtype());
+    Tensors columns = split(expandDims(twiddles, -1), size, -2);
+    for (int64_t k : llvm::seq<int64_t>(1, size))
+      y[k] = y[k] * Parts{columns[k][0], columns[k][1]};
+  }
+  Tensors reals, imags;
+  for (int64_t k : llvm::seq(small.outputs)) {
+    Parts scaled = small.scale == 1 ? y[k] : y[k] * small.scale;
+    reals.push_back(scaled.real);
+    imags.push_back(scaled.imag);
+  }
+  if (small.planes == 1)
+    return concatenate(reals, -2);
+  return concatenate({concatenate(reals, -2), concatenate(imags, -2)}, -4);
+}
+
+/// Between passes the signal is `[planes, times, frequencies]`. Each turns the
+/// leading digit of the time into that of the frequency, so the result needs no
+/// reordering.
 static Tensor transformByFactors(Tensor x, const Transform &whole,
                                  const Shape &factors) {
-  int64_t times = whole.length, done = 1;
+  constexpr int64_t kLargestButterfly = 10;
+  int64_t rest = whole.length, done = 1;
   for (int64_t factor : factors) {
-    int64_t rest = times / factor, planes = x.extent(-2).size;
-    int64_t given = x.shape().back();
+    rest /= factor;
+    int64_t planes = x.extent(-2).size, given = x.shape().back();
     int64_t inputs = llvm::divideCeilSigned(given, rest * done);
     x = pad(x, widthsAlong(x, -1, {0, inputs * rest * done - given}));
     x = reshapeLast(x, 2, {planes * inputs, rest * done});
@@ -143,22 +262,10 @@ static Tensor transformByFactors(Tensor x, const Transform &whole,
     if (rest == 1)
       small = {factor, whole.sign, llvm::divideCeilSigned(whole.outputs, done),
                whole.planes, whole.scale};
-    Tensor matrix = getMatrix(small, planes, inputs, x.dtype());
-    // Either way, the product's rows are what the next step reads in order.
-    if (done == 1)
-      x = moveAxis(reshapeLast(matmul(moveAxis(x, -1, -2), matrix), 1,
-                               {small.planes, small.outputs, 1}),
-                   -4, -3);
-    else
-      x = moveAxis(reshapeLast(matmul(transpose(matrix), x), 2,
-                               {small.planes, small.outputs, rest, done}),
-                   -2, -3);
-    if (rest > 1) {
-      Tensor twiddles = getTwiddles(rest, factor, whole.sign, times, x.dtype());
-      x = multiplyPlanes(x, expandDims(twiddles, -1), -4);
-    }
+    x = done > 1 && factor <= kLargestButterfly
+            ? passByButterfly(x, small, rest)
+            : passByProduct(x, small, planes, rest);
     x = reshapeLast(x, 3, {rest * small.outputs * done});
-    times = rest;
     done *= factor;
   }
   return x[{ellipsis, Slice{.stop = whole.outputs}}];
