@@ -104,10 +104,15 @@ private:
 } // namespace
 
 int64_t TilingChooser::countLanes(size_t dim) const {
-  int64_t widest = sizeof(float);
-  for (const LoopNest::Operand &operand : nest.operands)
-    widest = std::max(widest, elementBytes(operand.elementType));
-  return std::min<int64_t>(host.vectorBytes / widest,
+  // The cipher is one long chain of 32-bit steps, whatever its key's width, and
+  // only several registers of them at once hide its latency.
+  bool isCipher = nest.body.drawsRandomBits();
+  int64_t widest = sizeof(float), registers = isCipher ? 4 : 1;
+  for (const LoopNest::Operand &operand : nest.operands) {
+    if (!isCipher || isa<FloatType>(operand.elementType))
+      widest = std::max(widest, elementBytes(operand.elementType));
+  }
+  return std::min<int64_t>(registers * host.vectorBytes / widest,
                            llvm::PowerOf2Ceil(extent(dim)));
 }
 
@@ -155,7 +160,10 @@ SmallVector<size_t> TilingChooser::chooseGathered(size_t dim) const {
 /// The cost of a point if lanes run along `dim`.
 double TilingChooser::estimateCycles(size_t dim) const {
   auto lanes = static_cast<double>(countLanes(dim));
-  double perVector = static_cast<double>(nest.bodyCost), perResult = 0;
+  double registers =
+      std::ceil(lanes * sizeof(float) / static_cast<double>(host.vectorBytes));
+  double perVector = static_cast<double>(nest.bodyCost) * registers,
+         perResult = 0;
   SmallVector<size_t> gathered = chooseGathered(dim);
   for (auto [number, operand] : llvm::enumerate(nest.operands)) {
     double access = isAdjacent(operand, dim) ? 0.5 : 2 * lanes;

@@ -79,9 +79,10 @@ int64_t getPointCost(Operation *op) {
     return 0;
   if (isa<math::AbsFOp, math::AbsIOp, math::FmaOp, math::IsFiniteOp>(op))
     return 1;
-  if (isa<math::MathDialect>(op->getDialect()) ||
-      isa<SigmoidOp, ThreefryOp>(op))
+  if (isa<math::MathDialect>(op->getDialect()) || isa<SigmoidOp>(op))
     return 16;
+  if (isa<ThreefryOp>(op))
+    return 100;
   return isa<arith::DivFOp>(op) ? 4 : 1;
 }
 

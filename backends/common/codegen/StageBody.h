@@ -22,6 +22,9 @@ public:
   }
 
   bool hasPieces() const { return !stage.getBody()->getOps<PieceOp>().empty(); }
+  bool drawsRandomBits() const {
+    return !stage.getBody()->getOps<ThreefryOp>().empty();
+  }
 
   /// The totals of no terms.
   Values getIdentities(CodeBuilder &b, int64_t lanes) const;

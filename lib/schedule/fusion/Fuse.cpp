@@ -200,8 +200,6 @@ void fuseStages(func::FuncOp function) {
     lowerProduct(cast<MatmulOp>(product));
   for (Operation *find : collect(function, llvm::IsaPred<ArgReduceOp>))
     lowerArgReduction(cast<ArgReduceOp>(find));
-  for (Operation *iota : collect(function, llvm::IsaPred<IotaOp>))
-    lowerIota(cast<IotaOp>(iota));
   eraseDeadOps(function);
   for (Operation *op : collect(function, isElementwise)) {
     distributeOverSlices(op);
@@ -220,6 +218,10 @@ void fuseStages(func::FuncOp function) {
     fuseIntoArgReductions(*block);
     fuseEpilogues(*block);
   }
+  eraseDeadOps(function);
+  // Last, since a stage that counts for itself needs no iota in memory.
+  for (Operation *iota : collect(function, llvm::IsaPred<IotaOp>))
+    lowerIota(cast<IotaOp>(iota));
   eraseDeadOps(function);
 }
 

@@ -2,6 +2,7 @@
 
 #include "lib/schedule/fusion/Stages.h"
 #include "dialects/hop/Splats.h"
+#include "lib/analysis/Cost.h"
 #include "mlir/IR/Iterators.h"
 
 namespace mlir::hop {
@@ -9,6 +10,33 @@ namespace mlir::hop {
 StageBuilder::StageBuilder(TensorBuilder &outer, ArrayRef<OpFoldResult> shape)
     : outer(outer), inner(outer.getLoc(), outer.getContext()), shape(shape) {
   inner.setInsertionPointToEnd(block.get());
+}
+
+/// If `tensor` shows a long iota, its element from the stage's position in
+/// `dims`, so that nothing stores it. Otherwise null.
+Value StageBuilder::computeIota(Value tensor, ArrayRef<int64_t> dims) {
+  // A short one is read more cheaply than it is counted.
+  constexpr double kLeastLength = 1024;
+  if (auto broadcast = tensor.getDefiningOp<BroadcastOp>())
+    return computeIota(
+        broadcast.getInput(),
+        llvm::map_to_vector(broadcast.getDims(),
+                            [&](int64_t dim) { return dims[dim]; }));
+  // An instance has a window of it.
+  auto window = tensor.getDefiningOp<DynamicSliceOp>();
+  if (window && !window.getInBounds())
+    return nullptr;
+  auto iota = (window ? window.getInput() : tensor).getDefiningOp<IotaOp>();
+  if (!iota || !elementTypeOf(iota).isInteger(64) ||
+      (shapedType(iota).hasStaticShape() &&
+       estimateElements(iota) < kLeastLength) ||
+      (window && !window.getStarts().front().getType().isIndex()))
+    return nullptr;
+  Value position = PositionOp::create(inner, inner.getI64Type(), dims.front());
+  if (!window)
+    return position;
+  Value start = TensorBuilder(window).fromIndex(window.getStarts().front());
+  return inner.add(position, element(outer.broadcast(start, shape, {})));
 }
 
 Value StageBuilder::element(Value tensor) {
@@ -23,8 +51,11 @@ Value StageBuilder::element(Value tensor) {
 
 void StageBuilder::addElementwise(Operation *op) {
   IRMapping mapping;
-  for (Value operand : op->getOperands())
-    mapping.map(operand, element(operand));
+  for (Value operand : op->getOperands()) {
+    Value counted =
+        computeIota(operand, llvm::to_vector(llvm::seq(rankOf(operand))));
+    mapping.map(operand, counted ? counted : element(operand));
+  }
   Value scalar = inner.clone(*op, mapping)->getResult(0);
   scalar.setType(elementTypeOf(scalar));
   elements[op->getResult(0)] = scalar;

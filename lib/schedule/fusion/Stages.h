@@ -30,6 +30,8 @@ public:
   StageOp finish();
 
 private:
+  Value computeIota(Value tensor, ArrayRef<int64_t> dims);
+
   TensorBuilder &outer;
   std::unique_ptr<Block> block = std::make_unique<Block>();
   TensorBuilder inner;
