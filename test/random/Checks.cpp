@@ -239,16 +239,6 @@ static Verdict checkSecondOrder(const RandomProgram &program,
 // Forward mode
 //===----------------------------------------------------------------------===//
 
-/// The share of a derivative that rounding in the narrowest float may explain.
-static double getTolerance(const RandomProgram &program) {
-  auto has = [&](const char *name) {
-    return program.text.find(name) != std::string::npos;
-  };
-  if (has("f16"))
-    return 0.1;
-  return has("f32") ? 1e-3 : 1e-9;
-}
-
 /// For a Jacobian J, `u . (J v)` is `(u J) . v`.
 static Verdict compareModes(const RandomProgram &program,
                             std::span<const Array> cotangents,
@@ -267,7 +257,9 @@ static Verdict compareModes(const RandomProgram &program,
   // The two modes meet an infinite slope with other zeros.
   if (!std::isfinite(size))
     return Verdict::IllConditioned;
-  if (std::abs(forward - reverse) <= getTolerance(program) * size)
+  double tolerance =
+      program.text.find("f32") == std::string::npos ? 1e-9 : 1e-4;
+  if (std::abs(forward - reverse) <= tolerance * size)
     return Verdict::Passed;
   throw std::runtime_error(cat("forward mode gives the slope ", forward,
                                ", but reverse mode gives ", reverse));
