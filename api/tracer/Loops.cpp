@@ -233,9 +233,14 @@ Tensors flat::foriLoop(
   OpScope op("foriLoop", lower);
   Tensors bounds = promoteAll(
       {asInteger(lower, "each bound"), asInteger(upper, "each bound")});
+  // The loop counts in 32 bits or more, but the body sees the bounds' own type.
+  DType given = promoteAll({asTensor(lower), asTensor(upper)})[0].dtype();
   auto step = [&](const Tensors &carries) {
     Tensors state(carries.begin(), carries.end() - 1);
-    state = checkNextCarries(init, op.callBody(body, carries.back(), state));
+    Tensor counter = carries.back();
+    if (isInteger(given) && given != counter.dtype())
+      counter = astype(counter, given);
+    state = checkNextCarries(init, op.callBody(body, counter, state));
     state.push_back(carries.back() + 1);
     return state;
   };

@@ -158,3 +158,9 @@ def test_a_loop_that_reads_an_outer_carry_differs_from_one_that_reads_its_own() 
         return hop.scan(step, (z, z), xs)[0]
 
     assert_same(hop.jit(program)(np.float64(1), np.array([2.0, 3.0])), (np.float64(67), np.float64(40)))
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.uint32])
+def test_the_counter_of_a_fori_loop_has_the_dtype_of_its_bounds(dtype: Any) -> None:
+    total = hop.jit(lambda n: hop.fori_loop(1, n, lambda i, c: c + i, n), "interp")
+    assert_same(total(dtype(5)), dtype(15))
