@@ -115,7 +115,8 @@ Tensor interp(const Operand &x, const Operand &knots, const Operand &heights,
               const InterpOptions &options) {
   OpScope op("interp", x);
   Tensors both = promoteAll({asFloat(x), asFloat(knots)});
-  Tensor at = both[0], xs = requireVector(both[1], "the knots");
+  const Tensor &at = both[0];
+  Tensor xs = requireVector(both[1], "the knots");
   Tensor ys = requireVector(asTensor(heights), "the heights");
   if (xs.shape() != ys.shape() || xs.shape().front() == 0)
     fail("expected at least one knot, and a height for each, but got ",

@@ -17,7 +17,7 @@ __all__ = [
     "irfft2", "irfftn", "rfft", "rfft2", "rfftfreq", "rfftn",
 ]  # fmt: skip
 
-_NORMS = {None: _core.FftNorm.backward, **_core.FftNorm.__members__}
+_NORMS = {None: _core.FftNorm.backward} | {norm.name: norm for norm in _core.FftNorm}
 _OPPOSITE_NORMS = {None: "forward", "backward": "forward", "ortho": "ortho", "forward": "backward"}
 
 
