@@ -141,6 +141,11 @@ static Tensor arrange(const Term &term, const Labels &labels,
                  shapeFor(labels, extents));
 }
 
+/// Unlike `sum`, a contraction does not widen small integers.
+static Tensor sumInType(const Tensor &terms, const Axes &axes) {
+  return convert(sum(terms, axes), precisionOf(asNumber(terms)));
+}
+
 /// Where a label is repeated, keeps the elements on the diagonal.
 static Term takeDiagonals(Term term) {
   for (int64_t axis = std::ssize(term.labels) - 1; axis >= 0; --axis) {
@@ -150,7 +155,7 @@ static Term takeDiagonals(Term term) {
     Extents square(term.labels.size(), 1);
     square[first] = square[axis] = term.tensor.extent(axis);
     Tensor diagonal = reshape(eye(square[axis], DType::Bool), square);
-    term.tensor = sum(where(diagonal, term.tensor, 0), axis);
+    term.tensor = sumInType(where(diagonal, term.tensor, 0), axis);
     term.labels.erase(axis, 1);
   }
   return term;
@@ -165,7 +170,7 @@ static Term sumAllBut(const Term &term, const Labels &needed) {
     else
       axes.push_back(term.axisOf(label));
   }
-  result.tensor = sum(term.tensor, axes);
+  result.tensor = sumInType(term.tensor, axes);
   return result;
 }
 

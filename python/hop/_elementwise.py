@@ -220,10 +220,10 @@ def angle(z: ArrayLike, deg: bool = False) -> Array:
     return radians * math.degrees(1) if deg else radians
 
 
-@eager("a")
-def round(a: ArrayLike, decimals: int = 0) -> Array:
+@eager("x")
+def round(x: ArrayLike, /, decimals: int = 0) -> Array:
     """A tie goes to the even neighbour."""
-    x = asarray(a)
+    x = asarray(x)
     if decimals == 0 or (decimals > 0 and not is_float(core_dtype(x.dtype))):
         return Array(_core.round(operand(x)))
     wide = astype(x, np.complex128 if x.dtype.kind == "c" else np.float64)

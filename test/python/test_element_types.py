@@ -68,6 +68,7 @@ def test_integers(dtype, target):
             *(x + y, x - y, x * y, x // y, x % y, -x, ~x, x ^ y, abs(x), xp.sign(x), x**2, x >> 3, x << (y & 7)),
             *(x < y, x >= y, xp.maximum(x, y), xp.where(x > 9, x, 9), x.max(0), x.min(), x.argmax(1), x @ y.T),
             *(x.astype(np.float64), x.astype(np.int8), x.astype(np.uint64), x[y[0] % 5], xp.flip(x)),
+            xp.einsum("ij,ij->i", x, y),
         ]
 
     assert_equal(hop.jit(lambda x, y: work(hop, x, y), target)(x, y), work(np, x, y))

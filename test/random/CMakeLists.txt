@@ -6,6 +6,7 @@ add_executable(hop-random
   Elementwise.cpp
   Generator.cpp
   GuardedCall.cpp
+  Library.cpp
   Structure.cpp
   Writer.cpp
   hop-random.cpp

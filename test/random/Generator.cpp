@@ -233,6 +233,7 @@ Value Generator::makeOp(const Type &type, int fuel) {
       {&Generator::makeSelect, 1.5},
       {&Generator::makeConversion, 1.5},
       {&Generator::makeIdentity, 0.7},
+      {&Generator::makeLibraryCall, 1.2},
       {&Generator::makeIota, 0.3},
       {&Generator::makeBroadcast, 2},
       {&Generator::makeTranspose, 1},

@@ -110,6 +110,9 @@ private:
                      double scale);
   Value convertParts(const Value &value, DType dtype);
 
+  // Library.cpp
+  Attempt makeLibraryCall(const Type &type, int fuel);
+
   // Structure.cpp
   Value broadcast(const Value &value, const Type &type, const Shape &dims);
   Value transpose(const Value &value, const Shape &dims);

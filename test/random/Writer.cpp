@@ -146,10 +146,17 @@ void Writer::writeRegion(const std::string &prefix,
   startLine("}");
 }
 
+std::string Writer::addFunction(std::string text) {
+  std::string_view old = "@main";
+  std::string name = cat("@f", nextName++);
+  functions += text.replace(text.find(old), old.size(), "private " + name);
+  return name;
+}
+
 std::string Writer::finish(const Values &results) {
   startLine(spellTerminator("return", results));
   return cat("func.func @main(", spellBindings(arguments), ") -> (",
-             spellTypes(results), ") {", prologue, body, "\n}\n");
+             spellTypes(results), ") {", prologue, body, "\n}\n", functions);
 }
 
 } // namespace hop::test

@@ -79,6 +79,9 @@ public:
   const std::vector<Values> &getScopes() const { return scopes; }
   bool isUsed(const Value &value) const { return used.contains(value.name); }
 
+  /// Adds the text of a function @main under a new name, which it gives.
+  std::string addFunction(std::string text);
+
   std::string finish(const Values &results);
 
 private:
@@ -89,7 +92,7 @@ private:
   std::vector<Values> scopes{1};
   std::set<int64_t> symbols;
   std::set<std::string> used;
-  std::string prologue, body;
+  std::string prologue, body, functions;
   int nextName = 0;
 };
 
