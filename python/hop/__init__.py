@@ -1,82 +1,66 @@
 """Hop compiles tensor programs that loop. Its names and signatures are JAX's, in one flat namespace."""
 
-from types import ModuleType as _ModuleType
+import types as _types
+import typing as _typing
 
-from numpy import inf, nan, newaxis, pi
+from numpy import inf as inf
+from numpy import nan as nan
+from numpy import newaxis as newaxis
+from numpy import pi as pi
 
-from . import _methods, debug, fft, lax, linalg, nn, random, special, tree_util
-from ._array import Array, ArrayLike, Extent
-from ._associative_scan import associative_scan
-from ._control_flow import cond, fori_loop, map, scan, switch, while_loop
-from ._core import Target
-from ._creation import (
-    arange,
-    array,
-    asarray,
-    astype,
-    device_put,
-    eye,
-    full,
-    full_like,
-    ones,
-    ones_like,
-    zeros,
-    zeros_like,
-)
-from ._custom_vjp import custom_vjp
+from . import _array, _devices, _methods
+from . import debug as debug
+from . import fft as fft
+from . import lax as lax
+from . import linalg as linalg
+from . import nn as nn
+from . import random as random
+from . import special as special
+from . import tree_util as tree_util
+from ._abstract import *
+from ._array import *
+from ._assembly import *
+from ._associative_scan import *
+from ._callbacks import *
+from ._config import *
+from ._contractions import *
+from ._control_flow import *
+from ._core import Target as Target
+from ._creation import *
+from ._cumulative import *
+from ._custom_jvp import *
+from ._custom_vjp import *
+from ._devices import *
 from ._dtypes import *
 from ._elementwise import *
-from ._errors import Error, InternalError, source_location
+from ._errors import *
 from ._forward import *
-from ._indexing import dynamic_slice, dynamic_update_slice, take_along_axis
-from ._jit import jit
-from ._names import *
-from ._cumulative import *
+from ._in_dim import *
+from ._indexing import *
+from ._jit import *
 from ._linalg import *
+from ._matrices import *
+from ._numerics import *
 from ._padding import *
 from ._products import *
-from ._program import ArrayType, Executable, Function, trace
-from ._reductions import (
-    all,
-    any,
-    argmax,
-    argmin,
-    cumsum,
-    log_softmax,
-    logsumexp,
-    max,
-    mean,
-    min,
-    prod,
-    softmax,
-    std,
-    sum,
-    var,
-)
+from ._program import *
+from ._reductions import *
 from ._sorting import *
+from ._structure import *
+from ._targets import *
+from ._transforms import *
 from ._windows import *
-from ._structure import (
-    broadcast_to,
-    concatenate,
-    expand_dims,
-    flip,
-    moveaxis,
-    reshape,
-    roll,
-    split,
-    squeeze,
-    stack,
-    swapaxes,
-    transpose,
-)
-from ._targets import on_stream
-from ._transforms import grad, jacrev, stop_gradient, value_and_grad, vjp, vmap
-from ._tree import tree_leaves, tree_map
+from .nn import *
 from .special import *
+from .tree_util import *
 
-# `from hop import *` leaves alone Python's own `bool` and `pow`, and modules such as `random`.
-__all__ = [
-    name
-    for name, value in sorted(globals().items())
-    if not name.startswith("_") and not isinstance(value, _ModuleType) and name not in ("bool", "pow")
-]
+__array_api_version__ = _array.ARRAY_API_VERSIONS[-1]
+__array_namespace_info__ = _devices.NamespaceInfo
+
+if not _typing.TYPE_CHECKING:
+    # `from hop import *` leaves alone Python's own `bool` and `pow`, and modules such as `random`.
+    __all__ = [
+        name
+        for name, value in sorted(globals().items())
+        if not name.startswith("_") and not isinstance(value, _types.ModuleType) and name not in ("bool", "pow")
+    ]

@@ -12,6 +12,8 @@ from numpy.typing import DTypeLike, NDArray
 from . import _core, _data
 from ._errors import error, here
 
+__all__ = ["Array", "ArrayLike", "Extent"]
+
 
 class SupportsDLPack(Protocol):
     def __dlpack_device__(self) -> tuple[Any, int]: ...

@@ -13,6 +13,8 @@ from ._operands import integer, operand
 from ._tracing import Parameter, trace_leaves
 from ._tree import Tree, paths
 
+__all__ = ["associative_scan"]
+
 type _Tensors = Sequence[_core.Tensor]
 
 

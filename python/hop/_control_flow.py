@@ -23,6 +23,8 @@ from ._operands import (
 from ._tree import Structure, Tree, flatten, flatten_like, paths
 from ._tree import expect_pair as expect_pair
 
+__all__ = ["cond", "fori_loop", "map", "scan", "switch", "while_loop"]
+
 type _Tensors = Sequence[_core.Tensor]
 
 

@@ -17,6 +17,8 @@ from ._operands import flatten_tensors, integers, tensor, unflatten_tensors
 from ._tracing import weaken
 from ._tree import Structure, Tree, flatten, spread
 
+__all__ = ["custom_vjp"]
+
 type _Tensors = Sequence[_core.Tensor]
 
 # A forward rule usually calls its own function, which would apply the rule again without end. Each

@@ -10,6 +10,8 @@ from contextvars import ContextVar
 
 from . import _core
 
+__all__ = ["Error", "InternalError", "source_location"]
+
 
 class Error(Exception):
     """A mistake in a program or its data, or a resource that is missing."""

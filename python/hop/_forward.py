@@ -7,9 +7,7 @@ from typing import Any
 from . import _core
 from ._arguments import pick_positions
 from ._array import Array
-from ._callbacks import debug_nans, pure_callback
 from ._creation import zeros_like
-from ._custom_jvp import custom_jvp
 from ._eager import eager
 from ._errors import error, here
 from ._operands import tensor, unflatten_tensors
@@ -26,26 +24,12 @@ from ._transforms import (
     _transform,
     _value_and_derivative,
     _Variables,
-    checkpoint,
-    jacobian,
     jacrev,
-    remat,
     stop_gradient,
 )
 from ._tree import Tree, flatten_like, paths, unflatten
 
-__all__ = [
-    "checkpoint",
-    "custom_jvp",
-    "debug_nans",
-    "hessian",
-    "jacfwd",
-    "jacobian",
-    "jvp",
-    "linearize",
-    "pure_callback",
-    "remat",
-]
+__all__ = ["hessian", "jacfwd", "jvp", "linearize"]
 
 
 def _trace_with_aux(op: str, variables: _Variables, fun: Callable[..., Any], has_aux: bool, kwargs: _Kwargs) -> Traced:

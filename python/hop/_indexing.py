@@ -17,6 +17,8 @@ from ._errors import error, here
 from ._operands import as_sequence, extents, integer, operand, optional_integer, tensor
 from ._tree import tree_leaves
 
+__all__ = ["dynamic_slice", "dynamic_update_slice", "take_along_axis"]
+
 
 def _static_slice(item: slice) -> slice:
     bounds = item.start, item.stop, item.step

@@ -14,6 +14,8 @@ from ._targets import TargetLike, resolve_target
 from ._tracing import Traced, parameter_for, trace_leaves
 from ._tree import Structure, Tree, flatten, flatten_like, paths, unflatten
 
+__all__ = ["jit"]
+
 _MOST_ENTRIES = 1024
 
 

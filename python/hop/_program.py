@@ -16,6 +16,8 @@ from ._targets import TargetLike, resolve_target
 from ._tracing import Parameter, trace_leaves
 from ._tree import flatten
 
+__all__ = ["ArrayType", "Executable", "Function", "trace"]
+
 
 @dataclass(frozen=True, init=False)
 class ArrayType:

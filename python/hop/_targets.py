@@ -9,6 +9,8 @@ from . import _core
 from ._core import Target
 from ._errors import error
 
+__all__ = ["on_stream"]
+
 type TargetLike = str | Target
 
 

@@ -31,6 +31,8 @@ from ._tree import (
     unflatten,
 )
 
+__all__ = ["checkpoint", "grad", "jacobian", "jacrev", "remat", "stop_gradient", "value_and_grad", "vjp", "vmap"]
+
 type _Args = tuple[Any, ...]
 type _Kwargs = dict[str, Any]
 

@@ -7,7 +7,16 @@ import sys
 TOKEN = re.compile(r"tensor<[^>]*>|[%^@]?[\w.#]+|->|\s+|.")
 NUMBERS = ["0", "1", "2", "3", "-1", "64", "9223372036854775807", "-9223372036854775808"]
 EXTENTS = ["?x", "0x", "1x", "2x", "4x", "4611686018427387904x", "", "2x2x"]
-TYPES = ["index", "f32", "i1", "tensor<*xf32>", "tensor<i1>", "tensor<2xf128>", "tensor<2xcomplex<f32>>", "memref<4xf32>"]
+TYPES = [
+    "index",
+    "f32",
+    "i1",
+    "tensor<*xf32>",
+    "tensor<i1>",
+    "tensor<2xf128>",
+    "tensor<2xcomplex<f32>>",
+    "memref<4xf32>",
+]
 
 
 def damage(token: str, others: list[str], rng: random.Random) -> str:

@@ -11,7 +11,19 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-FORMATS = {"f2": "e", "f4": "f", "f8": "d", "f16": "d", "c8": "f", "V2": "H", "u1": "B", "i4": "i", "i8": "q", "b1": "B", "O": "B"}
+FORMATS = {
+    "f2": "e",
+    "f4": "f",
+    "f8": "d",
+    "f16": "d",
+    "c8": "f",
+    "V2": "H",
+    "u1": "B",
+    "i4": "i",
+    "i8": "q",
+    "b1": "B",
+    "O": "B",
+}
 
 
 def layout(descr: str, count: int) -> str:
