@@ -17,7 +17,7 @@ from typing import Any
 
 from peak import cpu_peak, cuda_peak
 from report import Row, chart, headline, table
-from specialists.problems import PROBLEMS
+from specialists.problems import PROBLEM_SUITES, PROBLEMS, SCIENTIFIC_LOOPS
 from suites import CASES, SUITES
 from variants import MODES, Options
 
@@ -86,7 +86,7 @@ class Benchmark(contextlib.ExitStack):
     def __init__(self, args: argparse.Namespace) -> None:
         super().__init__()
         self.args = args
-        self.specialists = args.suite == "specialists"
+        self.specialists = args.suite in PROBLEM_SUITES
         self.tf32 = args.device == "cuda" and not args.no_tf32
         self.peak = cpu_peak() if args.device == "cpu" else cuda_peak()
         self.workers: dict[tuple[str, bool], Worker] = {}
@@ -161,9 +161,9 @@ class Benchmark(contextlib.ExitStack):
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--suite", choices=[*SUITES, "specialists"], default="main")
+    parser.add_argument("--suite", choices=[*SUITES, *PROBLEM_SUITES], default="main")
     parser.add_argument(
-        "--only", metavar="A,B", help="these workloads; for those of the specialists, name that suite too"
+        "--only", metavar="A,B", help="these workloads; for those of specialists and science, name that suite too"
     )
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--no-tf32", action="store_true", help="on a GPU, keep every framework to plain f32")
@@ -175,12 +175,12 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--chart", type=Path, default=Path("build", "benchmark.svg"), help="where to write the chart")
     parser.add_argument("--verbose", action="store_true", help="show every variant's time or refusal")
     args = parser.parse_args()
-    known = PROBLEMS if args.suite == "specialists" else CASES
+    known = PROBLEM_SUITES.get(args.suite, CASES)
     args.names = args.only.split(",") if args.only else list(SUITES.get(args.suite, known))
     if unknown := [name for name in args.names if name not in known]:
         parser.error(f"unknown workload {unknown[0]}; expected one of {', '.join(known)}")
-    if args.suite == "specialists" and args.device != "cpu":
-        parser.error("the specialists run only on the CPU")
+    if args.suite in PROBLEM_SUITES and args.device != "cpu":
+        parser.error(f"the suite {args.suite} runs only on the CPU")
     if args.rounds < 1:
         parser.error("--rounds must be at least 1")
     return args
@@ -203,9 +203,15 @@ def main() -> None:
     groups = {"Over all rows": raced}
     if not benchmark.specialists:
         groups = {mode.capitalize(): [row for row in raced if row.mode == mode] for mode in MODES}
+    elif args.suite == "science":
+        loops = [row for row in raced if row.case in SCIENTIFIC_LOOPS]
+        groups = {f"Over {', '.join(row.case for row in loops)}": loops}
     for subject, group in groups.items():
         if group:
             print(headline(subject, group))
+    seconds = {row.case: row.seconds for row in rows}
+    if {"lstm_f32", "lstm_bf16"} <= seconds.keys():
+        print(f"Hop's LSTM is {seconds['lstm_f32'] / seconds['lstm_bf16']:.2f} times as fast with bf16 weights.")
     if benchmark.missing:
         print(f"These peers are not installed, and were left out: {', '.join(sorted(benchmark.missing))}.")
     if raced:

@@ -15,7 +15,7 @@ class Options:
     reference: str
     #: Whether every framework may round the factors of a product to TF32.
     tf32: bool
-    #: Whether the workload is one of `specialists`, or else a recurrence.
+    #: Whether the workload is one of `specialists.problems`, or else a recurrence.
     specialists: bool
 
 

@@ -1,7 +1,9 @@
 """JAX: each plain program under `jax.jit`."""
 
+import itertools
 from functools import partial
 from types import SimpleNamespace
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -9,17 +11,34 @@ import numpy as np
 from jax.scipy.linalg import cho_solve
 
 from specialists import Array, Calls
-from specialists.problems import PROBLEMS
+from specialists.problems import PROBLEMS, SCIENCE
 from with_jax import waiting
 
 #: Where JAX keeps the names that Hop has at its top level.
 HOMES = {
-    jax: ["vmap", "value_and_grad"],
-    jax.lax: ["scan", "while_loop"],
-    jax.nn: ["sigmoid", "log_softmax", "logsumexp"],
+    jax: ["vmap", "grad", "value_and_grad", "jacfwd", "random"],
+    jax.lax: ["scan", "while_loop", "associative_scan"],
+    jax.nn: ["sigmoid", "softplus", "log_softmax", "logsumexp"],
     jnp.linalg: ["solve", "cholesky"],
 }
 NAMES = vars(jnp) | {name: getattr(home, name) for home, names in HOMES.items() for name in names}
+GENERATORS = "rbg", "unsafe_rbg", "philox4x32"
+
+
+def list_tunings(name: str) -> dict[str, dict[str, Any]]:
+    """The other ways in which JAX runs a program, each as the names that it replaces."""
+    if name.startswith("kalman"):
+        return {"+cho_solve": {"cho_solve": cho_solve}}
+    if name not in SCIENCE:
+        return {}
+    loops: dict[str, dict[str, Any]] = {"": {}, "+unroll8": {"scan": partial(jax.lax.scan, unroll=8)}}
+    if name == "lru":
+        loops["+associative"] = {"regroups": True}
+    generators: dict[str, dict[str, Any]] = {"": {}}
+    for impl in GENERATORS if PROBLEMS[name].draws else ():
+        random = SimpleNamespace(**vars(jax.random) | {"key": partial(jax.random.key, impl=impl)})
+        generators[f"+{impl}"] = {"random": random}
+    return {a + b: generators[a] | loops[b] for a, b in itertools.product(generators, loops) if a + b}
 
 
 def variants(name: str, *inputs: Array) -> Calls:
@@ -27,5 +46,5 @@ def variants(name: str, *inputs: Array) -> Calls:
     jax.clear_caches()
     program, arguments = PROBLEMS[name].program, jax.device_put(inputs)
     yield "jax", waiting(partial(program, SimpleNamespace(**NAMES)), *arguments)
-    if name.startswith("kalman"):
-        yield "jax+cho_solve", waiting(partial(program, SimpleNamespace(**NAMES, cho_solve=cho_solve)), *arguments)
+    for label, names in list_tunings(name).items():
+        yield f"jax{label}", waiting(partial(program, SimpleNamespace(**NAMES | names)), *arguments)

@@ -251,7 +251,7 @@ def _as_count(x: Any) -> int | Extent | None:
     """A single number stands for `arange` of it."""
     if isinstance(x, Extent):
         return x
-    return None if isinstance(x, list | tuple | range) or getattr(x, "ndim", 0) else integer(x, "a count")
+    return None if isinstance(x, list | tuple | range) or getattr(x, "ndim", 0) > 0 else integer(x, "a count")
 
 
 @eager("key", "a", "p")

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from specialists import Arrays
-from specialists.problems import decisions, estimation, grids, networks, particles, signals, simulation
+from specialists.problems import decisions, estimation, grids, networks, particles, science, signals, simulation
 
 
 @dataclass(frozen=True)
@@ -19,12 +19,14 @@ class Problem:
     #: How far two solutions may differ, as a share of a result's norm.
     tolerance: float
     mode: str = "forward"
+    #: Whether it draws random numbers, so that JAX has a choice of generators.
+    draws: bool = False
 
     def inputs(self) -> Arrays:
         return self.make(np.random.default_rng(0))
 
 
-PROBLEMS = {
+SPECIALISTS = {
     "biquad1": Problem(partial(signals.make_recording, (480_000,)), signals.equalise, "numba scipy", 1e-3),
     "biquad64": Problem(partial(signals.make_recording, (48_000, 64)), signals.equalise, "numba scipy", 1e-3),
     "ema": Problem(signals.make_prices, signals.smooth, "numba scipy", 1e-10),
@@ -51,3 +53,20 @@ PROBLEMS = {
     "lms": Problem(signals.make_echo, signals.cancel_echo, "numba", 1e-4),
     "garch": Problem(estimation.make_returns, estimation.fit_volatility, "numba", 1e-9, "training"),
 }
+
+#: The rows of the suite `science` whose geometric mean is reported.
+SCIENTIFIC_LOOPS = {
+    # The tolerances of those that draw are some five standard errors.
+    "particle_filter": Problem(science.make_volatile_returns, science.filter_particles, "", 0.06, draws=True),
+    "sde": Problem(science.make_market, science.simulate_market, "", 0.04, draws=True),
+    "hmc": Problem(science.make_survey, science.sample_posterior, "", 0.03, draws=True),
+    "ekf": Problem(science.make_sightings, science.track_vehicle, "", 1e-8),
+    "lru": Problem(science.make_oscillator_bank, science.resonate, "", 1e-4),
+}
+SCIENCE = SCIENTIFIC_LOOPS | {
+    "jacobian": Problem(science.make_ecosystem, science.find_sensitivities, "", 1e-10),
+    "lstm_f32": Problem(partial(science.make_wide_lstm, False), science.run_wide_lstm, "", 1e-4),
+    "lstm_bf16": Problem(partial(science.make_wide_lstm, True), science.run_wide_lstm, "", 1e-4),
+}
+PROBLEM_SUITES = {"specialists": SPECIALISTS, "science": SCIENCE}
+PROBLEMS = SPECIALISTS | SCIENCE
