@@ -41,25 +41,37 @@ Tensor normal(const Operand &key, const Extents &shape, OptionalDType dtype) {
   return draw.finish(std::numbers::sqrt2 * u * erfinvOverX(u));
 }
 
+/// The quantile `u` of the normal distribution between `start` and `end`.
+static Tensor getTruncatedQuantile(const Tensor &u, const Tensor &start,
+                                   const Tensor &end) {
+  // Probabilities have many more digits near 0 than near 1.
+  Tensor side = where(start > -end, -1.0, 1.0);
+  Tensor first = ndtr(side * start), mass = ndtr(side * end) - first;
+  // Here they would underflow, and x exp(-x^2 / 2) serves as the density.
+  constexpr double kFar = 36;
+  Tensor gap = maximum(start, -end), isFar = gap > kFar;
+  Tensor inner = where(isFar, gap, kFar), width = clip(end - start, 0, 2);
+  Tensor share = expm1(-width * (inner + 0.5 * width));
+  Tensor far = sqrt(inner * inner - 2 * log1p(u * share));
+  return side *
+         where(isFar, -far, ndtri(where(isFar, 0.5, mulAdd(u, mass, first))));
+}
+
 Tensor truncatedNormal(const Operand &key, const Operand &low,
                        const Operand &high, const Extents &shape,
                        OptionalDType dtype) {
   Draw draw("random::truncatedNormal", key, shape, dtype, {low, high});
   Tensor start = astype(draw.parameters[0], DType::F64);
   Tensor end = astype(draw.parameters[1], DType::F64);
-  // Probabilities have many more digits near 0 than near 1.
-  Tensor side = where(start > -end, -1.0, 1.0);
-  Tensor first = ndtr(side * start), mass = ndtr(side * end) - first;
   Tensor u = drawOpenFractions(draw.key, draw.shape, draw.working);
-  Tensor p = where(mass == 0, 0.5, mulAdd(u, mass, first));
+  Tensor samples = draw.finish(
+      where(start <= end, getTruncatedQuantile(u, start, end), NAN));
   // Rounding must not reach a bound. That takes nothing from the derivative.
-  Tensor samples = draw.finish(clip(side * ndtri(p), start, end));
   Tensor lowest = stopGradient(draw.finish(start)),
          highest = stopGradient(draw.finish(end));
   Tensor fixed = stopGradient(samples);
-  return samples +
-         (clip(fixed, nextafter(lowest, highest), nextafter(highest, lowest)) -
-          fixed);
+  return clip(fixed, nextafter(lowest, highest), nextafter(highest, lowest)) +
+         (samples - fixed);
 }
 
 Tensor exponential(const Operand &key, const Extents &shape,

@@ -105,9 +105,13 @@ private:
 
 int64_t TilingChooser::countLanes(size_t dim) const {
   // The cipher is one long chain of 32-bit steps, whatever its key's width, and
-  // only several registers of them at once hide its latency.
+  // only several registers of them at once hide its latency. A long body has
+  // fewer to spare: with too many, LLVM runs the chains one after another.
+  constexpr int64_t kLongBody = 200;
   bool isCipher = nest.body.drawsRandomBits();
-  int64_t widest = sizeof(float), registers = isCipher ? 4 : 1;
+  int64_t widest = sizeof(float), registers = 1;
+  if (isCipher)
+    registers = nest.bodyCost < kLongBody ? 4 : 2;
   for (const LoopNest::Operand &operand : nest.operands) {
     if (!isCipher || isa<FloatType>(operand.elementType))
       widest = std::max(widest, elementBytes(operand.elementType));

@@ -136,8 +136,8 @@ COUNT = 20_000
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_continuous_distributions(dtype: Any) -> None:
-    a, low = np.array([[0.1], [0.9], [1], [4.5], [1e5]]), np.array([[-np.inf], [-1], [2], [9], [-31]])
-    high, shape = np.array([[0], [np.inf], [2.1], [np.inf], [-30]]), (5, COUNT)
+    a, low = np.array([[0.1], [0.9], [1], [4.5], [1e5]]), np.array([[-np.inf], [-1], [2], [9], [-50.05]])
+    high, shape = np.array([[0], [np.inf], [2.1], [np.inf], [-50]]), (5, COUNT)
 
     def draw(key: Any) -> Any:
         return [
@@ -201,12 +201,14 @@ def test_a_gamma_sample_moves_with_its_quantile() -> None:
     np.testing.assert_allclose(slopes, [wanted, wanted], 1e-6)
 
 
-@pytest.mark.parametrize("style", ["fold_in", "carried", "scanned"])
-def test_a_gradient_draws_its_noise_again(style: str) -> None:
+@pytest.mark.parametrize(("style", "law"), [("fold_in", "normal"), ("carried", "correlated"), ("scanned", "t")])
+def test_a_gradient_draws_its_noise_again(style: str, law: str) -> None:
     paths, steps = 4096, 64
 
     def get_noise(key: Any) -> Any:
-        return random.normal(key, (paths,), np.float32)
+        if law == "correlated":
+            return random.multivariate_normal(key, np.zeros(4), np.eye(4) + 1, (paths // 4,), np.float32).ravel()
+        return random.t(key, 9, (paths,), np.float32) if law == "t" else random.normal(key, (paths,), np.float32)
 
     def price(sigma: Any, key: Any) -> Any:
         def step(state: Any, given: Any) -> Any:
@@ -219,9 +221,10 @@ def test_a_gradient_draws_its_noise_again(style: str) -> None:
 
     types = hop.ArrayType([], np.float32), hop.ArrayType([], np.uint64)
     one_thread = hop.Target.cpu(threads=1)
-    assert hop.trace(price, *types).compile(one_thread).workspace_bytes() < 2.1 * 4 * paths
+    if law == "normal":
+        assert hop.trace(price, *types).compile(one_thread).workspace_bytes() < 1.1 * 4 * paths
     both = hop.trace(lambda *given: (hop.grad(price)(*given), hop.jacfwd(price)(*given)), *types).compile(one_thread)
-    assert both.workspace_bytes() < 1.2 * 4 * paths * steps
+    assert both.workspace_bytes() < 1.4 * 4 * paths * steps
     backward, forward = both(np.float32(0.1), KEY)
     assert float(backward) == pytest.approx(float(forward), 1e-4)
 

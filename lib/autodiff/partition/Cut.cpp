@@ -42,7 +42,36 @@ CutFinder::CutFinder(Operation *forward, Operation *backward,
                  invariants.contains(input);
         }))
       invariants.insert_range(op->getResults());
+    else if (drawsNoise(op))
+      noise.insert_range(op->getResults());
   });
+}
+
+/// Whether `op` works on random bits, and on no other floats that change from
+/// step to step.
+bool CutFinder::drawsNoise(Operation *op) const {
+  bool isRandom = op->walk([](ThreefryOp) {
+                      return WalkResult::interrupt();
+                    }).wasInterrupted();
+  for (Value input : getOperandsAndCaptures(op)) {
+    if (noise.contains(input))
+      isRandom = true;
+    else if (isFloat(input) && !isDefinedOutside(backward, input) &&
+             !invariants.contains(input))
+      return false;
+  }
+  return isRandom;
+}
+
+/// Whether a costly `op` is part of a draw: a loop that rejects samples, or a
+/// product that correlates them and costs no more than their bits did.
+bool CutFinder::isPartOfDraw(Operation *op) const {
+  constexpr double kMostTerms = 128;
+  return noise.contains(op->getResult(0)) &&
+         (isa<WhileLoopOp>(op) ||
+          (isa<MatmulOp>(op) &&
+           estimatePoints(op) <=
+               kMostTerms * estimateElements(op->getResult(0))));
 }
 
 bool CutFinder::isFixed(Value index) const {
@@ -107,7 +136,7 @@ bool CutFinder::mustSave(Value value) const {
     return canSave(value);
   // A loop runs again anyway if one of its results cannot be saved.
   Operation *op = value.getDefiningOp();
-  return op && isCostly(op, options) &&
+  return op && isCostly(op, options) && !isPartOfDraw(op) &&
          llvm::all_of(op->getResults(), [&](Value result) {
            return result.use_empty() || canSave(result);
          });

@@ -2,8 +2,9 @@
 //
 // A value that the backward side needs is either saved, which needs a twin and
 // costs its bytes, or computed, which needs its op's inputs. Costly ops are not
-// computed if they can be saved. The cheapest choice is a minimum cut; of equal
-// ones, this takes the one that computes least.
+// computed if they can be saved, unless they only draw random numbers. The
+// cheapest choice is a minimum cut; of equal ones, this takes the one that
+// computes least.
 //
 //===----------------------------------------------------------------------===//
 
@@ -44,6 +45,8 @@ public:
   bool hasFixedExtents(Value value) const;
 
 private:
+  bool drawsNoise(Operation *op) const;
+  bool isPartOfDraw(Operation *op) const;
   bool canSave(Value value) const;
   bool mustSave(Value value) const;
   bool isFixed(Value index) const;
@@ -52,7 +55,7 @@ private:
   Operation *forward, *backward;
   const Twins &twins;
   PartitionOptions options;
-  DenseSet<Value> savedAlready, invariants;
+  DenseSet<Value> savedAlready, invariants, noise;
 
   FlowNetwork network;
   /// For a lifted value, the edges that saving it would cut.
