@@ -10,9 +10,9 @@ HOP_TARGET_SUITE(RandomNumbers);
 TEST_P(RandomNumbers, ThreefryGivesThePublishedVectors) {
   Array keys = Array::of<uint64_t>({0, ~0ULL, 0x13198a2e03707344});
   Array counters = Array::of<uint64_t>({0, ~0ULL, 0x243f6a8885a308d3});
-  Arrays results =
-      evaluate([](In key, In counter) { return threefry(key, counter); }, keys,
-               counters);
+  auto cipher = [](In key, In counter) { return threefry(key, counter); };
+  auto results = compile(trace(cipher, keys.type(), counters.type()))
+                     .call<1>(keys, counters);
   EXPECT_THAT(results[0].values<uint64_t>(),
               testing::ElementsAre(0x6b20015999ba4efe, 0x1cb996fcbb002be7,
                                    0xc4923a9c483df7a0));

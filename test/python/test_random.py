@@ -13,8 +13,8 @@ from hop import random
 KEY = np.uint64(7)
 
 
-def test_the_generator_gives_the_vectors_of_random123() -> None:
-    """Element i of a draw is the cipher of i, so the vector for the counter 0 shows through the public functions."""
+def test_the_public_functions_show_a_vector_of_random123() -> None:
+    """Element i of a draw is the cipher of i. RandomTest.cpp has the vectors for other counters."""
     assert random.key_data(random.fold_in(random.key(0), 0)).tolist() == [0x6B200159, 0x99BA4EFE]
     assert int(random.bits(random.key(0), (), np.uint64)) == 0x6B200159_99BA4EFE
     assert int(random.bits(random.PRNGKey(0))) == 0x6B200159 ^ 0x99BA4EFE
@@ -80,21 +80,22 @@ def test_the_streams_are_those_of_jax() -> None:
         np.testing.assert_allclose(got, wanted[1][name], tolerance, tolerance, err_msg=name, strict=True)
 
 
-@pytest.mark.parametrize("target", ["cpu", pytest.param("cuda", marks=needs_cuda)])
-def test_every_target_gives_the_same_bits(target: str) -> None:
-    def draw(key: Any) -> Any:
-        return draw_exactly(random, key) | draw_floats(random, key)
-
-    wanted = hop.jit(draw, target="interp")(KEY)
-    for name, got in hop.jit(draw, target=target)(KEY).items():
-        np.testing.assert_array_equal(got, wanted[name], name, strict=True)
-
-
 def walk(key: Any, start: Any) -> Any:
     def step(x: Any, t: Any) -> Any:
         return x + hop.abs(random.normal(random.fold_in(key, t), x.shape, np.float32)), None
 
     return hop.scan(step, start, hop.arange(5))[0]
+
+
+@pytest.mark.parametrize("target", ["cpu", pytest.param("cuda", marks=needs_cuda)])
+def test_every_target_gives_the_same_bits(target: str) -> None:
+    def draw(key: Any) -> Any:
+        in_a_loop = {"walk": walk(key, hop.zeros(1500, np.float32))}
+        return draw_exactly(random, key) | draw_floats(random, key) | in_a_loop
+
+    wanted = hop.jit(draw, target="interp")(KEY)
+    for name, got in hop.jit(draw, target=target)(KEY).items():
+        np.testing.assert_array_equal(got, wanted[name], name, strict=True)
 
 
 def test_threads_and_unknown_extents_change_nothing() -> None:
