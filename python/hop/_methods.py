@@ -1,5 +1,6 @@
 """Attaches the ops to `Array`, as the methods and operators that it declares."""
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -17,8 +18,8 @@ from . import (
     _sorting,
     _structure,
 )
-from ._array import Array, ArrayLike, Extent
-from ._creation import asarray, astype, device_put
+from ._array import Array, ArrayLike, Extent, is_traced
+from ._creation import astype, device_put
 from ._products import matmul
 
 type _Binary = Callable[[ArrayLike, ArrayLike], Array]
@@ -54,11 +55,18 @@ def _transpose(self: Array, *axes: Any) -> Array:
     return _structure.transpose(self, axes[0] if len(axes) == 1 else axes or None)
 
 
-def _take(self: Array, *args: Any, **kwargs: Any) -> Array:
-    # np.take(x, i) calls the method with a mode that no compiled op can have, since each is total.
-    if kwargs.get("mode") == "raise":
-        return asarray(np.asarray(self).take(*args, **kwargs))
-    return _assembly.take(self, *args, **kwargs)
+def _unless_numpy_calls(name: str, op: Callable[..., Array]) -> Callable[..., Array]:
+    """`np.cumprod(x)` and its kin try the method, but must give NumPy's own arrays, dtypes and errors."""
+    ours = _method(op)
+
+    def method(self: Array, *args: Any, **kwargs: Any) -> Any:
+        if is_traced(self) or not sys._getframe(1).f_globals.get("__name__", "").startswith("numpy."):
+            return ours(self, *args, **kwargs)
+        member = getattr(np.asarray(self), name)
+        return member(*args, **kwargs) if callable(member) else member
+
+    method.__doc__ = ours.__doc__
+    return method
 
 
 def _to_device(self: Array, device: Any, /, *, stream: None = None) -> Array:
@@ -71,11 +79,9 @@ def _round(self: Array, ndigits: int | None = None) -> Array:
 
 
 Array.astype = astype
-Array.take = _take
 Array.to_device = _to_device
 Array.__round__ = _round
 Array.conj = Array.conjugate = _elementwise.conj
-Array.real, Array.imag = property(_elementwise.real), property(_elementwise.imag)  # type: ignore[assignment]
 Array.clip = _elementwise.clip
 Array.reshape = _reshape
 Array.squeeze = _structure.squeeze
@@ -86,8 +92,6 @@ Array.all = _method(_reductions.all)
 Array.any = _method(_reductions.any)
 Array.argmax = _method(_reductions.argmax)
 Array.argmin = _method(_reductions.argmin)
-Array.argsort = _method(_sorting.argsort)
-Array.cumprod = _method(_cumulative.cumprod)
 Array.cumsum = _method(_reductions.cumsum)
 Array.diagonal = _method(_matrices.diagonal)
 Array.dot = _method(_contractions.dot)
@@ -95,14 +99,20 @@ Array.max = _method(_reductions.max)
 Array.mean = _method(_reductions.mean)
 Array.min = _method(_reductions.min)
 Array.prod = _method(_reductions.prod)
-Array.repeat = _method(_assembly.repeat)
-Array.round = _method(_elementwise.round)
-Array.searchsorted = _method(_sorting.searchsorted)
 Array.sort = _method(_sorting.sort)
 Array.std = _method(_reductions.std)
 Array.sum = _method(_reductions.sum)
 Array.trace = _method(_matrices.matrix_trace)
 Array.var = _method(_reductions.var)
+
+Array.argsort = _unless_numpy_calls("argsort", _sorting.argsort)
+Array.cumprod = _unless_numpy_calls("cumprod", _cumulative.cumprod)
+Array.repeat = _unless_numpy_calls("repeat", _assembly.repeat)
+Array.round = _unless_numpy_calls("round", _elementwise.round)
+Array.searchsorted = _unless_numpy_calls("searchsorted", _sorting.searchsorted)
+Array.take = _unless_numpy_calls("take", _assembly.take)
+Array.imag = property(_unless_numpy_calls("imag", _elementwise.imag))  # type: ignore[assignment]
+Array.real = property(_unless_numpy_calls("real", _elementwise.real))  # type: ignore[assignment]
 
 Array.__getitem__ = _selection.get
 Array.at = property(_selection.Selector)

@@ -82,6 +82,18 @@ def test_numpys_functions_may_call_the_methods() -> None:
     assert_same(run_lines(lines, hop, hop.tree_map(hop.asarray, DATA)), run_lines(lines, np, DATA))
 
 
+def test_numpys_functions_still_give_numpys_results() -> None:
+    lines = """
+        np.cumprod(i + 9999); np.searchsorted(v, v); np.argsort(v); np.repeat(v, 2); np.round(v, 1); np.take(v, i)
+        np.real(v); np.imag(v)
+    """
+    want = run_lines(lines, np, DATA)
+    for line, got in run_lines(lines, np, hop.tree_map(hop.asarray, DATA)).items():
+        assert type(got) is np.ndarray, line
+        np.testing.assert_array_equal(got, want[line], line, strict=True)
+    assert isinstance(hop.asarray(DATA["v"]).real.argsort(), hop.Array)
+
+
 def test_weak_results_take_the_precision_that_they_meet() -> None:
     def made(x: hop.Array) -> list[hop.Array]:
         return [x + y for y in (hop.linspace(0, 1, 2), hop.identity(2), hop.one_hot(1, 2), hop.diag(hop.ones(2)))]
