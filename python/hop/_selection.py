@@ -82,7 +82,8 @@ class Selection:
         if mode not in _MODES:
             raise error(f"expected one of the modes {', '.join(map(repr, _MODES))}, but got {mode!r}")
         x, items = self._whole, list(self._items)
-        if mode in _MODES[:2] and (_core.is_tracing() or is_traced(x)):
+        # A mask may follow an integer, but not an array.
+        if mode in _MODES[:2] and (_core.is_tracing() or is_traced(x) or any(map(_is_mask, items))):
             return tuple(items)
         for place, axis in _positions(x, items).items():
             item, length = items[place], x.shape[axis]

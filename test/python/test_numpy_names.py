@@ -118,6 +118,10 @@ def test_updates_and_their_modes() -> None:
     assert_same(hop.jit(updates)(v, i), [*want, updated(np.add, 1, at=[4, 0, 0, 4])])
 
 
+def test_a_mask_may_follow_an_integer_outside_jit() -> None:
+    assert hop.zeros((2, 2)).at[1, np.array([False, True])].set(9).tolist() == [[0, 0], [0, 9]]
+
+
 def test_reading_out_of_range() -> None:
     m = DATA["m"]
 
