@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from ._array import Array, Extent
+from ._array import Extent, is_traced
 from ._creation import asarray
 from ._tree import tree_leaves
 
 
 class _ScalarType(type):
-    """NumPy takes any class with a `dtype` for that dtype."""
+    """The type of a subclass of one of NumPy's scalar types, which passes for that type."""
 
     dtype: np.dtype[Any]
 
     def __call__(cls, value: Any = 0, /) -> Any:
-        # All else is left to NumPy, so that a number can still be a shape or a static argument.
-        is_ours = any(isinstance(leaf, Array | Extent) for leaf in tree_leaves(value))
+        # What has data is left to NumPy, so that a number can still be a shape or a static argument.
+        is_ours = any(is_traced(leaf) or isinstance(leaf, Extent) for leaf in tree_leaves(value))
         return asarray(value, cls.dtype) if is_ours else cls.dtype.type(value)
 
     def __eq__(cls, other: object) -> bool:
@@ -29,8 +29,11 @@ class _ScalarType(type):
     def __instancecheck__(cls, instance: object) -> bool:
         return isinstance(instance, cls.dtype.type)
 
+    def __subclasscheck__(cls, subclass: type) -> bool:
+        return issubclass(subclass, cls.dtype.type)
+
 
 @functools.cache
 def scalar_type(numpy_type: Any) -> Any:
     dtype = np.dtype(numpy_type)
-    return _ScalarType(dtype.name, (), {"dtype": dtype, "__module__": "hop"})
+    return _ScalarType(dtype.name, (numpy_type,), {"dtype": dtype, "__module__": "hop"})

@@ -168,6 +168,8 @@ def test_a_dtype_converts_and_still_is_numpys() -> None:
     assert hop.float32 == np.float32 == hop.float32 == np.dtype("float32") == hop.float32 != np.float64
     assert {np.float32: 1}[hop.float32] and np.zeros(1, hop.int32).dtype == np.int32
     assert isinstance(hop.float32(1.5), hop.float32) and np.issubdtype(hop.float32, np.floating)
+    assert issubclass(hop.float32, np.floating) and issubclass(np.float32, hop.float32)
+    assert type(hop.int32(hop.asarray(2.5))) is np.int32
     assert_same(hop.jit(lambda x: hop.int32(x) + hop.zeros(hop.int32(1), hop.int32))(2.5), np.int32([2]))
 
 
