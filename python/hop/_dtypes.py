@@ -111,7 +111,7 @@ def can_cast(from_: Any, to: Any, /) -> builtins.bool:
 
 
 def finfo(type: Any, /) -> Any:
-    return ml_dtypes.finfo(_dtype(type))
+    return ml_dtypes.finfo(_dtype(type))  # type: ignore[no-untyped-call]
 
 
 def iinfo(type: Any, /) -> Any:
