@@ -23,8 +23,6 @@ __all__ = [
     "full_like", "linspace", "ones", "ones_like", "zeros", "zeros_like",
 ]  # fmt: skip
 
-_INT32 = range(-(2**31), 2**31)
-
 
 def device_put(x: Tree, device: TargetLike | None = None) -> Tree:
     """Copies a tree's arrays to a target's memory. A call that gets data on a GPU leaves its results there."""
@@ -53,9 +51,11 @@ def asarray(a: Any, dtype: DTypeLike | None = None, *, copy: bool | None = None)
     if copy is False and not (isinstance(a, Array) and (dtype is None or a.dtype == dtype)):
         raise ValueError("asarray: only a hop.Array that keeps its dtype needs no copy")
     if isinstance(a, list | tuple | range):
-        a = stack([asarray(item) for item in a]) if holds_arrays(a) else from_numbers(a, dtype)
-    elif dtype is not None and type(a) is int and core_dtype(dtype) == _core.DType.int32 and a not in _INT32:
-        raise error(f"asarray: {a} does not fit in int32")
+        a = stack([asarray(item, dtype) for item in a]) if holds_arrays(a) else from_numbers(a, dtype)
+    elif dtype is not None and type(a) is int and (wanted := _data.TO_NUMPY[core_dtype(dtype)]).kind in "iu":
+        if not np.iinfo(wanted).min <= a <= np.iinfo(wanted).max:
+            raise error(f"asarray: {a} does not fit in {wanted}")
+        a = wanted.type(a)
     elif dtype is not None and isinstance(a, np.ndarray | np.generic) and not _data.borrow(a):
         a = a.astype(dtype)
     if _core.is_tracing() and (is_traced(a) or not _config.current().evaluates_constants):

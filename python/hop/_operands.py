@@ -27,7 +27,9 @@ def from_numbers(items: Any, dtype: DTypeLike | None = None) -> Array:
     """Nested lists of numbers, as an array on the host."""
     try:
         is_weak = dtype is None and not any(isinstance(leaf, np.generic) for leaf in tree_leaves(list(items)))
-        return copy_of(np.array(items, dtype), weak=is_weak)
+        values = np.array(items, dtype)
+        # An integer past int64 would lose its top bits to the first array that it met.
+        return copy_of(values, weak=is_weak and values.dtype != np.uint64)
     except (ValueError, TypeError, OverflowError) as failure:
         raise error(f"asarray: {failure}") from None
 

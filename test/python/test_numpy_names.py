@@ -173,6 +173,15 @@ def test_a_dtype_converts_and_still_is_numpys() -> None:
     assert_same(hop.jit(lambda x: hop.int32(x) + hop.zeros(hop.int32(1), hop.int32))(2.5), np.int32([2]))
 
 
+def test_making_an_array_wraps_no_integer() -> None:
+    byte = hop.asarray(200, np.uint8)
+    assert hop.array([byte, 300], np.int32).tolist() == [200, 300]
+    assert int(hop.asarray(2**64 - 1, np.uint64)) == 2**64 - 1
+    assert (hop.asarray([2**63]) + byte).tolist() == [2**63 + 200]
+    assert_refused(lambda: hop.asarray(300, np.uint8), "300 does not fit in uint8")
+    assert_refused(lambda: hop.asarray(-1, np.uint32), "-1 does not fit in uint32")
+
+
 def test_what_needs_no_program() -> None:
     x = hop.asarray(DATA["t"], device="cpu")
     assert (hop.shape(x), hop.ndim([[1]]), hop.size(x, -1), x.nbytes, x.itemsize) == ((2, 3, 4), 2, 4, 96, 4)
