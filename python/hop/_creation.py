@@ -140,10 +140,15 @@ def eye(N: int, M: int | None = None, k: int = 0, dtype: DTypeLike | None = None
     return diagonal * 1.0 if dtype is None else astype(diagonal, dtype)
 
 
+def _as_number(value: Any) -> Any:
+    return value.item() if isinstance(value, Array | np.ndarray) and value.ndim == 0 and not is_traced(value) else value
+
+
 @_placed
 @eager()
-def arange(start: float, stop: float | None = None, step: float = 1, dtype: DTypeLike | None = None) -> Array:
+def arange(start: Any, stop: Any = None, step: Any = 1, dtype: DTypeLike | None = None) -> Array:
     """From `start`, or from 0, up to but not including `stop`. All three must be static."""
+    start, stop, step = (_as_number(bound) for bound in (start, stop, 1 if step is None else step))
     if stop is None:
         start, stop = 0, start
     if isinstance(stop, Extent) and (start, step) == (0, 1):

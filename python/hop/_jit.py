@@ -160,8 +160,8 @@ def jit[R](
     fun: Callable[..., R],
     target: TargetLike = ...,
     *,
-    static_argnums: int | Sequence[int] = ...,
-    static_argnames: str | Sequence[str] = ...,
+    static_argnums: int | Sequence[int] | None = ...,
+    static_argnames: str | Sequence[str] | None = ...,
     donate_argnums: int | Sequence[int] = ...,
     donate_argnames: str | Sequence[str] = ...,
 ) -> Callable[..., R]: ...
@@ -169,8 +169,8 @@ def jit[R](
 def jit[R](
     *,
     target: TargetLike = ...,
-    static_argnums: int | Sequence[int] = ...,
-    static_argnames: str | Sequence[str] = ...,
+    static_argnums: int | Sequence[int] | None = ...,
+    static_argnames: str | Sequence[str] | None = ...,
     donate_argnums: int | Sequence[int] = ...,
     donate_argnames: str | Sequence[str] = ...,
 ) -> Callable[[Callable[..., R]], Callable[..., R]]: ...
@@ -178,8 +178,8 @@ def jit(
     fun: Callable[..., Any] | None = None,
     target: TargetLike = "cpu",
     *,
-    static_argnums: int | Sequence[int] = (),
-    static_argnames: str | Sequence[str] = (),
+    static_argnums: int | Sequence[int] | None = (),
+    static_argnames: str | Sequence[str] | None = (),
     donate_argnums: int | Sequence[int] = (),
     donate_argnames: str | Sequence[str] = (),
 ) -> Callable[..., Any]:
@@ -193,8 +193,8 @@ def jit(
         return lambda fun: jit(fun, target, static_argnums=static_argnums, static_argnames=static_argnames)
     if not callable(fun):
         raise error(f"jit: expected a function, but got a {type(fun).__name__}")
-    positions = integers(static_argnums, "static_argnums")
-    names = [static_argnames] if isinstance(static_argnames, str) else list(static_argnames)
+    positions = [] if static_argnums is None else integers(static_argnums, "static_argnums")
+    names = [static_argnames] if isinstance(static_argnames, str) else list(static_argnames or ())
     static = _StaticArguments(fun, positions, names) if positions or names else None
     owner = Dispatcher(functools.partial(_apply, fun), target, functools.partial(_leaf_names, fun))
     dispatch, cache = _core.dispatch, owner.cache

@@ -182,6 +182,11 @@ def test_making_an_array_wraps_no_integer() -> None:
     assert_refused(lambda: hop.asarray(-1, np.uint32), "-1 does not fit in uint32")
 
 
+def test_jaxs_ways_to_write_a_static_argument() -> None:
+    assert hop.arange(0, 1, hop.asarray(1.0) / 4).tolist() == [0, 0.25, 0.5, 0.75]
+    assert hop.jit(lambda: hop.arange(1, 3, None), static_argnums=None, static_argnames=None)().tolist() == [1, 2]
+
+
 def test_what_needs_no_program() -> None:
     x = hop.asarray(DATA["t"], device="cpu")
     assert (hop.shape(x), hop.ndim([[1]]), hop.size(x, -1), x.nbytes, x.itemsize) == ((2, 3, 4), 2, 4, 96, 4)
