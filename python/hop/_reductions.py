@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 
+import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _core
@@ -38,6 +39,11 @@ def _reduce(core: Callable[..., _core.Tensor], x: Array, axis: Axes, keepdims: b
     return Array(core(operand(x), axes(axis), bool(keepdims)))
 
 
+def _narrowed(total: Array, dtype: DTypeLike | None) -> Array:
+    """Narrow integers are totalled in 64 bits, and stay so unless they are asked for."""
+    return astype(total, dtype) if dtype is not None and np.dtype(dtype).kind in "iu" else total
+
+
 @eager("a", "initial", "where")
 def sum(
     a: ArrayLike,
@@ -49,7 +55,7 @@ def sum(
     where: _Optional = None,
 ) -> Array:
     total = _reduce(_core.sum, _masked(asarray(a, dtype), where, 0), axis, keepdims)
-    return total if initial is None else total + full_like(total, initial)
+    return _narrowed(total if initial is None else total + full_like(total, initial), dtype)
 
 
 @eager("a", "initial", "where")
@@ -63,7 +69,7 @@ def prod(
     where: _Optional = None,
 ) -> Array:
     product = _reduce(_core.prod, _masked(asarray(a, dtype), where, 1), axis, keepdims)
-    return product if initial is None else product * full_like(product, initial)
+    return _narrowed(product if initial is None else product * full_like(product, initial), dtype)
 
 
 @eager("a", "where")
@@ -195,7 +201,7 @@ def argmin(a: ArrayLike, axis: int | None = None, *, keepdims: bool = False) -> 
 
 @eager("a")
 def cumsum(a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None) -> Array:
-    return Array(_core.cumsum(operand(asarray(a, dtype)), optional_integer(axis, "axis")))
+    return _narrowed(Array(_core.cumsum(operand(asarray(a, dtype)), optional_integer(axis, "axis"))), dtype)
 
 
 @eager("x", "where")

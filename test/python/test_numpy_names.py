@@ -187,6 +187,12 @@ def test_jaxs_ways_to_write_a_static_argument() -> None:
     assert hop.jit(lambda: hop.arange(1, 3, None), static_argnums=None, static_argnames=None)().tolist() == [1, 2]
 
 
+def test_a_total_has_the_dtype_that_is_asked_for() -> None:
+    lines = "xp.sum(u, dtype=np.uint8); xp.prod(u, dtype=np.int16); xp.cumsum(u, dtype=np.uint8); xp.sum(u)"
+    data = {"u": np.uint8([200, 100, 7])}
+    assert_same(hop.jit(lambda data: run_lines(lines, hop, data))(data), run_lines(lines, np, data))
+
+
 def test_what_needs_no_program() -> None:
     x = hop.asarray(DATA["t"], device="cpu")
     assert (hop.shape(x), hop.ndim([[1]]), hop.size(x, -1), x.nbytes, x.itemsize) == ((2, 3, 4), 2, 4, 96, 4)
