@@ -10,7 +10,7 @@ from ._control_flow import scan
 from ._creation import as_inexact, asarray, zeros_like
 from ._dtypes import finfo
 from ._eager import eager
-from ._elementwise import isfinite, isnan, where
+from ._elementwise import isfinite, isnan, make_complex, where
 from ._errors import error
 from ._structure import broadcast_arrays, concatenate, expand_dims, shape
 
@@ -61,7 +61,7 @@ def nan_to_num(
     if x.dtype.kind in "biu":
         return x
     if x.dtype.kind == "c":
-        return nan_to_num(x.real, copy, nan, posinf, neginf) + 1j * nan_to_num(x.imag, copy, nan, posinf, neginf)
+        return make_complex(*(nan_to_num(part, copy, nan, posinf, neginf) for part in (x.real, x.imag)))
     largest = float(finfo(x.dtype).max)
     finite = where(x == math.inf, largest if posinf is None else posinf, where(isnan(x), nan, x))
     return where(x == -math.inf, -largest if neginf is None else neginf, finite)

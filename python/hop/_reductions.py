@@ -96,7 +96,19 @@ def _ddof(op: str, ddof: ArrayLike, correction: _Optional) -> ArrayLike:
     return ddof if correction is None else correction
 
 
-@eager("a", "ddof", "where", "correction")
+@eager("a", "ddof", "where")
+def _spread(
+    a: ArrayLike, axis: Axes, dtype: DTypeLike | None, ddof: ArrayLike, keepdims: bool, where: _Optional, is_root: bool
+) -> Array:
+    x = asarray(a, dtype)
+    if where is None:
+        return Array((_core.std if is_root else _core.var)(operand(x), axes(axis), keepdims, operand(ddof, "ddof")))
+    variance = _masked_var(x, axis, keepdims, ddof, where)
+    if not is_root:
+        return variance
+    return _masked(Array(_core.sqrt(operand(_masked(variance, variance != 0, 1)))), variance != 0, 0)
+
+
 def var(
     a: ArrayLike,
     axis: Axes = None,
@@ -108,13 +120,9 @@ def var(
     correction: _Optional = None,
 ) -> Array:
     """Without `where` it is computed in float64, so no float32 overflows or underflows on the way."""
-    x, ddof = asarray(a, dtype), _ddof("var", ddof, correction)
-    if where is not None:
-        return _masked_var(x, axis, keepdims, ddof, where)
-    return Array(_core.var(operand(x), axes(axis), bool(keepdims), operand(ddof, "ddof")))
+    return _spread(a, axis, dtype, _ddof("var", ddof, correction), bool(keepdims), where, is_root=False)
 
 
-@eager("a", "ddof", "where", "correction")
 def std(
     a: ArrayLike,
     axis: Axes = None,
@@ -126,11 +134,7 @@ def std(
     correction: _Optional = None,
 ) -> Array:
     """The square root of `var`. Where it is 0, so is its gradient."""
-    x, ddof = asarray(a, dtype), _ddof("std", ddof, correction)
-    if where is None:
-        return Array(_core.std(operand(x), axes(axis), bool(keepdims), operand(ddof, "ddof")))
-    variance = _masked_var(x, axis, keepdims, ddof, where)
-    return _masked(Array(_core.sqrt(operand(_masked(variance, variance != 0, 1)))), variance != 0, 0)
+    return _spread(a, axis, dtype, _ddof("std", ddof, correction), bool(keepdims), where, is_root=True)
 
 
 def _extremum(reduce: Callable[..., _core.Tensor], combine: Callable[..., _core.Tensor]) -> Callable[..., Array]:

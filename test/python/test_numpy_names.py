@@ -193,6 +193,14 @@ def test_a_total_has_the_dtype_that_is_asked_for() -> None:
     assert_same(hop.jit(lambda data: run_lines(lines, hop, data))(data), run_lines(lines, np, data))
 
 
+def test_correction_beside_the_default_ddof() -> None:
+    assert_same(hop.var(DATA["v"], ddof=0, correction=1), DATA["v"].var(ddof=1))
+
+
+def test_nan_to_num_keeps_the_parts_of_a_complex_number_apart() -> None:
+    assert complex(hop.nan_to_num(complex(1, np.inf), posinf=np.inf)) == complex(1, np.inf)
+
+
 def test_what_needs_no_program() -> None:
     x = hop.asarray(DATA["t"], device="cpu")
     assert (hop.shape(x), hop.ndim([[1]]), hop.size(x, -1), x.nbytes, x.itemsize) == ((2, 3, 4), 2, 4, 96, 4)
