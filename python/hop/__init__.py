@@ -16,6 +16,7 @@ from . import linalg as linalg
 from . import nn as nn
 from . import random as random
 from . import special as special
+from . import tree as tree
 from . import tree_util as tree_util
 from ._abstract import *
 from ._array import *

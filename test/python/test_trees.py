@@ -48,6 +48,11 @@ def test_flatten_and_unflatten() -> None:
     assert_refused(lambda: hop.tree_unflatten(leaves, treedef), "expected a PyTreeDef")
 
 
+def test_the_short_names() -> None:
+    leaves, structure = hop.tree.flatten(hop.tree.map(abs, {"b": -1, "a": [-2]}))
+    assert leaves == [2, 1] and hop.tree.unflatten(structure, "xy") == {"a": ["x"], "b": "y"}
+
+
 def test_a_defaultdict_keeps_its_factory() -> None:
     doubled = hop.tree_map(lambda x: 2 * x, collections.defaultdict(list, b=1, a=2))
     assert (hop.tree_leaves(doubled), doubled["new"]) == ([4, 2], [])
