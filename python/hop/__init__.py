@@ -41,7 +41,7 @@ from ._indexing import *
 from ._jit import *
 from ._linalg import *
 from ._matrices import *
-from ._numerics import *
+from ._numerics import *  # type: ignore[assignment]  # Its `slogdet` replaces that of `_linalg`.
 from ._padding import *
 from ._products import *
 from ._program import *

@@ -4,6 +4,7 @@ import math
 
 from numpy import e, euler_gamma
 
+from . import _linalg
 from ._array import Array, ArrayLike
 from ._assembly import atleast_2d
 from ._control_flow import scan
@@ -14,7 +15,7 @@ from ._elementwise import isfinite, isnan, make_complex, where
 from ._errors import error
 from ._structure import broadcast_arrays, concatenate, expand_dims, shape
 
-__all__ = ["allclose", "array_equal", "cov", "e", "euler_gamma", "isclose", "isin", "nan_to_num", "polyval"]
+__all__ = ["allclose", "array_equal", "cov", "e", "euler_gamma", "isclose", "isin", "nan_to_num", "polyval", "slogdet"]
 
 # Up to here a polynomial is written out, which lets it fuse with its neighbours.
 _MOST_UNROLLED_COEFFICIENTS = 16
@@ -80,6 +81,12 @@ def polyval(p: ArrayLike, x: ArrayLike, *, unroll: int = 16) -> Array:
         for coefficient in coefficients:
             value = value * at + coefficient
     return value
+
+
+def slogdet(a: ArrayLike) -> tuple[Array, Array]:
+    """`linalg.slogdet` as a plain pair, which unlike a named one has the structure of any other pair."""
+    sign, logarithm = _linalg.slogdet(a)
+    return sign, logarithm
 
 
 @eager("m", "y", "ddof", "fweights", "aweights")

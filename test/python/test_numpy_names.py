@@ -201,6 +201,12 @@ def test_nan_to_num_keeps_the_parts_of_a_complex_number_apart() -> None:
     assert complex(hop.nan_to_num(complex(1, np.inf), posinf=np.inf)) == complex(1, np.inf)
 
 
+def test_slogdet_fits_a_plain_pair() -> None:
+    a = np.diag([2.0, 4.0])
+    assert_same(hop.vjp(hop.slogdet, a)[1]((0.0, 1.0))[0], np.linalg.inv(a))
+    assert_same(hop.linalg.slogdet(a).logabsdet, np.log(8))
+
+
 def test_what_needs_no_program() -> None:
     x = hop.asarray(DATA["t"], device="cpu")
     assert (hop.shape(x), hop.ndim([[1]]), hop.size(x, -1), x.nbytes, x.itemsize) == ((2, 3, 4), 2, 4, 96, 4)
