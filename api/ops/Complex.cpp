@@ -78,14 +78,18 @@ Tensor complexes::divide(const Tensor &z, const Tensor &divisor) {
 Tensor complexes::pow(const Tensor &base, const Tensor &exponent) {
   Tensor isZero = base == 0;
   Tensor power = exp(exponent * log(where(isZero, 1, base)));
-  return where(isZero & (exponent != 0), where(real(exponent) > 0, 0.0, NAN),
-               power);
+  // Of the powers that are 0 there, only the first has a slope.
+  Tensor ofZero =
+      where(exponent == 1, base, where(real(exponent) > 0, 0.0, NAN));
+  return where(isZero & (exponent != 0), ofZero, power);
 }
 
 Tensor complexes::sqrt(const Tensor &z) {
-  Tensor x = real(z), y = imag(z), isZero = z == 0;
-  Tensor large = hop::sqrt(where(isZero, 1, abs(x) / 2 + abs(z) / 2));
-  Tensor signedLarge = copysign(large, y), isLeft = x < 0;
+  Tensor x = real(z), y = imag(z), isZero = z == 0, isLeft = x < 0;
+  // On the imaginary axis, `abs(x)` would have a derivative of 0.
+  Tensor large =
+      hop::sqrt(where(isZero, 1, where(isLeft, -x, x) / 2 + abs(z) / 2));
+  Tensor signedLarge = copysign(large, y);
   Tensor root = makeComplex(where(isLeft, y / (2 * signedLarge), large),
                             where(isLeft, signedLarge, y / (2 * large)));
   return where(isZero, z, root);

@@ -186,6 +186,19 @@ def test_complex_functions_and_their_branch_cuts():
         np.testing.assert_allclose(values, getattr(np, name)(z), 1e-13, 1e-15, err_msg=name)
 
 
+def test_complex_derivatives_on_the_lines_where_a_formula_changes():
+    z = np.array([2j, -0.5j, 1 + 2j, -1 - 0.5j, 2 + 1j, -0.5 - 1j])
+    slopes = {
+        hop.sqrt: 0.5 / np.sqrt(z),
+        hop.arcsin: 1 / np.sqrt(1 - z * z),
+        hop.arccos: -1 / np.sqrt(1 - z * z),
+        hop.arccosh: 1 / (np.sqrt(z - 1) * np.sqrt(z + 1)),
+    }
+    got = hop.jit(lambda z: [hop.jvp(f, (z,), (hop.ones_like(z),))[1] for f in slopes])(z)
+    assert_same(got, list(slopes.values()))
+    assert_same(hop.jvp(lambda z: z ** np.arange(1.0, 4), (0j,), (1j,))[1], np.array([1j, 0, 0]))
+
+
 def test_complex_numbers_of_any_size():
     z = np.array([3e200 + 4e200j, 3e-200 + 4e-200j])
     assert_same(hop.jit(lambda z: (abs(z) / z.real, z / z.conj()))(z), (np.full(2, 5 / 3), z / z.conj()))
