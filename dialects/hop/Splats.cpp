@@ -12,9 +12,10 @@ TypedAttr getSplatValue(Value value) {
   if (!matchPattern(value, m_Constant(&constant)))
     return nullptr;
   if (auto splat = dyn_cast<SplatElementsAttr>(constant))
-    return splat.empty() ? nullptr : splat.getSplatValue<TypedAttr>();
-  return isa<IntegerAttr, FloatAttr>(constant) ? cast<TypedAttr>(constant)
-                                               : nullptr;
+    constant = splat.empty() ? nullptr : splat.getSplatValue<Attribute>();
+  return isa_and_present<IntegerAttr, FloatAttr>(constant)
+             ? cast<TypedAttr>(constant)
+             : nullptr;
 }
 
 bool isZeroSplat(Value value) {

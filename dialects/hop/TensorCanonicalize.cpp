@@ -337,6 +337,9 @@ static Value composeReductions(TensorBuilder &builder, ReduceOp op) {
 }
 
 static Value reduceIdentities(TensorBuilder &builder, ReduceOp op) {
+  // No attribute holds a complex identity.
+  if (isComplex(op))
+    return nullptr;
   TypedAttr identity = getReductionIdentity(op.getKind(), elementTypeOf(op));
   if (getSplatValue(op.getInput()) != identity)
     return nullptr;

@@ -112,6 +112,8 @@ Value Splitter::applyToPart(TensorBuilder &b, Operation *op, int first,
 static Values splitConstant(TensorBuilder &b, arith::ConstantOp op) {
   auto type = cast<ShapedType>(plainTypeOf(op));
   auto data = cast<DenseElementsAttr>(op.getValue());
+  if (isUnsigned(op))
+    return {arith::ConstantOp::create(b, data.bitcast(type.getElementType()))};
   SmallVector<APFloat> reals, imags;
   for (std::complex<APFloat> number : data.getValues<std::complex<APFloat>>()) {
     reals.push_back(number.real());
