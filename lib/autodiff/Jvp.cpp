@@ -59,6 +59,25 @@ static void inlineUsedRules(func::FuncOp function) {
   });
 }
 
+/// Makes a call check that each `?` of a tangent is that of its input, even if
+/// the two never meet in an op. A scan that does nothing is enough.
+static void tieExtents(func::FuncOp function, ArrayRef<Value> inputs) {
+  TensorBuilder b(function.front().getTerminator());
+  auto tangents = function.getArguments().take_back(inputs.size());
+  for (auto [input, tangent] : llvm::zip(inputs, tangents)) {
+    b.setLoc(input.getLoc());
+    for (int64_t dim : llvm::seq(rankOf(input))) {
+      if (!shapedType(input).isDynamicDim(dim))
+        continue;
+      auto count = [&](Value tensor) {
+        return b.iota(b.extent(tensor, dim), b.getI64Type());
+      };
+      b.scan({}, {count(input), count(tangent)}, {}, /*reverse=*/false,
+             [](ValueRange, ValueRange) { return SmallVector<Value>(); });
+    }
+  }
+}
+
 LogicalResult differentiateForward(func::FuncOp function,
                                    ArrayRef<unsigned> wrt) {
   FailureOr<SmallVector<Value>> inputs = getVariables(function, wrt);
@@ -69,6 +88,7 @@ LogicalResult differentiateForward(func::FuncOp function,
   if (failed(addTangents(function, *inputs)))
     return failure();
   canonicalize(function);
+  tieExtents(function, *inputs);
   return success();
 }
 

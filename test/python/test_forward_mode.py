@@ -169,6 +169,14 @@ def test_mistakes() -> None:
     assert_refused(lambda: hop.custom_jvp(lambda x: x)(1.0), "call defjvp")
 
 
+def test_a_tangent_has_the_extents_of_its_primal() -> None:
+    rows = hop.ArrayType([2, None], np.float64)
+    total = hop.trace(lambda x, v: hop.jvp(hop.sum, (x,), (v,)), rows, rows).compile()
+    assert_same(total(np.ones((2, 3)), np.full((2, 3), 2.0)), [np.float64(6), np.float64(12)])
+    with pytest.raises(hop.Error, match="dimension 1 of argument 1"):
+        total(np.ones((2, 3)), np.ones((2, 5)))
+
+
 def test_a_checkpointed_step_saves_only_its_carry() -> None:
     def step(w: Any, h: Any, _: Any) -> Any:
         return hop.tanh(hop.tanh(h @ w) @ w.T), None
