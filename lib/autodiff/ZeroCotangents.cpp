@@ -40,17 +40,28 @@ static Value skipViews(Value value) {
   return value;
 }
 
+static bool isGuardCondition(Operation *op) {
+  return isa_and_present<arith::AndIOp>(op) &&
+         llvm::any_of(op->getOperands(), [](Value test) {
+           auto compare = skipViews(test).getDefiningOp<arith::CmpFOp>();
+           return compare && compare.getPredicate() == kEqualOrNan;
+         });
+}
+
+bool isReadOnlyByGuards(Value test) {
+  return llvm::all_of(test.getUsers(), [](Operation *user) {
+    return isView(user) || isa<ReduceOp>(user)
+               ? isReadOnlyByGuards(user->getResult(0))
+               : isGuardCondition(user);
+  });
+}
+
 /// Whether `op` is the derivative of a guard that an earlier differentiation
 /// left. The factor that the guard replaced has no cotangent either.
 static bool isDerivativeOfGuard(Operation *op) {
   auto select = dyn_cast<arith::SelectOp>(op);
-  if (!select)
-    return false;
-  auto both = skipViews(select.getCondition()).getDefiningOp<arith::AndIOp>();
-  return both && llvm::any_of(both->getOperands(), [](Value test) {
-           auto compare = skipViews(test).getDefiningOp<arith::CmpFOp>();
-           return compare && compare.getPredicate() == kEqualOrNan;
-         });
+  return select &&
+         isGuardCondition(skipViews(select.getCondition()).getDefiningOp());
 }
 
 namespace {

@@ -13,6 +13,10 @@ namespace mlir::hop {
 void guardZeroCotangents(Operation *function, ValueRange seeds,
                          ValueRange gradients);
 
+/// Whether only such guards read the bools `test`. They change no result but a
+/// NaN, so the backward pass is linear in spite of them.
+bool isReadOnlyByGuards(Value test);
+
 } // namespace mlir::hop
 
 #endif // HOP_LIB_AUTODIFF_ZEROCOTANGENTS_H

@@ -155,6 +155,24 @@ def test_a_rule_that_iterates_on_its_tangents_cannot_be_transposed() -> None:
         hop.grad(half)(1.0)
 
 
+def test_a_rule_that_compares_its_tangents_cannot_be_transposed() -> None:
+    same = hop.custom_jvp(lambda x: x)
+    same.defjvps(lambda dx, *_: hop.where(dx == 0, 0, dx))
+    assert_same(hop.jacfwd(same)(3.0), np.float64(1))
+    with pytest.raises(hop.Error, match="not linear in its tangents"):
+        hop.grad(same)(3.0)
+
+
+def test_a_rule_may_hold_the_gradient_of_a_loop() -> None:
+    def states(x: Any) -> Any:
+        return hop.scan(lambda h, _: (hop.sqrt(h * h @ (x * x[:, None])), h), x, None, length=3)[1].sum(0)
+
+    f = hop.custom_jvp(lambda x: x)
+    f.defjvps(lambda dx, _, x: hop.vjp(states, x)[1](dx)[0])
+    got = hop.jit(lambda x: (hop.jacrev(f)(x), hop.jacrev(lambda x: hop.vmap(f)(x[None])[0])(x)), "interp")(POINT)
+    assert_same(got, (hop.jacfwd(states)(POINT).T,) * 2)
+
+
 def test_a_custom_vjp_has_a_hessian_but_no_jvp() -> None:
     cube = hop.custom_vjp(lambda x: x**3)
     cube.defvjp(lambda x: (cube(x), x), lambda x, dy: (3 * x**2 * dy,))

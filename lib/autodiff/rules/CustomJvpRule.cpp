@@ -11,6 +11,7 @@
 
 #include "dialects/hop/Loops.h"
 #include "lib/autodiff/DifferentiableOp.h"
+#include "lib/autodiff/ZeroCotangents.h"
 #include "lib/transforms/decompose/Decompose.h"
 
 namespace mlir::hop {
@@ -61,9 +62,8 @@ static bool isLinear(Operation *op, const Activity &varying) {
     return !varies(op->getOperand(0)) || !varies(op->getOperand(1));
   if (auto solve = dyn_cast<SolveTriangularOp>(op))
     return !varies(solve.getMatrix());
-  // The gradient of a loop tests its cotangents for 0; see ZeroCotangents.h.
-  if (auto compare = dyn_cast<arith::CmpFOp>(op))
-    return compare.getPredicate() == arith::CmpFPredicate::OEQ;
+  if (isa<arith::CmpFOp>(op))
+    return isReadOnlyByGuards(op->getResult(0));
   if (isElementwise(op) || isa<ReduceOp>(op))
     return isa<arith::ExtFOp, arith::TruncFOp>(op) ||
            !getLinearOperands(op).empty();
