@@ -219,6 +219,27 @@ static Tensor updateRows(Update kind, const Tensor &table,
   return scan(table, std::pair{arrays, rows}, step).first;
 }
 
+/// `updateRows` by maximum or minimum, where all the values that tie for a
+/// place share its derivative equally.
+static Tensor updateExtremes(Update kind, const Tensor &table,
+                             const Tensors &arrays, const Tensor &rows) {
+  auto compute = [&](const Tensors &in) {
+    return updateRows(kind, in[0], arrays, in[1]);
+  };
+  auto rule = [&](const Tensors &in, const Tensor &best, const Tensors &moves) {
+    Tensor isKept = (in[0] == best) | isnan(in[0]);
+    Tensor isTaken = (in[1] == gatherRows(best, arrays)) | isnan(in[1]);
+    auto addTies = [&](const Tensor &old, const Tensor &given) {
+      return updateRows(Update::Add, where(isKept, asWide(old), 0), arrays,
+                        where(isTaken, asWide(given), 0));
+    };
+    return convert(addTies(moves[0], moves[1]) /
+                       addTies(onesLike(best), onesLike(in[1])),
+                   precisionOf(best));
+  };
+  return customJvp(Tensors{table, rows}, compute, rule);
+}
+
 Tensor Pick::read() const {
   Tensor rows = gatherRows(table(window.read()), arrays);
   return transpose(rows, resultOrder(rows.rank()));
@@ -232,7 +253,10 @@ Tensor Pick::update(Update kind, const Tensor &values) const {
     rows = squeeze(rows, 0);
   rows = transpose(broadcastTo(rows, extentsOf(picked)),
                    inverse(resultOrder(picked.rank())));
-  Tensor updated = updateRows(kind, table(contents), arrays, rows);
+  bool mayTie = (kind == Update::Max || kind == Update::Min) &&
+                isFloat(rows.dtype()) && !arrays.empty();
+  Tensor updated = (mayTie ? updateExtremes : updateRows)(kind, table(contents),
+                                                          arrays, rows);
   updated =
       transpose(updated, inverse(startingWith(arrayAxes, updated.rank())));
   return window.write(reshape(updated, contents.shape()));

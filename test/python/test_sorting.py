@@ -131,6 +131,16 @@ def test_scatters() -> None:
     assert_transforms(run, x)
 
 
+@TARGETS
+def test_ties_of_a_scatter_share_the_gradient(target: str) -> None:
+    def total(table: Any, values: Any) -> Any:
+        at = np.array([0, 0, 0, 1, 1, 1, 2, 9])
+        return (table.at[at].max(values) - (-table).at[at].min(-values)).sum() / 2
+
+    got = hop.jit(hop.grad(total, (0, 1)), target)(np.array([0.0, 1, 2]), np.ones(8))
+    assert_same(got, (np.array([0, 1 / 4, 1]), np.array([1 / 3] * 3 + [1 / 4] * 3 + [0, 0])))
+
+
 def test_derivatives_and_batches() -> None:
     def run(x: Any) -> Any:
         def step(h: Any, row: Any) -> Any:
