@@ -195,9 +195,52 @@ static Tensor expandMinor(const Tensor &a, const Dims &columns) {
   return total;
 }
 
+/// The adjugate of the upper triangle of `a`, found without dividing. That of
+/// `[[d, u], [0, T]]` is `[[det T, -u adj T], [0, d adj T]]`.
+static Tensor getAdjugateOfUpper(const Tensor &a) {
+  using Pair = std::pair<Tensor, Tensor>;
+  Tensor places = arange(countRows(a), DType::I32);
+  auto addRow = [&](const Pair &trailing, const Tensor &number) {
+    auto [adjugate, determinant] = trailing;
+    Tensor row = asRow(a[{ellipsis, number, Slice{}}]);
+    Tensor pivot = asColumn(row[{ellipsis, number}]);
+    Tensor top = where(places == number, determinant, -matmul(row, adjugate));
+    return std::pair{
+        Pair{where(asColumn(places) == number, top, pivot * adjugate),
+             pivot * determinant},
+        none};
+  };
+  Pair empty{zerosLike(a), identityLike(a, 1, 1)};
+  return scan(empty, places, addRow, {.reverse = true}).first.first;
+}
+
+/// `det(a) * inv(a)`, which exists for a singular matrix too.
+static Tensor getAdjugate(const Tensor &a) {
+  auto compute = [](const Tensor &x) {
+    if (isComplex(x.dtype())) {
+      auto [q, r] = qr(x);
+      return asRow(asColumn(prod(getPivots(q), -1))) *
+             matmul(getAdjugateOfUpper(r), adjoint(q));
+    }
+    LuFactors factors = factor(x);
+    Tensor triangles = wrap(factors.triangles);
+    Tensor permutation = asColumn(wrap(factors.order)) == arange(countRows(x));
+    Tensor sign = asRow(asColumn(applyParity(x, asTensor(1))));
+    return matmul(getAdjugateOfUpper(triangles),
+                  solveTriangular(triangles,
+                                  convert(sign * permutation, precisionOf(x)),
+                                  Triangle::Lower, /*unitDiagonal=*/true));
+  };
+  auto rule = [](const Tensor &x, const Tensor &adjugate, const Tensor &move) {
+    return asRow(asColumn(moveLogDeterminant(x, move))) * adjugate -
+           matmul(matmul(inv(x), move), adjugate);
+  };
+  return customJvp(a, compute, rule);
+}
+
 Tensor det(const Operand &a) {
   OpScope op("det", a);
-  // The expansion has a derivative even at a singular matrix.
+  // The expansion has derivatives of every order even at a singular matrix.
   constexpr int64_t kMostExpandedRows = 3;
   Tensor matrices = asSquare(a), wide = asWide(matrices);
   if (int64_t size = countRows(wide); size <= kMostExpandedRows)
@@ -206,8 +249,8 @@ Tensor det(const Operand &a) {
   auto compute = [](const Tensor &x) {
     return applyParity(x, prod(getPivots(x), -1));
   };
-  auto rule = [](const Tensor &x, const Tensor &value, const Tensor &move) {
-    return value * moveLogDeterminant(x, move);
+  auto rule = [](const Tensor &x, const Tensor &, const Tensor &move) {
+    return sum(transposed(getAdjugate(x)) * move, {-2, -1});
   };
   return roundLike(customJvp(wide, compute, rule), matrices);
 }

@@ -78,13 +78,6 @@ inline Tensor reciprocalOrZero(const Tensor &x) {
   return where(x == 0, 0, 1 / where(x == 0, 1, x));
 }
 
-/// The largest magnitude along `axes`, which are kept, or 1 if that is 0.
-/// Dividing by it keeps a square from overflowing.
-inline Tensor getScale(const Tensor &x, const Axes &axes) {
-  Tensor largest = max(abs(stopGradient(x)), axes, /*keepDims=*/true);
-  return where(largest <= 0, 1, largest);
-}
-
 /// `x` in the precision of `model`, though it stays real if it is.
 inline Tensor roundLike(const Tensor &x, const Tensor &model) {
   DType dtype = model.dtype();

@@ -15,6 +15,32 @@ static Tensor raise(const Tensor &x, double exponent) {
                exponent == 0.5 ? sqrt(safe) : pow(safe, exponent));
 }
 
+/// A power of two near the largest magnitude. Dividing by it rounds nothing,
+/// and keeps squares in range. Its own range leaves room for a gradient.
+static Tensor getBinaryScale(const Tensor &x, const Axes &axes) {
+  Tensor sizes =
+      isComplex(x.dtype()) ? maximum(abs(real(x)), abs(imag(x))) : abs(x);
+  bool isDouble = sizes.dtype() == DType::F64;
+  double limit = isDouble ? 0x1p700 : 0x1p90;
+  Tensor largest = clip(max(sizes, axes, /*keepDims=*/true), 1 / limit, limit);
+  Tensor bits = bitcast(largest, isDouble ? DType::I64 : DType::I32);
+  return bitcast(bits & -(int64_t{1} << (isDouble ? 52 : 23)), sizes.dtype());
+}
+
+/// The norm of a finite order, with `axes` kept.
+static Tensor sumPowers(const Tensor &x, double order, const Axes &axes) {
+  if (order == 2) {
+    Tensor scale = getBinaryScale(stopGradient(x), axes);
+    return scale *
+           raise(sum(squaredMagnitude(x * (1 / scale)), axes, true), 0.5);
+  }
+  // With a largest term of 1, no order is too high.
+  Tensor sizes = abs(x);
+  Tensor chief = (order > 0 ? max : min)(stopGradient(sizes), axes, true);
+  Tensor scale = where(isfinite(chief) & (chief > 0), chief, 1);
+  return scale * raise(sum(raise(sizes / scale, order), axes, true), 1 / order);
+}
+
 Tensor vectorNorm(const Operand &x, double order, const Axes &axes,
                   bool keepDims) {
   OpScope op("vectorNorm", x);
@@ -23,14 +49,12 @@ Tensor vectorNorm(const Operand &x, double order, const Axes &axes,
     norm = astype(sum(wide != 0, axes, keepDims), DType::F64);
   else if (order == 1)
     norm = sum(abs(wide), axes, keepDims);
-  else if (order == 2)
-    norm = raise(sum(squaredMagnitude(wide), axes, keepDims), 0.5);
   else if (order == INFINITY) // The largest of no magnitudes is 0.
     norm = relu(max(abs(wide), axes, keepDims));
   else if (order == -INFINITY)
     norm = min(abs(wide), axes, keepDims);
   else
-    norm = raise(sum(raise(abs(wide), order), axes, keepDims), 1 / order);
+    norm = sum(sumPowers(wide, order, axes), axes, keepDims);
   return roundLike(norm, input);
 }
 

@@ -36,8 +36,8 @@ Reflections::Reflections(const Tensor &a) {
   auto step = [&](const Tensor &columns, const Tensor &number) {
     Tensor column = columns[{ellipsis, number, Slice{}}];
     Tensor head = asColumn(column[{ellipsis, number}]);
-    Tensor rest = where(rows >= number, column, 0), scale = getScale(rest, -1);
-    Tensor length = scale * vectorNorm(rest / scale, 2, -1, /*keepDims=*/true);
+    Tensor rest = where(rows >= number, column, 0);
+    Tensor length = vectorNorm(rest, 2, -1, /*keepDims=*/true);
     Tensor isDone =
         all((rows <= number) | (column == 0), -1, true) & (head == real(head));
     Tensor pivot = where(isDone, real(head), -copysign(length, real(head)));

@@ -20,6 +20,13 @@ static Tensor asDoubles(const Tensor &a) {
   return astype(a, isComplex(a.dtype()) ? DType::C128 : DType::F64);
 }
 
+/// The largest magnitude in each matrix, or 1 if that is 0. Dividing by it
+/// keeps a square from overflowing.
+static Tensor getScale(const Tensor &a) {
+  Tensor largest = max(abs(a), {-2, -1}, /*keepDims=*/true);
+  return where(largest <= 0, 1, largest);
+}
+
 /// Pairs the rows anew, as in a round-robin tournament. After one round fewer
 /// than there are rows, each has met all others and is back in its place.
 static std::pair<Tensor, Tensor> changePartners(const Tensor &top,
@@ -91,7 +98,7 @@ static Tensor takeRows(const Tensor &a, const Tensor &order) {
 /// rows of such a matrix are orthogonal, they are its eigenvectors.
 static Tensors diagonalize(const Tensor &a) {
   constexpr double kShift = 1.25;
-  Tensor exact = asDoubles(a), scaled = exact / getScale(exact, {-2, -1});
+  Tensor exact = asDoubles(a), scaled = exact / getScale(exact);
   Tensor bound =
       minimum(matrixNorm(scaled), matrixNorm(scaled, MatrixNorm::MaxRow));
   Tensor shift = asRow(asColumn(kShift * maximum(bound, 1)));
@@ -126,7 +133,7 @@ Eigh eigh(const Operand &a) {
 /// columns of U even for the values that are 0.
 static Tensors decomposeTall(const Tensor &a) {
   int64_t height = countRows(a), width = countColumns(a);
-  Tensor exact = asDoubles(a), scale = getScale(exact, {-2, -1});
+  Tensor exact = asDoubles(a), scale = getScale(exact);
   Tensor rows = orthogonalize(
       concatenate(
           {transposed(exact / scale), identityLike(exact, width, width)}, -1),

@@ -242,5 +242,5 @@ def lstsq(a: ArrayLike, b: ArrayLike, rcond: ArrayLike | None = None) -> tuple[A
     epsilon = float(np.finfo(np.promote_types(values.dtype, np.float32)).eps)
     cutoff = epsilon * max(left.shape) if rcond is None else where(asarray(rcond) < 0, epsilon, rcond)
     x = pinv(left, cutoff) @ right
-    misses = (right - left @ x).reshape(left.shape[0], -1)
-    return x, real(misses * conj(misses)).sum(0), matrix_rank(left, cutoff), values
+    misses = right - left @ x
+    return x, real(misses * conj(misses)).sum(0).reshape(-1), matrix_rank(left, cutoff), values

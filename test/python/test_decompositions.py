@@ -149,6 +149,34 @@ def test_derivatives_at_special_matrices() -> None:
     assert_same(hop.grad(hop.det)(np.ones((2, 2))), np.array([[1.0, -1], [-1, 1]]))
 
 
+@pytest.mark.parametrize(("dtype", "scale"), [(np.float32, 2.0**120), (np.float64, 2.0**1000)])
+def test_norms_at_extreme_scales(dtype: Any, scale: float) -> None:
+    def run(x: Any) -> Any:
+        return hop.norm(x), hop.norm(x * 1j), hop.norm(x, 300), hop.norm(x, -300), hop.grad(hop.norm)(x)
+
+    scales = np.array([scale, 1, 1 / scale], dtype)
+    *norms, slopes = map(np.asarray, hop.jit(hop.vmap(run))(scales[:, None] * np.array([5, -12], dtype)))
+    assert (norms[0] == 13 * scales).all()
+    assert_same(np.stack(norms) / scales, np.outer([13, 13, 12, 5], [1, 1, 1]).astype(dtype), 1e-6)
+    assert_same(slopes, np.array([[5 / 13, -12 / 13]] * 3, dtype), 1e-6)
+
+
+@TARGETS
+def test_the_gradient_of_a_singular_determinant(target: str) -> None:
+    def cofactors(a: Any) -> Any:
+        minors = [[np.linalg.det(np.delete(np.delete(a, i, -2), j, -1)) for j in range(5)] for i in range(5)]
+        return np.moveaxis(minors, -1, 0) * (-1.0) ** np.add.outer(range(5), range(5))
+
+    a = np.stack([normal(5, 5), normal(5, 5) * [1, 0, 1, 1, 1], np.eye(5, k=1), np.ones((5, 5)), np.zeros((5, 5))])
+    z = a * complex_normal(5)
+    got = hop.jit(lambda *both: [hop.grad(lambda a: hop.real(hop.det(a)).sum())(a) for a in both], target)(a, z)
+    assert_same(got, [cofactors(a), cofactors(z)], 1e-9)
+
+
+def test_least_squares_of_no_rows() -> None:
+    assert_same(hop.lstsq(np.ones((0, 2)), np.ones(0))[:2], (np.zeros(2), np.zeros(1)))
+
+
 def test_empty_matrices_and_any_batch() -> None:
     def run(m: Any, a: Any) -> Any:
         return m.linalg.det(a), m.linalg.inv(a), *m.linalg.qr(a), *m.linalg.eigh(a), *m.linalg.svd(a)
