@@ -32,6 +32,16 @@ inline std::vector<Padding> widthsAlong(const Tensor &x, int64_t dim,
   return widths;
 }
 
+/// Repeats a lone entry for each of `count` spatial axes.
+template <typename T>
+std::vector<T> forEachAxis(const std::vector<T> &given, size_t count,
+                           std::string_view option) {
+  if (given.size() != 1 && given.size() != count)
+    fail("expected ", option, " to have one entry, or one for each of ", count,
+         " spatial axes, but got ", given.size());
+  return given.size() == 1 ? std::vector<T>(count, given.front()) : given;
+}
+
 /// Gives the last `count` axes of `x` the shape `shape`.
 inline Tensor reshapeLast(const Tensor &x, int64_t count, const Shape &shape) {
   Shape whole(x.shape().begin(), x.shape().end() - count);

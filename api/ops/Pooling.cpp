@@ -8,16 +8,6 @@ namespace hop {
 using namespace tracer;
 using Combine = llvm::function_ref<Tensor(const Tensor &, const Tensor &)>;
 
-/// Repeats a lone entry for each of `count` axes.
-template <typename T>
-static std::vector<T> repeatLone(const std::vector<T> &given, size_t count,
-                                 std::string_view option) {
-  if (given.size() != 1 && given.size() != count)
-    fail("expected ", option, " to have one entry, or one for each of ", count,
-         " spatial axes, but got ", given.size());
-  return given.size() == 1 ? std::vector<T>(count, given.front()) : given;
-}
-
 static void checkPositive(llvm::ArrayRef<int64_t> amounts,
                           std::string_view option) {
   for (int64_t amount : amounts) {
@@ -64,12 +54,12 @@ static Tensor slideAll(const Tensor &x, const Operand &identity,
     fail("the window ", listed(window), " has more axes than a ", x.type());
   Shape stride = options.stride.empty()
                      ? window
-                     : repeatLone(options.stride, count, "stride");
-  Shape dilation = repeatLone(options.dilation, count, "dilation");
+                     : forEachAxis(options.stride, count, "stride");
+  Shape dilation = forEachAxis(options.dilation, count, "dilation");
   checkPositive(window, "window");
   checkPositive(stride, "stride");
   checkPositive(dilation, "dilation");
-  std::vector<Padding> widths = repeatLone(options.padding, count, "padding");
+  std::vector<Padding> widths = forEachAxis(options.padding, count, "padding");
   widths.insert(widths.begin(), first, Padding{});
   Tensor totals = pad(x, widths, identity);
   // With the last axis first, elements are combined in row-major order.
@@ -122,8 +112,30 @@ Tensor avgPool(const Operand &x, const Shape &window,
   return isFloat(input.dtype()) ? convert(means, precisionOf(input)) : means;
 }
 
+/// Splits axis `dim` of `x` in two, of which the second has the extent `inner`.
+static Tensor splitAxis(const Tensor &x, int64_t dim, int64_t inner) {
+  Shape shape = x.shape();
+  shape[dim] /= inner;
+  shape.insert(shape.begin() + dim + 1, inner);
+  return reshape(x, shape);
+}
+
+/// Moves the factor `count` from the end of axis `from` to the end of axis
+/// `to`.
+static Tensor moveFactor(const Tensor &x, int64_t count, int64_t from,
+                         int64_t to) {
+  if (count == 1)
+    return x;
+  Shape shape = x.shape();
+  shape[from] /= count;
+  shape[to] *= count;
+  return reshape(moveAxis(splitAxis(x, from, count), from + 1, to + 1), shape);
+}
+
 /// Convolves the input, with its elements a stride apart, with the mirrored
-/// kernel.
+/// kernel. The places of the result that are a stride apart meet the same taps,
+/// so where it can, it makes each such *phase* an output channel, and needs no
+/// zeros between the elements.
 static Tensor convolveTransposed(const Tensor &x, const Tensor &kernel,
                                  int64_t numSpatial, const ConvOptions &options,
                                  const Shape &outputPadding) {
@@ -137,38 +149,59 @@ static Tensor convolveTransposed(const Tensor &x, const Tensor &kernel,
   if (options.groups < 1 || shape[0] % options.groups != 0)
     fail("cannot share the ", shape[0], " channels of a ", x.type(), " among ",
          options.groups, " groups");
-  Shape dilation = repeatLone(options.dilation, numSpatial, "dilation");
-  Shape added = repeatLone(outputPadding, numSpatial, "outputPadding");
+  Shape dilation = forEachAxis(options.dilation, numSpatial, "dilation");
+  Shape added = forEachAxis(outputPadding, numSpatial, "outputPadding");
   std::vector<Padding> cuts =
-      repeatLone(options.padding, numSpatial, "padding");
+      forEachAxis(options.padding, numSpatial, "padding");
+  Shape stride = forEachAxis(options.stride, numSpatial, "stride");
+  checkPositive(stride, "stride");
   checkPositive(dilation, "dilation");
 
-  Tensor spread = dilate(x, repeatLone(options.stride, numSpatial, "stride"));
   Tensor weights = kernel;
+  Shape phases(numSpatial, 1);
+  std::vector<Padding> widths(2);
   for (int64_t i : llvm::seq(numSpatial)) {
-    int64_t dim = i + 2;
+    int64_t dim = i + 2, taps = shape[dim];
     if (std::min({cuts[i].before, cuts[i].after, added[i]}) < 0)
       fail("a padding cannot be negative");
     checkShape({std::max({cuts[i].before, cuts[i].after, added[i]})});
-    checkShape({shape[dim], dilation[i]});
-    int64_t reach = (shape[dim] - 1) * dilation[i];
-    int64_t before = reach - cuts[i].before;
-    int64_t after = reach - cuts[i].after + added[i];
-    Padding width{std::max<int64_t>(before, 0), std::max<int64_t>(after, 0)};
-    spread = trim(pad(spread, widthsAlong(spread, dim, width)), dim,
-                  width.before - before, width.after - after);
-    weights = flip(weights, dim);
+    checkShape({taps, dilation[i]});
+    if (dilation[i] == 1 && x.shape()[dim] > 0)
+      std::swap(phases[i], stride[i]);
+    int64_t filler = llvm::divideCeilSigned(taps, phases[i]) * phases[i] - taps;
+    weights = pad(weights, widthsAlong(weights, dim, {0, filler}));
+    weights = flip(moveFactor(weights, phases[i], dim, 1), dim);
+
+    // What can be left out before the convolution is never computed.
+    int64_t reach = (weights.shape()[dim] - 1) * dilation[i];
+    cuts[i].after += filler - added[i];
+    auto skip = [&](int64_t &cut) {
+      int64_t skipped =
+          std::min(llvm::divideFloorSigned(cut, phases[i]), reach);
+      cut -= skipped * phases[i];
+      return reach - skipped;
+    };
+    widths.push_back({skip(cuts[i].before), skip(cuts[i].after)});
   }
 
   // Within each group, the channels and the outputs change places.
+  shape = weights.shape();
   shape[0] /= options.groups;
   Shape grouped = shape;
   grouped.insert(grouped.begin(), options.groups);
   std::swap(shape[0], shape[1]);
   shape[0] *= options.groups;
   weights = reshape(moveAxis(reshape(weights, grouped), 1, 2), shape);
-  return (numSpatial == 1 ? conv1d : conv2d)(
-      spread, weights, {.dilation = dilation, .groups = options.groups});
+  Tensor y = (numSpatial == 1 ? conv1d : conv2d)(
+      pad(dilate(x, stride), widths), weights,
+      {.dilation = dilation, .groups = options.groups});
+  for (int64_t i : llvm::reverse(llvm::seq(numSpatial))) {
+    y = trim(moveFactor(y, phases[i], 1, i + 2), i + 2, cuts[i].before,
+             cuts[i].after);
+    if (y.shape()[i + 2] == 0)
+      fail("the padding leaves nothing of the result along axis ", i + 2);
+  }
+  return y;
 }
 
 Tensor convTranspose1d(const Operand &x, const Operand &kernel,

@@ -1,8 +1,6 @@
 //===- Products.cpp - Matrix products and convolutions --------------------===//
 
-#include "api/tracer/Promotion.h"
-#include "api/tracer/Shapes.h"
-#include "hop/ops.h"
+#include "api/ops/Along.h"
 
 namespace hop {
 
@@ -51,16 +49,6 @@ Tensor matmul(const Operand &lhs, const Operand &rhs) {
 Tensor outer(const Operand &lhs, const Operand &rhs) {
   OpScope op("outer", lhs);
   return reshape(lhs, {-1, 1}) * reshape(rhs, {1, -1});
-}
-
-/// Repeats a lone entry for each of `count` spatial axes.
-template <typename T>
-static std::vector<T> forEachAxis(const std::vector<T> &given, size_t count,
-                                  std::string_view option) {
-  if (given.size() != 1 && given.size() != count)
-    fail("expected ", option, " to have one entry, or one for each of ", count,
-         " spatial axes, but got ", given.size());
-  return given.size() == 1 ? std::vector<T>(count, given.front()) : given;
 }
 
 static void checkConvolution(const Tensor &x, const Tensor &kernel,

@@ -10,11 +10,11 @@ from ._array import Array, ArrayLike, Extent
 from ._choices import choose
 from ._creation import asarray
 from ._eager import eager
-from ._elementwise import maximum
+from ._elementwise import isnan, maximum, minimum, where
 from ._errors import error
 from ._operands import as_sequence, integers, tensor
 from ._padding import pad, width_pair
-from ._products import conv1d, conv2d
+from ._products import conv1d, conv2d, conv_transpose1d, conv_transpose2d
 from ._structure import flip, swapaxes, transpose
 
 __all__ = [
@@ -122,14 +122,15 @@ def reduce_window(
     start = asarray(init_value, x.dtype)
     spread = _operands.operand(_dilate(x, _per_axis(base_dilation, x.ndim, "base_dilation"), start))
 
-    def combine(first: _core.Tensor, then: _core.Tensor) -> _core.Tensor:
-        return tensor(computation(Array(first), Array(then)))
+    def combine(first: Array, then: Array) -> ArrayLike:
+        if computation is maximum or computation is minimum:  # The first of equal extremes gets all the gradient.
+            return where((first >= then if computation is maximum else first <= then) | isnan(first), first, then)
+        return computation(first, then)
 
-    if computation is maximum:  # The first of equal maxima gets all the gradient.
-        totals = _core.max_pool(spread, window, options)
-    else:
-        totals = _core.reduce_window(spread, _operands.operand(start), combine, window, options)
-    return asarray(computation(start, Array(totals)))
+    totals = _core.reduce_window(
+        spread, _operands.operand(start), lambda *pair: tensor(combine(*map(Array, pair))), window, options
+    )
+    return asarray(combine(Array(totals), start))
 
 
 def _layouts(dimension_numbers: Sequence[str], rank: int) -> list[list[int]]:
@@ -146,6 +147,12 @@ def _count_spatial(x: Array, kernel: Array) -> int:
     if x.ndim not in (3, 4) or kernel.ndim != x.ndim:
         raise error(f"expected an input and a kernel with 1 or 2 spatial axes, but got {x.shape} and {kernel.shape}")
     return x.ndim - 2
+
+
+def _pad_or_cut(x: Array, widths: list[tuple[int, int]]) -> Array:
+    """Along the spatial axes, where a negative width cuts."""
+    x = pad(x, [(0, 0), (0, 0), *((max(before, 0), max(after, 0)) for before, after in widths)])
+    return x[..., *(slice(max(-before, 0), min(after, 0) or None) for before, after in widths)]
 
 
 @eager("lhs", "rhs")
@@ -166,14 +173,19 @@ def conv_general_dilated(
     x, kernel = asarray(lhs, preferred_element_type), asarray(rhs, preferred_element_type)
     count = _count_spatial(x, kernel)
     orders = [list(range(x.ndim))] * 3 if dimension_numbers is None else _layouts(dimension_numbers, x.ndim)
-    x = _dilate(transpose(x, orders[0]), _per_axis(lhs_dilation, count, "lhs_dilation"))
-    kernel = transpose(kernel, orders[1])
+    x, kernel = transpose(x, orders[0]), transpose(kernel, orders[1])
+    factors = _per_axis(lhs_dilation, count, "lhs_dilation")
     strides = _per_axis(window_strides, count, "window_strides")
     dilations = _per_axis(rhs_dilation, count, "rhs_dilation")
-    widths = _widths(padding, x.shape[2:], _spans(kernel.shape[2:], dilations), strides)
-    x = pad(x, [(0, 0), (0, 0), *((max(before, 0), max(after, 0)) for before, after in widths)])
-    x = x[..., *(slice(max(-before, 0), min(after, 0) or None) for before, after in widths)]
-    y = (conv1d if count == 1 else conv2d)(x, kernel, strides, 0, dilations, feature_group_count)
+    spread, spans = _dilate(x, factors), _spans(kernel.shape[2:], dilations)
+    widths = _widths(padding, spread.shape[2:], spans, strides)
+    if max(factors) > 1 and max(strides) == feature_group_count == 1 and x.shape[1] == kernel.shape[1]:
+        mirrored = flip(swapaxes(kernel, 0, 1), list(range(2, x.ndim)))
+        y = (conv_transpose1d if count == 1 else conv_transpose2d)(x, mirrored, factors, dilation=dilations)
+        y = _pad_or_cut(y, [(ends[0] - span + 1, ends[1] - span + 1) for ends, span in zip(widths, spans, strict=True)])
+    else:
+        convolve = conv1d if count == 1 else conv2d
+        y = convolve(_pad_or_cut(spread, widths), kernel, strides, 0, dilations, feature_group_count)
     return transpose(y, [orders[2].index(axis) for axis in range(y.ndim)])
 
 

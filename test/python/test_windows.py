@@ -67,6 +67,8 @@ def test_padded_windows() -> None:
 def test_the_first_maximum_gets_the_gradient() -> None:
     slope = hop.grad(lambda x: hop.reduce_window(x, -np.inf, hop.maximum, (2, 2), (2, 2)).sum())
     assert_same(slope(np.array([[0.0, 1, 1, 1], [1, 1, 1, 1]])), np.array([[0.0, 1, 1, 0], [0, 0, 0, 0]]))
+    slope = hop.grad(lambda x: hop.reduce_window(x, np.inf, hop.minimum, (3,)).sum())
+    assert_same(slope(np.ones(3)), np.array([1.0, 0, 0]))
 
 
 @pytest.mark.parametrize(("stride", "padding", "dilation", "groups"), [(1, 0, 1, 1), ((3, 2), (4, 1), (1, 2), 2)])
@@ -77,6 +79,17 @@ def test_a_transposed_convolution_is_a_gradient(stride: Any, padding: Any, dilat
         return hop.conv_transpose2d(y, kernel, stride, padding, added, groups, dilation), pull_back(y)[0]
 
     assert_same(*hop.jit(run)(normal(2, 4, 5, 6), normal(6, 4 // groups, 3, 2)))
+
+
+def test_transposed_convolutions_whose_stride_does_not_divide_the_kernel() -> None:
+    x, kernel = normal(1, 1, 4), normal(1, 1, 5, seed=1)
+    cases = [(stride, cut, added) for stride in (2, 3, 7) for cut, added in ((0, 0), (1, 0), (5, 1), (0, 9))]
+    got = hop.jit(lambda x: [hop.conv_transpose1d(x, kernel, *case)[0, 0] for case in cases], "interp")(x)
+    for y, (stride, cut, added) in zip(got, cases, strict=True):
+        spread = np.zeros(3 * stride + 1)
+        spread[::stride] = x[0, 0]
+        want = np.pad(np.convolve(spread, kernel[0, 0]), (0, added))
+        assert_same(y, want[cut : len(want) - cut])
 
 
 def test_a_transposed_convolution_of_any_length() -> None:
