@@ -387,7 +387,8 @@ static Tensor toFrequencies(const Tensor &bins, int64_t length,
                             const Operand &spacing) {
   if (length < 1)
     fail("expected a positive length, but got ", length);
-  return bins / (asFloat(spacing) * length);
+  Tensor step = asFloat(spacing);
+  return convert(bins / (asWide(step) * length), precisionOf(step));
 }
 
 Tensor fftFreq(int64_t length, const Operand &spacing) {

@@ -8,11 +8,18 @@ namespace hop {
 using namespace numerics;
 
 Tensor logit(const Operand &p) {
-  return evaluate("logit", {p}, DType::F32, [](const Tensors &in) {
+  auto formula = [](const Tensors &in) {
     // log(p / (1 - p)) would lose every digit near a half.
     Tensor isLow = in[0] < 0.5, smaller = where(isLow, in[0], 1 - in[0]);
-    Tensor size = log1p((1 - 2 * smaller) / smaller);
+    Tensor size =
+        where(smaller < 0, NAN, log1p((1 - 2 * smaller) / abs(smaller)));
     return where(isLow, -size, size);
+  };
+  auto slopes = [](const Tensors &in, const Tensor &) {
+    return Tensors{1 / (in[0] * (1 - in[0]))};
+  };
+  return evaluate("logit", {p}, DType::F32, [&](const Tensors &in) {
+    return withSlopes(in, formula, slopes);
   });
 }
 

@@ -59,6 +59,10 @@ def test_any_batch() -> None:
     assert_same(for_any_length(hop.fft.rfft, [None, 50])(x), [np.fft.rfft(x)])
 
 
+def test_frequencies_of_a_narrow_spacing() -> None:
+    assert_same(hop.fft.rfftfreq(4096, np.float16(64))[1024:], (np.arange(1024, 2049) / 2**18).astype(np.float16), 0)
+
+
 def test_mistakes() -> None:
     v = np.ones(4)
     assert_refused(lambda: hop.trace(hop.fft.fft, hop.ArrayType([None], float)), "to be static")

@@ -119,3 +119,9 @@ def test_types() -> None:
     assert (narrow.dtype, narrow.tolist()) == (np.float16, [float(np.float16(special.ndtr(1)))])
     assert_refused(lambda: hop.gammaln(np.complex64(1j)), "gammaln: expected real numbers, but got .*complex")
     assert_refused(lambda: hop.polygamma(1.5, 2.0), "expected the order to be integers")
+
+
+def test_logit_at_its_poles() -> None:
+    got = hop.jit(hop.vmap(hop.value_and_grad(hop.special.logit)))(np.array([0.0, 1.0, 1e-200, -0.0]))
+    np.testing.assert_allclose(np.asarray(got[0]), [-np.inf, np.inf, np.log(1e-200), -np.inf])
+    np.testing.assert_allclose(np.asarray(got[1])[:3], [np.inf, np.inf, 1e200])
