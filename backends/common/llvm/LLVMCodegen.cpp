@@ -7,9 +7,11 @@
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/PatternMatch.h"
 #include "llvm/IR/Verifier.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Target/TargetMachine.h"
@@ -72,6 +74,31 @@ struct PutOperandsFirst : llvm::PassInfoMixin<PutOperandsFirst> {
   }
 };
 
+/// A cipher adds each round's rotated word to one running sum. If that starts
+/// at a loop's counter, strength reduction tries every way to regroup its
+/// terms, which takes seconds. It does not look through a `freeze`, which costs
+/// nothing.
+struct HideCipherSums : llvm::PassInfoMixin<HideCipherSums> {
+  static llvm::PreservedAnalyses run(llvm::Function &function,
+                                     llvm::FunctionAnalysisManager &) {
+    using namespace llvm::PatternMatch;
+    auto rotated = m_Intrinsic<llvm::Intrinsic::fshl>();
+    for (llvm::Instruction &sum : llvm::instructions(function)) {
+      if (sum.getOpcode() != llvm::Instruction::Add ||
+          sum.getType()->isVectorTy() ||
+          llvm::none_of(sum.users(), [&](llvm::User *user) {
+            return match(user, m_c_Xor(rotated, m_Value()));
+          }))
+        continue;
+      auto *hidden =
+          new llvm::FreezeInst(&sum, "", std::next(sum.getIterator()));
+      sum.replaceUsesWithIf(
+          hidden, [&](llvm::Use &use) { return use.getUser() != hidden; });
+    }
+    return llvm::PreservedAnalyses::none();
+  }
+};
+
 void addCleanUp(llvm::FunctionPassManager &passes) {
   // Splitting a block could part a misplaced join from its operands.
   passes.addPass(llvm::SROAPass(llvm::SROAOptions::PreserveCFG));
@@ -100,6 +127,7 @@ llvm::FunctionPassManager buildFunctionPasses(const llvm::Triple &target) {
                                           .setUpperBound(false)));
   addCleanUp(passes);
   passes.addPass(llvm::ADCEPass());
+  passes.addPass(HideCipherSums());
   // Other targets have an instruction that propagates NaN.
   if (target.isX86())
     passes.addPass(ShortenMinMax());
