@@ -22,9 +22,9 @@ TEST(DerivativeRules, CoverEveryElementwiseOpFromFloatsToFloats) {
       withoutRule.push_back(name.str());
   }
   EXPECT_THAT(withoutRule,
-              testing::UnorderedElementsAre("arith.bitcast", "arith.cmpf",
-                                            "arith.index_cast", "math.isfinite",
-                                            "math.isinf", "math.isnan"));
+              testing::UnorderedElementsAre(
+                  "arith.bitcast", "arith.cmpf", "arith.index_cast",
+                  "hop.threefry", "math.isfinite", "math.isinf", "math.isnan"));
 }
 
 } // namespace mlir::hop

@@ -12,7 +12,7 @@ Array randomArray(const Type &type, uint64_t seed, double low, double high) {
   std::mt19937_64 random(seed);
   std::uniform_real_distribution uniform(low, high);
   Array array = Array::uninitialized(type);
-  visitDType(type.dtype, [&]<typename T>(T) {
+  visitAnyDType(type.dtype, [&]<typename T>(T) {
     for (T &element : array.mutableValues<T>()) {
       if constexpr (std::same_as<T, bool>)
         element = random() % 2 == 0;
@@ -72,7 +72,7 @@ public:
       *listener << "whose type is " << got.type() << ", not " << want.type();
       return false;
     }
-    return visitDType(want.dtype(), [&]<typename T>(T) {
+    return visitAnyDType(want.dtype(), [&]<typename T>(T) {
       std::span<const T> gotten = got.values<T>(), wanted = want.values<T>();
       for (size_t i = 0; i < wanted.size(); ++i) {
         if (isNear(gotten[i], wanted[i], tolerance))
