@@ -110,14 +110,21 @@ static Tensors diagonalize(const Tensor &a) {
           roundLike(adjoint(takeRows(rows, argsort(values))), a)};
 }
 
+/// The reciprocal of the gap between each two values. Equal ones give infinity,
+/// since leaving their term out would give a derivative that is finite and
+/// wrong.
+static Tensor invertGaps(const Tensor &values) {
+  Tensor isOwn = eye(values.extent(-1), DType::Bool);
+  return where(isOwn, 0, 1 / where(isOwn, 1, asRow(values) - asColumn(values)));
+}
+
 /// Within an eigenspace any basis will do, so its vectors do not turn.
 static Tensors moveEigenpairs(const Tensor &, const Tensors &pairs,
                               const Tensor &move) {
   const Tensor &values = pairs[0], &vectors = pairs[1];
   Tensor inner = matmul(adjoint(vectors), matmul(move, vectors));
-  Tensor gaps = asRow(values) - asColumn(values);
   return {real(getDiagonal(inner)),
-          matmul(vectors, inner * reciprocalOrZero(gaps))};
+          matmul(vectors, inner * invertGaps(values))};
 }
 
 Eigh eigh(const Operand &a) {
@@ -154,8 +161,7 @@ static Tensors moveSingularTriples(const Tensor &a, const Tensors &triples,
          down = asColumn(values);
   Tensor moved = matmul(move, v), inner = matmul(adjoint(u), moved);
   // U and V turn together by the first of these, and apart by the second.
-  Tensor together =
-      (inner + adjoint(inner)) * reciprocalOrZero(across - down) / 2;
+  Tensor together = (inner + adjoint(inner)) * invertGaps(values) / 2;
   Tensor apart = (inner - adjoint(inner)) * reciprocalOrZero(across + down) / 2;
   Tensor uMove = matmul(u, together + apart);
   if (countRows(a) > countColumns(a))

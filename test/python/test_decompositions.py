@@ -197,3 +197,13 @@ def test_mistakes() -> None:
     assert_refused(lambda: hop.norm(wide, 3), "order of a matrix")
     assert_refused(lambda: hop.norm(wide[0], "fro"), "order of a vector")
     assert_refused(lambda: hop.solve_triangular(np.eye(2), wide, 3), "trans")
+
+
+def test_equal_eigenvalues_give_no_finite_wrong_derivative() -> None:
+    def exponential(a: Any) -> Any:
+        values, vectors = hop.eigh(a)
+        return (vectors * hop.exp(values) @ vectors.T)[0, 1]
+
+    slopes = hop.jit(lambda a: (hop.grad(exponential)(a), hop.grad(lambda a: hop.eigh(a)[0].sum())(a)))(np.eye(3))
+    assert not np.isfinite(np.asarray(slopes[0])[0, 1])
+    assert_same(slopes[1], np.eye(3))
