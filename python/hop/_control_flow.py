@@ -20,8 +20,7 @@ from ._operands import (
     tensors,
     unflatten_tensors,
 )
-from ._tree import Structure, Tree, flatten, flatten_like, paths
-from ._tree import expect_pair as expect_pair
+from ._tree import Structure, Tree, expect_pair, flatten, flatten_like, paths
 
 __all__ = ["cond", "fori_loop", "map", "scan", "switch", "while_loop"]
 

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import math
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -10,13 +11,12 @@ from typing import Any
 from . import _core, _data
 from ._arguments import argument_paths, pick_positions
 from ._array import Array
-from ._control_flow import expect_pair
-from ._creation import zeros_like
+from ._creation import asarray, full_like, zeros_like
 from ._eager import evaluate
 from ._errors import error, here
 from ._operands import flatten_tensors, integers, tensor, unflatten_tensors
 from ._tracing import weaken
-from ._tree import Structure, Tree, flatten, flatten_like, paths, tree_map
+from ._tree import Structure, Tree, expect_pair, flatten, flatten_like, paths, tree_map
 
 __all__ = ["custom_jvp"]
 
@@ -41,7 +41,7 @@ class _Call:
 
 # The calls whose rules are being traced, with their values. A rule that makes such a call again gets that value,
 # which serves every order of derivative. A call on other arguments has a rule of its own, which would go on without
-# end. Each level serves one more order; below the last, the function is differentiated as written.
+# end. Each level serves one more order; beyond the last, derivatives are NaN.
 _DEEPEST_RULE = 4
 _open_rules: ContextVar[tuple[tuple[_Call, Tree], ...]] = ContextVar("hop.custom_jvp", default=())
 
@@ -100,8 +100,6 @@ class custom_jvp:
         for earlier, value in _open_rules.get():
             if call.repeats(earlier):
                 return tree_map(lambda leaf: leaf, value)
-        if sum(earlier.function is self for earlier, _ in _open_rules.get()) >= _DEEPEST_RULE:
-            return self._fun(*args)
         return self._trace(call, lambda data: self._fun(*with_data(data)))
 
     def _trace(self, call: _Call, fun: Callable[[Sequence[Tree]], Tree]) -> Tree:
@@ -121,6 +119,9 @@ class custom_jvp:
 
         def push_forward(inputs: _Tensors, results: _Tensors, tangents: _Tensors) -> _Tensors:
             value = unflatten_tensors(structure, weaken(results, weak))
+            if sum(earlier.function is self for earlier, _ in _open_rules.get()) >= _DEEPEST_RULE:
+                unknown = sum((Array(t).sum() for t in tangents), start=asarray(0.0)) * math.nan
+                return [tensor(full_like(Array(y), unknown)) for y in results]
             token = _open_rules.set((*_open_rules.get(), (call, value)))
             try:
                 both = rule(*call.statics, as_arguments(inputs), as_arguments(tangents))

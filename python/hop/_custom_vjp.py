@@ -9,13 +9,12 @@ from typing import Any
 from . import _core, _data
 from ._arguments import argument_paths, pick_positions
 from ._array import Array
-from ._control_flow import expect_pair
 from ._creation import zeros_like
 from ._eager import evaluate
 from ._errors import error, here, naming_leaves
 from ._operands import flatten_tensors, integers, tensor, unflatten_tensors
 from ._tracing import weaken
-from ._tree import Structure, Tree, flatten, spread
+from ._tree import Structure, Tree, expect_pair, flatten, spread
 
 __all__ = ["custom_vjp"]
 

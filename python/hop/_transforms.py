@@ -10,7 +10,6 @@ import numpy as np
 from . import _core, _data
 from ._arguments import argument_paths, pick_positions
 from ._array import Array, copy_of, to_buffer
-from ._control_flow import expect_pair
 from ._creation import asarray, eye, zeros_like
 from ._eager import eager, evaluate
 from ._elementwise import real
@@ -22,6 +21,7 @@ from ._tree import (
     Structure,
     Tree,
     describe,
+    expect_pair,
     flatten,
     flatten_like,
     paths,

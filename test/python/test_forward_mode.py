@@ -221,3 +221,14 @@ def test_complex_numbers() -> None:
     assert_same(hop.jacfwd(lambda x: hop.exp(x * np.complex128(1j)))(2.0), 1j * np.exp(2j))
     assert_refused(lambda: hop.grad(cube)(z), "real")
     assert_refused(lambda: hop.jacfwd(cube)(z), "holomorphic")
+
+
+def test_a_rule_that_goes_on_without_end_gives_nan_beyond_its_depth() -> None:
+    sine = hop.custom_jvp(lambda x: hop.stop_gradient(hop.sin(x)))
+    sine.defjvp(lambda xs, ts: (sine(xs[0]), sine(xs[0] + np.pi / 2) * ts[0]))
+    orders = [sine]
+    for differentiate in (hop.grad, hop.jacfwd, hop.grad, hop.jacfwd, hop.grad):
+        orders.append(differentiate(orders[-1]))
+    fourth, fifth = hop.jit(lambda x: (orders[4](x), orders[5](x)), "interp")(0.3)
+    assert_same(fourth, np.sin(0.3))
+    assert np.isnan(float(fifth))
