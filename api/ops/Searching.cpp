@@ -106,9 +106,10 @@ Tensor Search::find(const Tensor &queries) const {
 
 Tensor searchSorted(const Operand &sorted, const Operand &values, Side side) {
   OpScope op("searchSorted", sorted);
-  Tensors both = promoteAll({stopGradient(sorted), stopGradient(values)});
-  return Search{requireVector(both[0], "the sorted elements"), side}.find(
-      both[1]);
+  Tensors both = promoteAll({asTensor(sorted), asTensor(values)});
+  return Search{requireVector(stopGradient(both[0]), "the sorted elements"),
+                side}
+      .find(stopGradient(both[1]));
 }
 
 Tensor interp(const Operand &x, const Operand &knots, const Operand &heights,

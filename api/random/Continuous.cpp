@@ -119,7 +119,7 @@ Tensor multivariateNormal(const Operand &key, const Operand &mean,
                           const Operand &covariance, const Extents &shape,
                           OptionalDType dtype, Factor factor) {
   OpScope op("random::multivariateNormal", key);
-  Tensors both = promoteAll({asRealFloat(mean), asRealFloat(covariance)});
+  Tensors both = promoteAll({asFloat(mean), asFloat(covariance)});
   Extents ofMean = extentsOf(both[0]), ofCovariance = extentsOf(both[1]);
   if (ofMean.empty() || ofCovariance.size() < 2 ||
       ofCovariance.back().size != ofMean.back().size ||

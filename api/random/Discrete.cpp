@@ -127,7 +127,7 @@ static Tensor invertWeights(const Tensor &weights, const Tensor &fractions) {
 Tensor categorical(const Operand &key, const Operand &logits, int64_t axis,
                    const Extents &shape, bool replace) {
   OpScope op("random::categorical", key);
-  Tensor scores = stopGradient(asRealFloat(logits));
+  Tensor scores = stopGradient(asFloat(logits));
   axis = resolveAxis(axis, scores);
   if (scores.shape()[axis] == 0)
     fail("there is no category in a ", scores.type());
@@ -165,7 +165,7 @@ Tensor choice(const Operand &key, const Extent &count, const Extents &shape,
   if (!weights)
     return replace ? randint(key, shape, 0, count)
                    : takeFirst(drawOrder(key, {count}, 0), shape);
-  Tensor p = stopGradient(asRealFloat(*weights));
+  Tensor p = stopGradient(asFloat(*weights));
   if (p.shape() != Shape{count.size})
     fail("expected probabilities of shape ", listed(Shape{count.size}),
          ", but got ", p.type());

@@ -31,7 +31,7 @@ Draw::Draw(std::string_view name, const Operand &key, const Extents &shape,
     fail("expected a dtype of real floats, but got ", *dtype);
   std::vector<Extents> shapes;
   for (const Operand &parameter : parameters) {
-    Tensor &tensor = this->parameters.emplace_back(asRealFloat(parameter));
+    Tensor &tensor = this->parameters.emplace_back(asFloat(parameter));
     precision = promote(precision, precisionOf(tensor));
     shapes.push_back(extentsOf(tensor));
   }

@@ -11,19 +11,12 @@ namespace hop::numerics {
 
 using namespace tracer;
 
-Tensor asRealFloat(const Operand &x) {
-  Tensor tensor = asTensor(x);
-  if (isComplex(tensor.dtype()))
-    fail("expected real numbers, but got ", tensor.type());
-  return asFloat(tensor);
-}
-
 Tensor evaluate(std::string_view name, std::initializer_list<Operand> operands,
                 DType least, const Formula &formula) {
   OpScope op(name, *operands.begin());
   Tensors arguments;
   for (const Operand &operand : operands)
-    arguments.push_back(asRealFloat(operand));
+    arguments.push_back(asFloat(operand));
   arguments = unify(arguments);
   Precision precision = precisionOf(arguments.front());
   for (Tensor &argument : arguments)

@@ -25,9 +25,6 @@ inline DType getWorkingType(DType dtype) {
 }
 inline bool isSingle(const Tensor &x) { return x.dtype() == DType::F32; }
 
-/// Turns integers into weak floats, and refuses complex numbers.
-Tensor asRealFloat(const Operand &x);
-
 /// The public function `name`. It gives `formula` operands of one shape and one
 /// type, no narrower than `least`, and rounds the result to their own type.
 Tensor evaluate(std::string_view name, std::initializer_list<Operand> operands,

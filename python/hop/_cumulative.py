@@ -46,7 +46,7 @@ def _as_in_the_standard(core: _CoreOp, name: str) -> Callable[..., Array]:
         terms = asarray(x, dtype)
         if axis is None and terms.ndim > 1:
             raise error(f"{name}: an array of shape {terms.shape} needs an axis")
-        return _accumulate(core, terms, axis, reverse, include_initial)
+        return asarray(_accumulate(core, terms, axis, reverse, include_initial), dtype)
 
     op.__name__ = op.__qualname__ = name
     return eager("x")(op)
@@ -61,4 +61,4 @@ cumulative_sum = _as_in_the_standard(_core.cumulative_sum, "cumulative_sum")
 
 @eager("a")
 def cumprod(a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, *, reverse: bool = False) -> Array:
-    return _accumulate(_core.cumprod, asarray(a, dtype), axis, reverse)
+    return asarray(_accumulate(_core.cumprod, asarray(a, dtype), axis, reverse), dtype)

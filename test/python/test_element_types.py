@@ -76,6 +76,7 @@ def test_integers(dtype, target):
 
 def test_small_integers_are_totalled_in_64_bits():
     x = np.full(300, 200, np.uint8)
+    assert_equal(hop.cumulative_sum(x, dtype=np.uint8), x.cumsum(dtype=np.uint8))
     assert_equal((hop.sum(x), hop.cumsum(x), hop.sum(x.view(np.int8))), (x.sum(), x.cumsum(), x.view(np.int8).sum()))
 
 
@@ -270,6 +271,7 @@ def test_mistakes():
     assert_refused(lambda: hop.argmax(z), "expected real numbers")
     assert_refused(lambda: hop.erf(z), "expected real numbers")
     assert_refused(lambda: hop.add(byte, 256), "256 does not fit in ui8")
+    assert_refused(lambda: hop.searchsorted(byte, 300), "300 does not fit in ui8")
     assert_refused(lambda: hop.add(byte, -1), "-1 does not fit in ui8")
     assert_refused(lambda: hop.bitcast_convert_type(byte, np.int16), "as wide")
     assert_refused(lambda: hop.grad(lambda z: z.sum())(z), "real")

@@ -167,6 +167,7 @@ static Value expandOp(Operation *op) {
 
 void decompose(func::FuncOp function) {
   dropGradientRules(function);
+  lowerElementTypes(function);
   // A gather expands to windows, which expand in the next round.
   for (bool changed = true; changed;) {
     changed = false;
