@@ -275,3 +275,17 @@ def test_mistakes():
     assert_refused(lambda: hop.add(byte, -1), "-1 does not fit in ui8")
     assert_refused(lambda: hop.bitcast_convert_type(byte, np.int16), "as wide")
     assert_refused(lambda: hop.grad(lambda z: z.sum())(z), "real")
+
+
+@on_every_target
+@pytest.mark.parametrize("dtype", NARROW)
+def test_a_narrow_scalar_passes_through_loops_and_branches(dtype, target):
+    def keep_largest(xs):
+        def step(best, x):
+            return hop.cond(x > best, lambda: x, lambda: hop.where(x < -9, x, best)), best
+
+        return hop.scan(step, xs[0], xs)
+
+    xs = normal(50).astype(dtype)
+    running = np.maximum.accumulate(xs)
+    assert_equal(hop.jit(keep_largest, target)(xs), (running[-1], np.concatenate([xs[:1], running[:-1]])))

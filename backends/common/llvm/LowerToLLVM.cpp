@@ -3,6 +3,7 @@
 #include "backends/common/llvm/LowerToLLVM.h"
 #include "backends/common/Headroom.h"
 #include "backends/common/llvm/JitModule.h"
+#include "backends/common/math/Expansions.h"
 #include "backends/common/math/Passes.h"
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
@@ -39,6 +40,7 @@ struct ConvertToLLVMPass
   }
 
   void runOnOperation() override {
+    holdNarrowFloatsAsBits(getOperation());
     LLVMTypeConverter types(&getContext());
     RewritePatternSet patterns(&getContext());
     arith::populateCeilFloorDivExpandOpsPatterns(patterns);

@@ -40,6 +40,10 @@ Value expandThreefry(ImplicitLocOpBuilder &b, Value key, Value counter);
 /// any other op.
 Value expandNarrowConversion(ImplicitLocOpBuilder &b, Operation *op);
 
+/// Turns each f16 and bf16 that is only moved into an i16. LLVM would widen and
+/// round it around a select or a branch, by calling a library.
+void holdNarrowFloatsAsBits(Operation *root);
+
 /// Expands a division, remainder, shift or float-to-integer conversion into ops
 /// that are defined for all operands. Returns null for any other op.
 Value expandPartialIntegerOp(ImplicitLocOpBuilder &b, Operation *op);

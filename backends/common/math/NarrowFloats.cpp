@@ -99,4 +99,50 @@ Value expandNarrowConversion(ImplicitLocOpBuilder &b, Operation *op) {
       .as(to);
 }
 
+void holdNarrowFloatsAsBits(Operation *root) {
+  SmallVector<Operation *> ops;
+  auto isNarrow = [](Type type) {
+    return isNarrowFloat(getElementTypeOrSelf(type));
+  };
+  root->walk([&](Operation *op) {
+    if (llvm::any_of(op->getResultTypes(), isNarrow) ||
+        llvm::any_of(op->getOperandTypes(), isNarrow))
+      ops.push_back(op);
+  });
+  if (ops.empty())
+    return;
+  Builder types(root);
+  Type bits = types.getI16Type();
+  for (Operation *op : ops) {
+    auto constant = dyn_cast<arith::ConstantOp>(op);
+    if (!constant)
+      continue;
+    if (auto number = dyn_cast<FloatAttr>(constant.getValue()))
+      constant.setValueAttr(
+          IntegerAttr::get(bits, number.getValue().bitcastToAPInt()));
+    else
+      constant.setValueAttr(
+          cast<DenseElementsAttr>(constant.getValue()).bitcast(bits));
+  }
+  AttrTypeReplacer replacer;
+  replacer.addReplacement(
+      [&](FloatType type) { return isNarrowFloat(type) ? bits : type; });
+  replacer.recursivelyReplaceElementsIn(root, /*replaceAttrs=*/true,
+                                        /*replaceLocs=*/false,
+                                        /*replaceTypes=*/true);
+
+  // What is left of conversions is the CPU's own, for f16.
+  for (Operation *op : ops) {
+    ImplicitLocOpBuilder b(op->getLoc(), op);
+    if (isa<arith::ExtFOp>(op)) {
+      op->setOperand(0, Word{&b, op->getOperand(0)}.as(b.getF16Type()));
+    } else if (isa<arith::TruncFOp>(op)) {
+      Value half = arith::TruncFOp::create(
+          b, withElements(op->getResult(0), b.getF16Type()), op->getOperand(0));
+      op->getResult(0).replaceAllUsesWith(Word::bitsOf(b, half).value);
+      op->erase();
+    }
+  }
+}
+
 } // namespace mlir::hop
