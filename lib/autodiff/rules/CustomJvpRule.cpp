@@ -67,7 +67,7 @@ static bool isLinear(Operation *op, const Activity &varying) {
   if (isElementwise(op) || isa<ReduceOp>(op))
     return isa<arith::ExtFOp, arith::TruncFOp>(op) ||
            !getLinearOperands(op).empty();
-  return !isa<ArgReduceOp, LogSumExpOp, CholeskyOp, LuOp>(op);
+  return !isa<ArgReduceOp, CompoundOp>(op);
 }
 
 /// The first op that keeps the rule from being linear in its tangents, or null.
