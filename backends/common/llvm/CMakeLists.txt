@@ -5,6 +5,7 @@ hop_add_library(HopJit
   JitSymbols.cpp
   LLVMCodegen.cpp
   ShortenMinMax.cpp
+  WidenByShuffle.cpp
   LINK HopRuntime)
 
 hop_add_library(HopLowerToLLVM LowerToLLVM.cpp

@@ -2,6 +2,7 @@
 
 #include "backends/common/llvm/LLVMCodegen.h"
 #include "backends/common/llvm/ShortenMinMax.h"
+#include "backends/common/llvm/WidenByShuffle.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/DiagnosticInfo.h"
@@ -13,6 +14,7 @@
 #include "llvm/IR/Module.h"
 #include "llvm/IR/PatternMatch.h"
 #include "llvm/IR/Verifier.h"
+#include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/Transforms/IPO/AlwaysInliner.h"
@@ -108,7 +110,8 @@ void addCleanUp(llvm::FunctionPassManager &passes) {
   passes.addPass(llvm::SimplifyCFGPass());
 }
 
-llvm::FunctionPassManager buildFunctionPasses(const llvm::Triple &target) {
+llvm::FunctionPassManager
+buildFunctionPasses(const llvm::TargetMachine &machine) {
   llvm::FunctionPassManager passes;
   passes.addPass(llvm::LowerExpectIntrinsicPass());
   addCleanUp(passes);
@@ -128,9 +131,12 @@ llvm::FunctionPassManager buildFunctionPasses(const llvm::Triple &target) {
   addCleanUp(passes);
   passes.addPass(llvm::ADCEPass());
   passes.addPass(HideCipherSums());
+  if (!machine.getTargetTriple().isX86())
+    return passes;
   // Other targets have an instruction that propagates NaN.
-  if (target.isX86())
-    passes.addPass(ShortenMinMax());
+  passes.addPass(ShortenMinMax());
+  if (machine.getMCSubtargetInfo()->checkFeatures("+avx2"))
+    passes.addPass(WidenByShuffle());
   return passes;
 }
 
@@ -172,8 +178,8 @@ llvm::Error optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   llvm::ModulePassManager passes;
   passes.addPass(llvm::AlwaysInlinerPass());
   passes.addPass(llvm::GlobalDCEPass());
-  passes.addPass(llvm::createModuleToFunctionPassAdaptor(
-      buildFunctionPasses(machine.getTargetTriple())));
+  passes.addPass(
+      llvm::createModuleToFunctionPassAdaptor(buildFunctionPasses(machine)));
   passes.run(module, modules);
   return verify(module, "optimised");
 }
