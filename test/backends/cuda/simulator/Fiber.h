@@ -27,9 +27,9 @@ public:
   }
 
 private:
-  // Kernels do not recurse, and libm needs little. Pages cost nothing until
-  // used.
-  static constexpr size_t kStackBytes = size_t(256) << 10;
+  // Kernels do not recurse, but are not optimised, so each value of a long one
+  // has a slot. Pages cost nothing until used.
+  static constexpr size_t kStackBytes = size_t(1) << 20;
 
   std::unique_ptr<char[]> stack;
 #if defined(__x86_64__)
