@@ -145,8 +145,15 @@ Verdict compare(const RandomProgram &program, const Arrays &got,
     Gap gap = measure(got[i], want[i]);
     if (gap.size <= (isSinglePrecision(program) ? 1e-4 : 1e-10))
       continue;
-    if (gap.size >
-        10 * measureSensitivity(program, reference, arguments, want, i))
+    // Past an overflow, a fused multiply-add may give infinity in place of NaN.
+    bool overflows =
+        !std::isfinite(gap.got) && !std::isfinite(gap.want) &&
+        std::ranges::any_of(want, [](const Array &array) {
+          return std::ranges::any_of(toDoubles(array),
+                                     [](double x) { return std::isinf(x); });
+        });
+    if (!overflows && gap.size > 10 * measureSensitivity(program, reference,
+                                                         arguments, want, i))
       throw std::runtime_error(cat("element ", gap.element, " of result ", i,
                                    " (", want[i].type(), ") is ", gap.got,
                                    ", but should be ", gap.want));
