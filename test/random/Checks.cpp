@@ -294,9 +294,13 @@ static Verdict checkForward(const RandomProgram &program,
     for (int64_t position : reverse.wrt)
       inputs.push_back(makeArray(inputs[position].type(), random));
     Arrays outputs = tested(inputs), both = pullBack(reverse.calls[call]);
+    Verdict ofValues =
+        compare(program, outputs, reverse.evaluatePrimal, calls[call]);
+    // Where rounding parts the values, the slopes are those of another point.
+    if (ofValues == Verdict::IllConditioned)
+      outputs = reference(inputs);
     verdict = std::max(
-        {verdict, compare(program, outputs, reference, inputs),
-         compare(program, outputs, reverse.evaluatePrimal, calls[call]),
+        {verdict, ofValues, compare(program, outputs, reference, inputs),
          compareModes(
              program,
              std::span(reverse.calls[call]).subspan(reverse.numArguments),

@@ -55,6 +55,13 @@ Arrays withNaN(Arrays arrays, Random &random) {
 }
 
 Array moved(const Array &array, const Array &direction, double step) {
+  if (isComplex(array.dtype())) {
+    Type pairs =
+        withNewDim({realTypeOf(array.dtype()), array.shape()}, array.rank(), 2);
+    Array parts = moved(Array::borrow(array.data(), pairs),
+                        Array::borrow(direction.data(), pairs), step);
+    return Array::borrow(parts.data(), array.type()).clone();
+  }
   std::vector<double> elements = toDoubles(array);
   std::ranges::transform(elements, toDoubles(direction), elements.begin(),
                          [&](double x, double dx) { return x + step * dx; });
@@ -125,7 +132,7 @@ static double measureSensitivity(const RandomProgram &program,
   for (int attempt = 0; attempt < 8; ++attempt) {
     Arrays nudged = arguments;
     for (Array &array : nudged) {
-      if (isFloat(array.dtype()))
+      if (isInexact(array.dtype()))
         array = moved(array, makeArray(array.type(), random), step);
     }
     widest = std::max(widest,
