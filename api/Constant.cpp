@@ -81,7 +81,8 @@ mlir::DenseElementsAttr toAttribute(const Array &values,
     return mlir::DenseElementsAttr::get(
         type, llvm::ArrayRef(values.values<bool>().data(), count));
   return mlir::DenseElementsAttr::getFromRawBuffer(
-      type, {bytesIn(values).data(), count * bytesOf(values.dtype())});
+      type, {static_cast<const char *>(values.data()),
+             count * bytesOf(values.dtype())});
 }
 
 /// `data` must not be a splat, and must outlive the result.
