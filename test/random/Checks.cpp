@@ -294,13 +294,15 @@ static Verdict checkForward(const RandomProgram &program,
     for (int64_t position : reverse.wrt)
       inputs.push_back(makeArray(inputs[position].type(), random));
     Arrays outputs = tested(inputs), both = pullBack(reverse.calls[call]);
-    Verdict ofValues =
+    Verdict ofTarget =
         compare(program, outputs, reverse.evaluatePrimal, calls[call]);
-    // Where rounding parts the values, the slopes are those of another point.
-    if (ofValues == Verdict::IllConditioned)
+    if (ofTarget == Verdict::Passed)
+      ofTarget = compare(program, outputs, reference, inputs);
+    // Where rounding parts the results, the slopes are those of another point.
+    if (ofTarget == Verdict::IllConditioned)
       outputs = reference(inputs);
     verdict = std::max(
-        {verdict, ofValues, compare(program, outputs, reference, inputs),
+        {verdict, ofTarget,
          compareModes(
              program,
              std::span(reverse.calls[call]).subspan(reverse.numArguments),
