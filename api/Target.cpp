@@ -20,6 +20,12 @@ Target Target::cpu(unsigned threads) {
       open("cpu", [&] { return mlir::hop::createCpuBackend(threads); }));
 }
 
+Target Target::cpuOnOpenMp(unsigned threads) {
+  return Target(open("cpu", [&] {
+    return mlir::hop::createCpuBackend(threads, /*openMp=*/true);
+  }));
+}
+
 Target Target::cuda(int device, const CudaOptions &options) {
   return Target(open("cuda", [&] {
     return mlir::hop::createCudaBackend(device, {options.allowTf32});

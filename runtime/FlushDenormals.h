@@ -11,7 +11,8 @@ namespace mlir::hop {
 /// denormals as zero: a decaying state would otherwise run many times slower.
 class FlushDenormals {
 public:
-  FlushDenormals();
+  /// With `flushes` false, it has the mode in which a process starts.
+  explicit FlushDenormals(bool flushes = true);
   ~FlushDenormals();
   FlushDenormals(const FlushDenormals &) = delete;
   FlushDenormals &operator=(const FlushDenormals &) = delete;

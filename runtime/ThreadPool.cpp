@@ -246,8 +246,9 @@ private:
   unsigned started = 1;
 };
 
-ThreadPool::ThreadPool(unsigned threads)
-    : threads(std::min(threads ? threads : getDefaultThreads(), kMaxThreads)) {}
+ThreadPool::ThreadPool(unsigned threads, Runner runner)
+    : threads(std::min(threads ? threads : getDefaultThreads(), kMaxThreads)),
+      runner(runner) {}
 
 ThreadPool::~ThreadPool() {
   if (Team *last = team; last && last->belongsToThisProcess())
@@ -267,7 +268,10 @@ ThreadPool::Team *ThreadPool::getTeam() {
 }
 
 void ThreadPool::parallelFor(int64_t count, Task task, void *closure) {
-  Team *workers = threads > 1 && count > 1 ? getTeam() : nullptr;
+  bool isShared = threads > 1 && count > 1;
+  if (isShared && runner && runner(threads, count, task, closure))
+    return;
+  Team *workers = isShared ? getTeam() : nullptr;
   if (workers && workers->tryRun(count, task, closure))
     return;
   for (int64_t i = 0; i < count; ++i)

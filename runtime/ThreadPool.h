@@ -18,10 +18,14 @@ namespace mlir::hop {
 class ThreadPool {
 public:
   using Task = void (*)(void *closure, int64_t i);
+  /// Runs the tasks on threads that are not the pool's, or returns false.
+  using Runner = bool (*)(unsigned threads, int64_t count, Task task,
+                          void *closure);
 
   /// `threads` counts the caller. 0 stands for HOP_NUM_THREADS if that is a
-  /// positive number, and otherwise for the CPUs in the affinity mask.
-  explicit ThreadPool(unsigned threads = 0);
+  /// positive number, and otherwise for the CPUs in the affinity mask. The
+  /// pool starts workers only for tasks that no `runner` takes.
+  explicit ThreadPool(unsigned threads = 0, Runner runner = nullptr);
   ~ThreadPool();
   ThreadPool(const ThreadPool &) = delete;
   ThreadPool &operator=(const ThreadPool &) = delete;
@@ -40,6 +44,7 @@ private:
   Team *getTeam();
 
   unsigned threads;
+  Runner runner;
   std::atomic<Team *> team = nullptr;
 };
 

@@ -10,6 +10,7 @@
 
 #include "api/ops/Window.h"
 #include "api/tracer/Promotion.h"
+#include "dialects/hop/Extents.h"
 #include "hop/control_flow.h"
 #include "hop/ops.h"
 
@@ -328,10 +329,20 @@ Tensor takeAlongAxis(const Operand &x, const Tensor &positions, int64_t axis) {
   return moveAxis(wrap(taken, input.isWeak()), -1, axis);
 }
 
-/// The axes along which a window of the shape `sizes` can move, and its start
-/// on each.
-static std::pair<Dims, Values> placeWindow(const Tensor &x, const Shape &sizes,
+/// Whether `size` is known to be the extent of axis `dim` of `x`.
+static bool isWholeAxis(const Extent &size, const Tensor &x, int64_t dim) {
+  using mlir::hop::traceExtent;
+  if (size.size != dynamic || x.shape()[dim] != dynamic)
+    return size.size == x.shape()[dim];
+  return size.source.impl() && traceExtent({valueOf(size.source), size.axis}) ==
+                                   traceExtent({valueOf(x), dim});
+}
+
+/// The axes along which a window can move, and its start on each.
+static std::pair<Dims, Values> placeWindow(const Tensor &x,
+                                           const Extents &window,
                                            const std::vector<Operand> &starts) {
+  Shape sizes = staticShape(window);
   if (std::ssize(starts) != x.rank() || std::ssize(sizes) != x.rank())
     fail("expected a start and a size for each axis of a ", x.type(),
          ", but got ", counted(starts.size(), "start"), " and the sizes ",
@@ -344,7 +355,7 @@ static std::pair<Dims, Values> placeWindow(const Tensor &x, const Shape &sizes,
     if (extent != dynamic && size > extent)
       fail("a window of the shape ", listed(sizes), " does not fit in a ",
            x.type());
-    if (size == extent && extent != dynamic)
+    if (isWholeAxis(window[dim], x, static_cast<int64_t>(dim)))
       continue;
     moving.first.push_back(static_cast<int64_t>(dim));
     moving.second.push_back(valueOf(fromStart(start, x.extent(dim))));
@@ -356,7 +367,7 @@ Tensor dynamicSlice(const Operand &x, const std::vector<Operand> &starts,
                     const Extents &sizes) {
   OpScope op("dynamicSlice", x);
   Tensor input = asTensor(x);
-  auto [dims, offsets] = placeWindow(input, staticShape(sizes), starts);
+  auto [dims, offsets] = placeWindow(input, sizes, starts);
   MixedShape extents = llvm::map_to_vector(
       dims, [&](int64_t dim) { return resolveExtent(sizes[dim]); });
   return wrap(builder().dynamicSlice(valueOf(input), offsets, dims, extents),
@@ -367,7 +378,7 @@ Tensor dynamicUpdateSlice(const Operand &x, const Tensor &update,
                           const std::vector<Operand> &starts) {
   OpScope op("dynamicUpdateSlice", x);
   auto [target, source] = unifyForUpdate(asTensor(x), asTensor(update));
-  auto [dims, offsets] = placeWindow(target, source.shape(), starts);
+  auto [dims, offsets] = placeWindow(target, extentsOf(source), starts);
   return wrap(builder().dynamicUpdateSlice(valueOf(target), offsets,
                                            valueOf(source), dims),
               target.isWeak());

@@ -7,9 +7,12 @@ hop_add_library(HopCpu
   Outliner.cpp
   PackConstants.cpp
   PackWeights.cpp
+  PairedTerms.cpp
   PrefetchRows.cpp
+  ProductLayouts.cpp
   TiledLoops.cpp
   Tiling.cpp
+  Transposes.cpp
   VectorAccess.cpp
   PASSES Cpu
   LINK HopRuntime)

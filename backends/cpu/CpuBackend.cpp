@@ -14,6 +14,7 @@
 #include "lib/transforms/Passes.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Transforms/Passes.h"
+#include "runtime/OpenMp.h"
 #include "runtime/ThreadPool.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -26,8 +27,8 @@ std::string countThreads(unsigned threads) {
 
 class CpuBackend : public Backend {
 public:
-  CpuBackend(HostTarget host, unsigned threads)
-      : host(std::move(host)), pool(threads) {}
+  CpuBackend(HostTarget host, unsigned threads, ThreadPool::Runner runner)
+      : host(std::move(host)), pool(threads, runner) {}
 
   FailureOr<std::unique_ptr<Program>> compile(ModuleOp module) override;
   Memory &getMemory() override { return memory; }
@@ -73,8 +74,8 @@ void buildCpuPipeline(OpPassManager &passes, const HostTarget &host,
   passes.addPass(createFusePass());
   passes.addPass(createFusePiecesPass());
   passes.addPass(createFuseProductEpiloguesPass());
-  passes.addPass(
-      createPackWeightsPass({host.vectorBytes, host.vectorRegisters}));
+  passes.addPass(createPackWeightsPass(
+      {host.vectorBytes, host.vectorRegisters, host.pairsBf16}));
   passes.addPass(createCSEPass());
   passes.addPass(createPackConstantsPass());
   addBufferPhases(passes, {.localBytes = kRegisterBufferBytes},
@@ -139,11 +140,13 @@ FailureOr<LibrarySpec> lowerCpuLibrary(ModuleOp module,
           countThreads(options.threads), options.name)};
 }
 
-llvm::Expected<std::unique_ptr<Backend>> createCpuBackend(unsigned threads) {
+llvm::Expected<std::unique_ptr<Backend>> createCpuBackend(unsigned threads,
+                                                          bool openMp) {
   llvm::Expected<HostTarget> host = HostTarget::detect();
   if (!host)
     return host.takeError();
-  return std::make_unique<CpuBackend>(std::move(*host), threads);
+  return std::make_unique<CpuBackend>(std::move(*host), threads,
+                                      openMp ? findOpenMpRunner() : nullptr);
 }
 
 } // namespace mlir::hop

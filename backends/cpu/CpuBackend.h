@@ -10,8 +10,10 @@
 namespace mlir::hop {
 
 /// Programs use at most `threads` threads, the caller's among them; 0 stands
-/// for the default of ThreadPool. The only error is a bad HOP_CPU.
-llvm::Expected<std::unique_ptr<Backend>> createCpuBackend(unsigned threads);
+/// for the default of ThreadPool. With `openMp` they are OpenMP's, if the
+/// process has that. The only error is a bad HOP_CPU.
+llvm::Expected<std::unique_ptr<Backend>> createCpuBackend(unsigned threads,
+                                                          bool openMp = false);
 
 /// Adds the phases from tensors to planned buffers.
 void buildCpuPipeline(OpPassManager &passes, const HostTarget &host,

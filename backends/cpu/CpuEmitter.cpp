@@ -4,6 +4,7 @@
 #include "backends/common/codegen/Emitter.h"
 #include "backends/cpu/GatherInputs.h"
 #include "backends/cpu/Outliner.h"
+#include "backends/cpu/PairedTerms.h"
 #include "backends/cpu/PrefetchRows.h"
 #include "backends/cpu/TiledLoops.h"
 #include "backends/cpu/VectorAccess.h"
@@ -136,7 +137,10 @@ Value CpuEmitter::countTasks(StageOp op, const LoopNest &nest,
 
 void CpuEmitter::emitStage(StageOp op, LoopNest nest) {
   prefetchRows(b, op, nest, scalars);
-  Tiling tiling = chooseTiling(nest, host);
+  SmallVector<Value> pairStrides;
+  if (host.pairsBf16)
+    pairStrides = takePairs(nest);
+  Tiling tiling = chooseTiling(nest, host, pairStrides);
   auto instances = op->getParentOfType<ParallelOp>();
   if (threads == 1 || (instances && !instances.getDynamicCount()))
     return emitLoops(nest, tiling);

@@ -10,11 +10,15 @@
 // where p is the width of the product's register tile. The kernel then reads
 // aligned vectors from consecutive addresses, even if %w was transposed.
 //
-// If p does not divide n, the last columns become a product of their own.
+// If p does not divide n, the last columns become a product of their own. A
+// large left factor that is transposed, as in a weight's gradient, gets panels
+// too. Where the CPU multiplies pairs of bf16, k becomes [k / 2, 2], and the
+// copies keep each pair together.
 //
 //===----------------------------------------------------------------------===//
 
 #include "backends/cpu/Passes.h"
+#include "backends/cpu/ProductLayouts.h"
 #include "backends/cpu/Tiling.h"
 #include "lib/analysis/Cost.h"
 #include "lib/schedule/fusion/Stages.h"
@@ -56,150 +60,193 @@ static bool isReused(Value tensor, Operation *user) {
   return false;
 }
 
-static Value splitLastDim(TensorBuilder &b, Value tensor, int64_t width) {
-  SmallVector<int64_t> shape(shapeOf(tensor));
-  shape.back() /= width;
-  shape.push_back(width);
-  return b.reshape(tensor, shape);
+/// A copy must be repaid by this many rows, or by these few if it also brings
+/// the elements of a row together.
+constexpr int64_t kManyRows = 64, kFewRows = 8;
+constexpr int64_t kRowsOfAPanel = 32;
+
+/// The broadcast that is the `input` of `stage`, if a copy of what it repeats
+/// would end with the stage's dimension `last`.
+static BroadcastOp findFactor(StageOp stage, unsigned input, int64_t last) {
+  auto spread = stage.getInputs()[input].getDefiningOp<BroadcastOp>();
+  if (!spread || spread.getDims().empty() || showsWindows(spread) ||
+      spread.getDims().size() == stage.getShape().size())
+    return nullptr;
+  return spread.getDims().back() == last ? spread : nullptr;
 }
 
-/// A copy of `stage` for other factors, with `change` applied to its inits.
-static StageOp rebuild(TensorBuilder &b, StageOp stage, Value lhs, Value rhs,
-                       function_ref<Value(Value init)> change) {
-  SmallVector<Value> inits = llvm::map_to_vector(stage.getInits(), change);
-  auto types = llvm::map_to_vector(stage.getResults(), [&](Value result) {
-    return Type(shapedType(inits.front()).clone(elementTypeOf(result)));
-  });
-  auto copy = StageOp::create(
-      b, types, ValueRange{lhs, rhs}, inits, ValueRange(),
-      b.getDenseI64ArrayAttr(shapeOf(lhs)), stage.getExtents(),
-      stage.getReducedAttr(), stage.getKindsAttr(), stage->getNumRegions() - 1);
-  copy->setDiscardableAttrs(stage->getDiscardableAttrDictionary());
-  IRMapping mapping;
-  for (auto [from, to] : llvm::zip(stage->getRegions(), copy->getRegions()))
-    from.cloneInto(&to, mapping);
-  return copy;
-}
-
-static void packInPanels(StageOp stage, int64_t width) {
-  auto spread = stage.getInputs().back().getDefiningOp<BroadcastOp>();
-  TensorBuilder early(stage);
-  early.setInsertionPointAfterValue(spread.getInput());
-  int64_t panelDim = rankOf(spread.getInput()) - 1;
-  Value packed = materialize(
-      early, early.moveDim(splitLastDim(early, spread.getInput(), width),
-                           panelDim, 0));
-
-  TensorBuilder b(stage);
-  Value lhs = splitLastDim(b, stage.getInputs().front(), width);
-  MixedShape shape = b.shape(lhs);
-  SmallVector<int64_t> dims(spread.getDims());
-  dims.push_back(dims.back() + 1);
-  Value rhs = b.broadcast(b.moveDim(packed, 0, panelDim), shape, dims);
-  StageOp product = rebuild(b, stage, lhs, rhs, [&](Value init) {
-    return splitLastDim(b, init, width);
-  });
-  for (auto [result, split] :
-       llvm::zip(stage.getResults(), product.getResults()))
-    result.replaceAllUsesWith(b.reshape(split, shapeOf(result)));
-}
-
-/// The same product for `count` of its columns, from `first`.
-static StageOp takeColumns(StageOp stage, BroadcastOp spread, int64_t first,
-                           int64_t count) {
-  auto take = [&](TensorBuilder &b, Value tensor) {
-    return b.sliceDim(tensor, rankOf(tensor) - 1, first, count);
-  };
-  TensorBuilder b(stage), early(stage);
-  early.setInsertionPointAfterValue(spread.getInput());
-  Value lhs = take(b, stage.getInputs().front());
-  Value rhs = b.broadcast(take(early, spread.getInput()), b.shape(lhs),
-                          spread.getDims());
-  return rebuild(b, stage, lhs, rhs, [&](Value init) { return take(b, init); });
+/// In a convolution whose columns are positions, the left factor is the kernel.
+static void packKernel(StageOp stage) {
+  constexpr double kManyReads = 512;
+  BroadcastOp kernel = findFactor(stage, 0, std::ssize(stage.getShape()) - 2);
+  if (kernel && hasScatteredRows(kernel.getInput()) &&
+      estimatePoints(stage) >= kManyReads * estimateElements(kernel.getInput()))
+    copyFactor(stage, 0, {}, {});
 }
 
 namespace {
+
+/// A contraction whose dimensions end with [rows, terms, columns].
+struct Product {
+  explicit Product(StageOp stage)
+      : stage(stage), columnDim(std::ssize(stage.getShape()) - 1),
+        termDim(columnDim - 1), rowDim(columnDim - 2),
+        columns(stage.getShape().back()),
+        left(stage.isReduced(termDim) ? findFactor(stage, 0, termDim)
+                                      : nullptr),
+        right(findFactor(stage, 1, columnDim)) {}
+
+  /// The extents along which the right factor repeats.
+  SmallVector<int64_t> estimateRows() {
+    return llvm::map_to_vector(
+        otherDims(columnDim, right.getDims()), [&](int64_t dim) {
+          return std::max<int64_t>(estimateExtent(stage, stage.getShape()[dim]),
+                                   1);
+        });
+  }
+
+  /// Whether the result is a new tensor. Other products may add to theirs in
+  /// place, which two halves could not.
+  bool startsAfresh() {
+    return stage.getInits().front().getDefiningOp<BroadcastOp>();
+  }
+
+  bool hasTransposedLeft() {
+    return left && hasScatteredRows(left.getInput()) &&
+           llvm::is_contained(left.getDims(), rowDim) &&
+           !stage.isReduced(rowDim);
+  }
+
+  /// Each term of a transposed factor takes a cache line, and a long sum has
+  /// lost them by the time that the next rows need them.
+  bool repaysRowPanels() {
+    constexpr int64_t kManyTerms = 384, kManyColumns = 128;
+    double terms = 1;
+    for (int64_t dim : stage.getReduced())
+      terms *= estimateExtent(stage, stage.getShape()[dim]);
+    return hasTransposedLeft() && stage.getShape()[rowDim] >= kManyRows &&
+           terms >= kManyTerms && columns >= kManyColumns;
+  }
+
+  bool hasPairsOfBf16() {
+    if (!left || !llvm::is_contained(right.getDims(), termDim))
+      return false;
+    int64_t terms = stage.getShape()[termDim];
+    return terms > 2 && terms % 2 == 0 && elementTypeOf(left).isBF16() &&
+           elementTypeOf(right).isBF16() &&
+           elementTypeOf(stage.getInits().front()).isF32();
+  }
+
+  StageOp stage;
+  int64_t columnDim, termDim, rowDim, columns;
+  /// Each is null if it cannot be copied.
+  BroadcastOp left, right;
+};
 
 struct PackWeightsPass : impl::PackWeightsPassBase<PackWeightsPass> {
   using Base::Base;
 
   void runOnOperation() override {
     getOperation().walk([&](StageOp stage) {
-      if (isContraction(stage) && !stage.getShape().empty())
-        pack(stage);
+      if (!isContraction(stage) || stage.getShape().empty())
+        return;
+      if (showsWindows(stage.getInputs().back()))
+        packKernel(stage);
+      else
+        pack(Product(stage));
     });
     eraseDeadOps(getOperation());
   }
 
-  void packInTwo(StageOp stage, BroadcastOp spread, int64_t count,
-                 int64_t width) {
-    StageOp first = takeColumns(stage, spread, 0, count);
-    StageOp last =
-        takeColumns(stage, spread, count, stage.getShape().back() - count);
-    for (auto [result, left, right] :
-         llvm::zip(stage.getResults(), first.getResults(), last.getResults()))
-      result.replaceAllUsesWith(
-          TensorBuilder(stage).concatenate({left, right}, rankOf(result) - 1));
-    packInPanels(first, width);
-    pack(last);
+  /// The columns of the product's register tile.
+  int64_t chooseWidth(Product product, int64_t lanes, bool maySplit) {
+    SmallVector<int64_t> rows = product.estimateRows();
+    std::optional<size_t> rowDim = chooseRowDim(rows);
+    RegisterTile tile = chooseRegisterTile(
+        rowDim ? rows[*rowDim] : 1,
+        llvm::divideCeilSigned(product.columns, lanes), vectorRegisters,
+        !maySplit && product.columns % lanes == 0);
+    return lanes * tile.vectors;
   }
 
-  void pack(StageOp stage) {
-    auto spread = stage.getInputs().back().getDefiningOp<BroadcastOp>();
-    auto column = static_cast<int64_t>(stage.getShape().size()) - 1;
-    int64_t columns = stage.getShape().back();
-    if (!spread || spread.getDims().empty() ||
-        spread.getDims().back() != column || stage.isReduced(column) ||
-        ShapedType::isDynamic(columns) || columns < 4 || showsWindows(spread))
+  void pack(Product product) {
+    StageOp stage = product.stage;
+    int64_t columns = product.columns;
+    if (!product.right || stage.isReduced(product.columnDim) ||
+        ShapedType::isDynamic(columns) || columns < 4)
       return;
-
-    // The rows that read each element of the weight.
-    SmallVector<int64_t> rowExtents;
+    Value weight = product.right.getInput();
     double rows = 1;
-    for (int64_t dim : otherDims(column, spread.getDims())) {
-      int64_t extent = estimateExtent(stage, stage.getShape()[dim]);
-      rowExtents.push_back(std::max<int64_t>(extent, 1));
+    for (int64_t extent : product.estimateRows())
       rows *= extent;
-    }
-    std::optional<size_t> rowDim = chooseRowDim(rowExtents);
-    int64_t tileRows = rowDim ? rowExtents[*rowDim] : 1;
-    Value weight = spread.getInput();
-    int64_t bytes = elementBytes(weight.getType());
     // Narrow elements are widened as they are read.
     int64_t lanes = vectorBytes /
                     std::max<int64_t>(
                         elementBytes(stage.getYielded().front().getType()), 4);
-    // Other products may add to their result in place, which two could not.
-    bool maySplit = isReused(weight, stage);
-    int64_t vectors = llvm::divideCeilSigned(columns, lanes);
-    int64_t width =
-        lanes * chooseRegisterTile(tileRows, vectors, vectorRegisters,
-                                   !maySplit && columns % lanes == 0)
-                    .vectors;
+    // Rows this far apart crowd a few sets of the cache.
+    constexpr int64_t kLongRowBytes = 1024;
+    bool isLarge = rows >= kManyRows &&
+                   columns * elementBytes(weight.getType()) >= kLongRowBytes;
+    bool isKept = isReused(weight, stage);
+    bool maySplit = isKept || (isLarge && product.startsAfresh());
+    int64_t width = chooseWidth(product, lanes, maySplit);
     if (maySplit && columns > 2 * width && columns % width != 0) {
       // A last vector by itself would wait on its own latency.
       int64_t rest = columns % width + (columns % width <= lanes ? width : 0);
-      return packInTwo(stage, spread, columns - rest, width);
+      auto [first, last] = cutInTwo(stage, product.columnDim, columns - rest);
+      packRows(Product(first), width);
+      return pack(Product(last));
     }
     bool hasPanels = columns > width && columns % width == 0;
+    bool isWorthwhile =
+        hasScatteredRows(weight)
+            ? isKept || rows >= kFewRows
+            : (isKept && columns >= lanes) || (isLarge && hasPanels) ||
+                  (rows >= kManyRows && pairsBf16 && product.hasPairsOfBf16());
+    if (isWorthwhile)
+      packRows(product, width);
+  }
 
-    // A copy must be repaid. Rows this far apart crowd a few sets of the cache.
-    constexpr int64_t kManyRows = 64, kFewRows = 8, kLongRowBytes = 1024;
-    bool isWorthwhile = hasScatteredRows(weight)
-                            ? isReused(weight, stage) || rows >= kFewRows
-                            : (isReused(weight, stage) && columns >= lanes) ||
-                                  (hasPanels && rows >= kManyRows &&
-                                   columns * bytes >= kLongRowBytes);
-    if (!isWorthwhile)
-      return;
+  /// Decides which rows get panels.
+  void packRows(Product product, int64_t width) {
+    if (!product.repaysRowPanels())
+      return copyFactors(product, width, /*hasRowPanels=*/false);
+    int64_t rows = product.stage.getShape()[product.rowDim];
+    int64_t rest = rows % kRowsOfAPanel;
+    if (rest == 0 || !product.startsAfresh())
+      return copyFactors(product, width, /*hasRowPanels=*/rest == 0);
+    auto [first, last] = cutInTwo(product.stage, product.rowDim, rows - rest);
+    copyFactors(Product(first), width, /*hasRowPanels=*/true);
+    copyFactors(Product(last), width, /*hasRowPanels=*/false);
+  }
 
+  /// Copies the right factor, in panels if `width` divides it, and the left one
+  /// if it needs panels or pairs that it lacks.
+  void copyFactors(Product product, int64_t width, bool hasRowPanels) {
+    bool hasPairs = pairsBf16 && product.hasPairsOfBf16();
+    bool hasPanels = product.columns > width && product.columns % width == 0;
+    // The later dimensions go first, so that the earlier keep their numbers.
+    StageOp stage = product.stage;
     if (hasPanels)
-      return packInPanels(stage, width);
-    TensorBuilder early(stage);
-    early.setInsertionPointAfterValue(weight);
-    auto dense = cast<BroadcastOp>(OpBuilder(stage).clone(*spread));
-    dense.getInputMutable().set(materialize(early, weight));
-    stage->setOperand(1, dense);
+      stage = splitDim(stage, product.columnDim, width);
+    if (hasPairs)
+      stage = splitDim(stage, product.termDim, 2);
+    if (hasRowPanels)
+      stage = splitDim(stage, product.rowDim, kRowsOfAPanel);
+
+    int64_t rowDim = product.rowDim + (hasRowPanels ? 1 : 0);
+    int64_t pairDim = rowDim + 2;
+    auto copy = [&](unsigned input, int64_t dim, bool isInPanels) {
+      SmallVector<int64_t> outermost, innermost{dim};
+      if (isInPanels)
+        outermost.push_back(dim - 1);
+      if (hasPairs)
+        innermost.push_back(pairDim);
+      copyFactor(stage, input, outermost, innermost);
+    };
+    copy(1, std::ssize(stage.getShape()) - 1, hasPanels);
+    if (hasRowPanels || (hasPairs && product.hasTransposedLeft()))
+      copy(0, rowDim, hasRowPanels);
   }
 };
 

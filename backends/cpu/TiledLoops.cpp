@@ -17,6 +17,8 @@
 #include "backends/cpu/TiledLoops.h"
 #include "backends/common/codegen/BlockedSums.h"
 #include "backends/common/math/Expansions.h"
+#include "backends/cpu/PairedTerms.h"
+#include "backends/cpu/Transposes.h"
 #include "backends/cpu/VectorAccess.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -72,6 +74,7 @@ private:
   Lanes getLanes(const Tile &tile, const Point &point) const;
   Value getAddress(const Tile &tile, size_t operand, const Point &point);
   Value getLaneStride(const Tile &tile, size_t operand);
+  Values *findBlock(const Tile &tile, size_t operand, const Point &point);
   Value load(const Tile &tile, size_t operand, const Point &point);
   Value getFirstPosition(const Tile &tile, size_t dim, const Point &point);
   Value isPresent(const Tile &tile, size_t input, const Point &point);
@@ -87,7 +90,8 @@ private:
   }
 
   /// A product's row by itself waits on its own latency. So the last rows of a
-  /// `?` make one tile, in which the very last is repeated as often as needed.
+  /// `?` make one tile, or half of one, in which the very last is repeated as
+  /// often as needed.
   bool fillsLastTile(const LoopNest &nest, size_t dim) const {
     return nest.isContraction && !reducesLanes(nest) &&
            !nest.dims[dim].isReduced && dim != tiling.vectorDim &&
@@ -102,6 +106,8 @@ private:
   const Tiling &tiling;
   /// While the loops over terms are being emitted.
   std::optional<BlockedSums> sums;
+  /// For an operand and a first point, the vectors of a transposed block.
+  std::map<std::pair<size_t, Point>, Values> blocks;
 };
 
 } // namespace
@@ -206,13 +212,24 @@ Values TiledLoopEmitter::forEachWholeOrRest(const Tile &outer,
   if (points == 0 || step == 1)
     return values;
   if (!points && isUnrolled && fillsLastTile(outer.nest, dim)) {
+    // Half a tile is the least that hides the latency.
+    constexpr int64_t kRowsToHalve = 6;
+    int64_t fewest = 2;
+    for (int64_t rows : {step < kRowsToHalve ? 0 : step / 2, step - 1}) {
+      if (rows < fewest)
+        continue;
+      Value fits =
+          b.both(b.compare(arith::CmpIPredicate::sge, rest, b.i64(fewest)),
+                 b.compare(arith::CmpIPredicate::sle, rest, b.i64(rows)));
+      b.ifThen(fits, [&] {
+        SmallVector<Slot, 4> slots = cut(outer.nest, dim, rows);
+        for (Slot &slot : llvm::drop_begin(slots, fewest))
+          slot.lastOffset = b.sub(rest, b.i64(1));
+        enter(wholeEnd, slots, {});
+      });
+      fewest = rows + 1;
+    }
     Value hasSeveral = b.compare(arith::CmpIPredicate::sgt, rest, b.i64(1));
-    b.ifThen(hasSeveral, [&] {
-      SmallVector<Slot, 4> slots = cut(outer.nest, dim, step - 1);
-      for (Slot &slot : llvm::drop_begin(slots, 2))
-        slot.lastOffset = b.sub(rest, b.i64(1));
-      enter(wholeEnd, slots, {});
-    });
     wholeEnd = arith::SelectOp::create(b, hasSeveral, extent, wholeEnd);
   }
   if (points)
@@ -263,9 +280,42 @@ Value TiledLoopEmitter::getLaneStride(const Tile &tile, size_t operand) {
              : b.i64(0);
 }
 
+/// The transposed block that holds `point` of `operand`, or null. A block is
+/// loaded at its first point, and stored at its last.
+Values *TiledLoopEmitter::findBlock(const Tile &tile, size_t number,
+                                    const Point &point) {
+  if (!tiling.transposedDim)
+    return nullptr;
+  size_t dim = *tiling.transposedDim;
+  const LoopNest::Operand &operand = tile.nest.operands[number];
+  Lanes lanes = getLanes(tile, point);
+  if (lanes.active || lanes.width != tiling.lanes ||
+      std::ssize(tile.slots[dim]) != tiling.unroll[dim] ||
+      operand.getStaticStride(dim) != 1 || operand.elementType.isInteger(1) ||
+      llvm::is_contained(
+          {0, 1}, operand.getStaticStride(*tiling.vectorDim).value_or(2)))
+    return nullptr;
+  Point first = point;
+  first[dim] = 0;
+  return &blocks[{number, first}];
+}
+
 Value TiledLoopEmitter::load(const Tile &tile, size_t number,
                              const Point &point) {
   const LoopNest::Operand &operand = tile.nest.operands[number];
+  if (Values *block = findBlock(tile, number, point)) {
+    size_t dim = *tiling.transposedDim;
+    if (point[dim] == 0)
+      *block =
+          loadTransposed(b, VectorType::get(tiling.lanes, operand.elementType),
+                         tiling.unroll[dim], getAddress(tile, number, point),
+                         getLaneStride(tile, number), operand.isReadOnly);
+    return (*block)[point[dim]];
+  }
+  if (number < tiling.pairStrides.size())
+    return loadPairs(b, getAddress(tile, number, point),
+                     getLaneStride(tile, number), tiling.pairStrides[number],
+                     getLanes(tile, point), operand.isReadOnly);
   return loadLanes(b, operand.elementType, getAddress(tile, number, point),
                    getLaneStride(tile, number), getLanes(tile, point),
                    operand.isReadOnly);
@@ -325,8 +375,19 @@ Value TiledLoopEmitter::loadPiece(const Tile &tile, size_t input,
 
 void TiledLoopEmitter::store(const Tile &tile, size_t operand,
                              const Point &point, Value value) {
-  storeLanes(b, value, getAddress(tile, operand, point),
-             getLaneStride(tile, operand), getLanes(tile, point));
+  Values *block = findBlock(tile, operand, point);
+  if (!block)
+    return storeLanes(b, value, getAddress(tile, operand, point),
+                      getLaneStride(tile, operand), getLanes(tile, point));
+  size_t dim = *tiling.transposedDim;
+  block->push_back(value);
+  if (std::ssize(*block) < tiling.unroll[dim])
+    return;
+  Point first = point;
+  first[dim] = 0;
+  storeTransposed(b, std::exchange(*block, {}),
+                  getAddress(tile, operand, first),
+                  getLaneStride(tile, operand));
 }
 
 void TiledLoopEmitter::prefetch(Value address) {
@@ -432,8 +493,11 @@ Values TiledLoopEmitter::emitPoints(const Tile &tile, ValueRange carried) {
     MutableArrayRef<Value> mine =
         MutableArrayRef(accumulators)
             .slice(getAccumulator(tile, point), nest.getNumReductions());
-    Values results = nest.body.evaluate(b, lanes.width, inputs, mine,
-                                        getPosition, arePresent);
+    Values results =
+        tiling.pairStrides.empty()
+            ? nest.body.evaluate(b, lanes.width, inputs, mine, getPosition,
+                                 arePresent)
+            : Values{addPairProducts(b, mine.front(), inputs[0], inputs[1])};
 
     for (size_t output : llvm::seq(nest.getNumElementwiseOutputs()))
       store(tile, nest.output(output), point, results[output]);

@@ -69,8 +69,11 @@ namespace {
 
 class TilingChooser {
 public:
-  TilingChooser(const LoopNest &nest, const HostTarget &host)
-      : nest(nest), host(host) {}
+  TilingChooser(const LoopNest &nest, const HostTarget &host,
+                ArrayRef<Value> pairStrides)
+      : nest(nest), host(host) {
+    tiling.pairStrides.assign(pairStrides);
+  }
   Tiling run();
 
 private:
@@ -81,6 +84,12 @@ private:
   int64_t units(size_t dim) const {
     return llvm::divideCeilSigned(extent(dim), tiling.getLanes(dim));
   }
+  /// The elements of `operand` at each point.
+  int64_t countElements(const LoopNest::Operand &operand) const {
+    bool isInput = &operand < &nest.operands[nest.getNumInputs()];
+    return isInput && !tiling.pairStrides.empty() ? 2 : 1;
+  }
+  bool isAdjacent(const LoopNest::Operand &operand, size_t dim) const;
   int64_t countLanes(size_t dim) const;
   double countTerms() const;
   double countReads(const LoopNest::Operand &operand) const;
@@ -93,6 +102,7 @@ private:
   bool tileContraction();
   void tileAcrossLanes();
   void tileAlongLanes();
+  void transposeBlocks(size_t dim);
   void splitAccumulators(int64_t chains);
   void tuneLongSum(int64_t chains);
 
@@ -136,9 +146,10 @@ double TilingChooser::countReads(const LoopNest::Operand &operand) const {
   return reads;
 }
 
-static bool isAdjacent(const LoopNest::Operand &operand, size_t dim) {
+bool TilingChooser::isAdjacent(const LoopNest::Operand &operand,
+                               size_t dim) const {
   std::optional<int64_t> stride = operand.getStaticStride(dim);
-  return stride && std::abs(*stride) <= 1;
+  return stride && std::abs(*stride) <= countElements(operand);
 }
 
 /// The inputs to gather if lanes run along `dim`.
@@ -153,7 +164,8 @@ SmallVector<size_t> TilingChooser::chooseGathered(size_t dim) const {
     });
     double bytes = countBytes(operand) + kBufferAlignment;
     if (isAdjacent(operand, dim) || !isStatic || !operand.bounds.empty() ||
-        countReads(operand) < kManyReads || bytes > room)
+        countElements(operand) > 1 || countReads(operand) < kManyReads ||
+        bytes > room)
       continue;
     room -= bytes;
     gathered.push_back(input);
@@ -189,7 +201,7 @@ double TilingChooser::estimateCycles(size_t dim) const {
 }
 
 double TilingChooser::countBytes(const LoopNest::Operand &operand) const {
-  double bytes = elementBytes(operand.elementType);
+  double bytes = elementBytes(operand.elementType) * countElements(operand);
   for (size_t dim : llvm::seq(nest.dims.size()))
     bytes *= operand.getStaticStride(dim) == 0 ? 1 : extent(dim);
   return bytes;
@@ -265,7 +277,8 @@ bool TilingChooser::tileContraction() {
     tuneLongSum(tile.rows * tile.vectors);
   // Short rows of a large argument defeat the hardware's own prefetcher.
   if (row && isLongSum && narrow.isReadOnly &&
-      narrow.getStaticStride(tiling.reducedOrder.back()) == 1 &&
+      narrow.getStaticStride(tiling.reducedOrder.back()) ==
+          countElements(narrow) &&
       countBytes(narrow) > host.l2Bytes / 8.0)
     tiling.lookahead = {isFirstWide ? 1U : 0U, *row, rowDims.front()};
   tiling.cyclesPerPoint =
@@ -281,6 +294,14 @@ bool TilingChooser::tileContraction() {
                    : llvm::is_contained(rowDims, dim))
       makeInnermost(dim);
   }
+  // If both inputs are in panels, the larger is read only once.
+  if (!streamRows && row && rowDims.size() > 1 && isAdjacent(narrow, *row) &&
+      countBytes(narrow) > countBytes(wide)) {
+    for (size_t dim : SmallVector<size_t>(tiling.parallelOrder)) {
+      if (dim == row || !llvm::is_contained(rowDims, dim))
+        makeInnermost(dim);
+    }
+  }
   return true;
 }
 
@@ -295,6 +316,7 @@ void TilingChooser::tileAlongLanes() {
     splitAccumulators(tiling.unroll[dim]);
 
   // Lanes that come from different rows should then walk along those rows.
+  std::optional<size_t> alongRows;
   for (auto [number, operand] : llvm::enumerate(nest.operands)) {
     if (operand.getStaticStride(dim) == 0 ||
         operand.getStaticStride(dim) == 1 ||
@@ -304,9 +326,30 @@ void TilingChooser::tileAlongLanes() {
       if (operand.getStaticStride(other) == 1) {
         makeInnermost(other);
         tiling.unroll[dim] = 1;
+        alongRows = other;
       }
     }
   }
+  if (alongRows)
+    transposeBlocks(*alongRows);
+}
+
+/// Several vectors at once share each access to a row. That repeats the body,
+/// so it is for a short one in a large stage.
+void TilingChooser::transposeBlocks(size_t dim) {
+  constexpr int64_t kMostVectors = 8, kShortBody = 16;
+  constexpr double kManyPoints = 16384;
+  double points = 1;
+  for (size_t parallel : tiling.parallelOrder)
+    points *= static_cast<double>(extent(parallel));
+  auto vectors = static_cast<int64_t>(llvm::bit_floor<uint64_t>(
+      std::min({kMostVectors, tiling.lanes, extent(dim)})));
+  if (vectors < 2 || nest.bodyCost > kShortBody || points < kManyPoints ||
+      nest.isContraction || nest.body.hasPieces())
+    return;
+  tiling.transposedDim = dim;
+  tiling.unroll[dim] = vectors;
+  splitAccumulators(kChainsInFlight);
 }
 
 /// The lanes hold terms of one result. Several rows at once share the shuffles
@@ -357,8 +400,9 @@ Tiling TilingChooser::run() {
   return tiling;
 }
 
-Tiling chooseTiling(const LoopNest &nest, const HostTarget &host) {
-  return TilingChooser(nest, host).run();
+Tiling chooseTiling(const LoopNest &nest, const HostTarget &host,
+                    ArrayRef<Value> pairStrides) {
+  return TilingChooser(nest, host, pairStrides).run();
 }
 
 } // namespace mlir::hop

@@ -49,6 +49,11 @@ struct Tiling {
   /// Small inputs that are read many times, and whose elements are not adjacent
   /// along the lanes. The tiling is for copies in which they are.
   SmallVector<size_t> gathered;
+  /// An operand that is adjacent along this dimension, and not along the lanes,
+  /// is transposed in registers.
+  std::optional<size_t> transposedDim;
+  /// If each point is a pair of terms, what `takePairs` gave.
+  SmallVector<Value> pairStrides;
   /// An estimate, for deciding whether threads are worth waking.
   double cyclesPerPoint = 1;
 
@@ -56,7 +61,8 @@ struct Tiling {
   int64_t getStep(size_t dim) const { return unroll[dim] * getLanes(dim); }
 };
 
-Tiling chooseTiling(const LoopNest &nest, const HostTarget &host);
+Tiling chooseTiling(const LoopNest &nest, const HostTarget &host,
+                    ArrayRef<Value> pairStrides);
 
 } // namespace mlir::hop
 

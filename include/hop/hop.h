@@ -13,6 +13,7 @@
 #include "hop/error.h"
 #include "hop/executable.h"
 #include "hop/explain.h"
+#include "hop/extent.h"
 #include "hop/fft.h"
 #include "hop/function.h"
 #include "hop/indexing.h"

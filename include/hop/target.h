@@ -26,6 +26,10 @@ public:
   /// Native code for this host. With 0 threads it uses every core that the
   /// process may run on.
   static Target cpu(unsigned threads = 0);
+  /// The same, on the threads of the OpenMP library that the process has
+  /// loaded, if it has one. They spin after their own work, and would slow
+  /// Hop's.
+  static Target cpuOnOpenMp(unsigned threads = 0);
   /// Kernels for an NVIDIA GPU. Throws Error without a driver or that device.
   static Target cuda(int device = 0, const CudaOptions &options = {});
   /// The slow reference, which defines what every op means.

@@ -14,6 +14,7 @@ hop_add_library(HopTransforms
   simplify/Hoist.cpp
   simplify/MaskedUpdates.cpp
   simplify/Merge.cpp
+  simplify/NarrowProducts.cpp
   simplify/Simplify.cpp
   unstack/Flow.cpp
   unstack/SkipViews.cpp

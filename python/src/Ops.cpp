@@ -3,6 +3,7 @@
 #include "hop/ops.h"
 #include "hop/control_flow.h"
 #include "hop/cumulative.h"
+#include "hop/extent.h"
 #include "hop/fft.h"
 #include "hop/indexing.h"
 #include "hop/linalg.h"
@@ -21,7 +22,10 @@ static void bindOperands(nb::module_ &module) {
       .def_prop_ro("is_weak", &Tensor::isWeak)
       .def("extent", &Tensor::extent);
 
-  nb::class_<Extent>(module, "Extent").def(nb::init<int64_t>());
+  nb::class_<Extent>(module, "Extent")
+      .def(nb::init<int64_t>())
+      .def_ro("size", &Extent::size);
+  module.def("as_extent", asExtent);
 
   nb::class_<Extents>(module, "Extents")
       .def("__init__", [](Extents *self, const std::vector<Extent> &list) {

@@ -135,7 +135,12 @@ static int64_t runAt(const Executable &executable,
 static void bindExecutables(nb::module_ &module) {
   nb::class_<Target>(module, "Target",
                      "A back end, with its threads or its device.")
-      .def_static("cpu", Target::cpu, nb::arg("threads") = 0)
+      .def_static(
+          "cpu",
+          [](unsigned threads, bool openMp) {
+            return openMp ? Target::cpuOnOpenMp(threads) : Target::cpu(threads);
+          },
+          nb::arg("threads") = 0, nb::kw_only(), nb::arg("openmp") = false)
       .def_static(
           "cuda",
           [](int device, bool allowTf32) {

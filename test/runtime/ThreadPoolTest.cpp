@@ -80,6 +80,21 @@ TEST(ThreadPool, ServesConcurrentAndNestedCalls) {
     });
 }
 
+TEST(ThreadPool, OffersItsTasksToARunnerFirst) {
+  static int offers;
+  offers = 0;
+  ThreadPool pool(
+      2, [](unsigned, int64_t count, ThreadPool::Task task, void *closure) {
+        ++offers;
+        for (int64_t i = 0; count == 3 && i < count; ++i)
+          task(closure, i);
+        return count == 3;
+      });
+  for (int64_t count : {1, 3, 4})
+    EXPECT_TRUE(runsEachTaskOnce(pool, count));
+  EXPECT_EQ(offers, 2);
+}
+
 TEST(ThreadPool, WorksAfterFork) {
   ThreadPool pool(2);
   runOnEachThread(pool, [](int64_t) {});

@@ -5,7 +5,7 @@ target_link_libraries(hop-tests PRIVATE Hop::hop GTest::gmock ${CMAKE_DL_LIBS})
 # The work is in libhop; optimising the tests would only triple their build time.
 target_compile_options(hop-tests PRIVATE -O0)
 target_precompile_headers(hop-tests PRIVATE
-  <gmock/gmock.h> <gtest/gtest.h> <cmath> <complex> <random> <ranges> <span>)
+  <gmock/gmock.h> <gtest/gtest.h> <cmath> <complex> <random> <ranges> <span> <hop/hop.h>)
 
 if(HOP_SANITIZE)
   # A sanitized process takes longer to start than most tests take to run.

@@ -86,6 +86,7 @@ static void describeVectors(const llvm::Target &target, HostTarget &host) {
   }
   auto subtarget = getSubtarget(target, host.cpu, host.features);
   host.convertsHalves = subtarget->checkFeatures("+f16c");
+  host.pairsBf16 = subtarget->checkFeatures("+avx512bf16,+avx512vl");
   if (subtarget->checkFeatures("+avx512f")) {
     host.vectorBytes = 64;
     host.vectorRegisters = 32;

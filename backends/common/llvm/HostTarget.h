@@ -36,6 +36,8 @@ struct HostTarget {
   int64_t vectorRegisters = 16;
   /// Whether an instruction converts between f16 and f32.
   bool convertsHalves = false;
+  /// Whether an instruction multiplies two pairs of bf16 in each lane.
+  bool pairsBf16 = false;
   /// The L2 cache of one core.
   int64_t l2Bytes = int64_t(512) << 10;
 };

@@ -49,17 +49,31 @@ private:
   llvm::StringMap<void *> addresses;
 };
 
+/// One block keeps an object's data within the 2 GiB that its code can reach.
+class OneBlock : public llvm::SectionMemoryManager {
+public:
+  OneBlock() : SectionMemoryManager(nullptr, /*ReserveAlloc=*/true) {}
+
+  void reserveAllocationSpace(uintptr_t codeSize, llvm::Align codeAlign,
+                              uintptr_t constantSize, llvm::Align constantAlign,
+                              uintptr_t dataSize,
+                              llvm::Align dataAlign) override {
+    // LLVM leaves out the addresses that its stubs for imports jump through,
+    // and would map them anywhere. Each takes 8 bytes, for a stub of 6.
+    SectionMemoryManager::reserveAllocationSpace(
+        codeSize, codeAlign, constantSize, constantAlign,
+        dataSize + 2 * codeSize, dataAlign);
+  }
+};
+
 } // namespace
 
 /// The default linker never withdraws freed code from the debugger's list.
 static std::unique_ptr<orc::ObjectLayer>
 createLinker(orc::ExecutionSession &session) {
   auto linker = std::make_unique<orc::RTDyldObjectLinkingLayer>(
-      session, [](const llvm::MemoryBuffer &) {
-        // One block keeps the constants within reach of the code.
-        return std::make_unique<llvm::SectionMemoryManager>(
-            nullptr, /*ReserveAlloc=*/true);
-      });
+      session,
+      [](const llvm::MemoryBuffer &) { return std::make_unique<OneBlock>(); });
   linker->registerJITEventListener(getSymbolPublisher());
   return linker;
 }

@@ -8,6 +8,7 @@
 #include "backends/common/math/Expansions.h"
 #include "backends/common/math/Word.h"
 #include "dialects/hop/ElementTypes.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 
 namespace mlir::hop {
@@ -131,7 +132,8 @@ void holdNarrowFloatsAsBits(Operation *root) {
                                         /*replaceLocs=*/false,
                                         /*replaceTypes=*/true);
 
-  // What is left of conversions is the CPU's own, for f16.
+  // What is left of conversions is the CPU's own, for f16. So are the
+  // intrinsics, which take bf16.
   for (Operation *op : ops) {
     ImplicitLocOpBuilder b(op->getLoc(), op);
     if (isa<arith::ExtFOp>(op)) {
@@ -141,6 +143,11 @@ void holdNarrowFloatsAsBits(Operation *root) {
           b, withElements(op->getResult(0), b.getF16Type()), op->getOperand(0));
       op->getResult(0).replaceAllUsesWith(Word::bitsOf(b, half).value);
       op->erase();
+    } else if (isa<LLVM::CallIntrinsicOp>(op)) {
+      for (OpOperand &operand : op->getOpOperands()) {
+        if (getElementTypeOrSelf(operand.get()) == bits)
+          operand.set(Word{&b, operand.get()}.as(b.getBF16Type()));
+      }
     }
   }
 }

@@ -125,13 +125,18 @@ static uint64_t getLength(int64_t extent) {
 }
 
 /// Whether the outputs make better columns of the product, along which vectors
-/// run, than the last positions do. They cost a copy of the kernel.
+/// run, than the last positions do. They cost a copy of the kernel, and leave
+/// the result transposed.
 static bool prefersOutputsAsColumns(ConvolutionOp op) {
   constexpr uint64_t kFewOutputs = 8, kManyPositions = 48;
   uint64_t outputs = getLength(shapeOf(op)[getFirstSpatialDim(op) - 1]);
+  // This many positions fill two of the widest vectors, with no lane idle.
+  constexpr uint64_t kTwoVectors = 32;
+  uint64_t positions = getLength(shapeOf(op).back());
+  bool fillsVectors = positions == kTwoVectors ||
+                      positions >= std::min(outputs, kManyPositions);
   return outputs >= kFewOutputs &&
-         (op.getStrides().back() != 1 ||
-          getLength(shapeOf(op).back()) < std::min(outputs, kManyPositions));
+         (op.getStrides().back() != 1 || !fillsVectors);
 }
 
 /// Transposes `tensor`, whose dimensions have `labels`, to the order of those

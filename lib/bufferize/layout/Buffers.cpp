@@ -104,7 +104,10 @@ Value Buffers::getBuffer(const View &view) {
 }
 
 bool needsCopy(const View &from, const View &to) {
-  return !from.isUndefined && !from.isSameAs(to) &&
+  // The two have equal extents, but those may be different values.
+  View source = from;
+  source.layout.sizes = to.layout.sizes;
+  return !from.isUndefined && !source.isSameAs(to) &&
          llvm::none_of(to.layout.sizes, isZeroInteger);
 }
 

@@ -169,9 +169,15 @@ static std::optional<int64_t> chooseChunk(ScanOp scan, const FissionPlan &plan,
   constexpr int64_t kMinRows = 128, kMaxRows = 512;
   if (chunkBytes <= 0)
     return std::nullopt;
+  // An instance has only its share of a typical extent.
+  int64_t leastRows = plan.hasOpenRows ? 2 * kMinRows : kMinRows;
+  // A matrix that far exceeds the cache comes from memory for every chunk.
+  constexpr double kFarLarger = 4;
+  if (plan.reusedBytes > kFarLarger * static_cast<double>(chunkBytes))
+    leastRows = kMaxRows;
   int64_t chunk =
       std::clamp(chunkBytes / std::max<int64_t>(plan.bytesPerStep, 1),
-                 llvm::divideCeilSigned(kMinRows, plan.rowsPerStep),
+                 llvm::divideCeilSigned(leastRows, plan.rowsPerStep),
                  llvm::divideCeilSigned(kMaxRows, plan.rowsPerStep));
   if (Value limit = findLengthLimit(scan);
       limit && getConstantIntValue(limit).value_or(chunk + 1) <= chunk)

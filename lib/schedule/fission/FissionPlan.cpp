@@ -104,6 +104,10 @@ private:
       if (step.isInvariant(operand))
         reused = estimateStored(operand);
     }
+    plan.reusedBytes =
+        std::max(plan.reusedBytes,
+                 reused * static_cast<double>(elementBytes(product.getType())));
+    plan.hasOpenRows |= !shapedType(product.getLhs()).hasStaticShape();
     int64_t rows = std::llround(estimatePoints(product) / reused);
     plan.rowsPerStep = plan.isEmpty() ? rows : std::min(plan.rowsPerStep, rows);
   }
@@ -245,9 +249,11 @@ private:
       return plan.after.insert_range(ops);
 
     // A view is made again, except a slice, which is less to stack than the
-    // tensor that it shows.
+    // tensor that it shows. So is what only widens a smaller value.
     Operation *op = getProducer(value);
-    if (!op || !isView(op) || op->hasTrait<Window>() || !canBatch(op)) {
+    bool isRemade = op && ((isView(op) && !op->hasTrait<Window>()) ||
+                           isa<arith::ExtFOp>(op));
+    if (!isRemade || !canBatch(op)) {
       plan.stacked.insert(value);
       return;
     }

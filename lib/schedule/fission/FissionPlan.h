@@ -26,6 +26,10 @@ struct FissionPlan {
   int64_t bytesPerStep = 0;
   /// The fewest rows that a step gives to any batched product; 0 if none moves.
   int64_t rowsPerStep = 0;
+  /// Whether that is an estimate, since a product has a `?`.
+  bool hasOpenRows = false;
+  /// The largest matrix that the rows of a batched product all read or add to.
+  double reusedBytes = 0;
 
   bool isEmpty() const { return rowsPerStep == 0; }
 };

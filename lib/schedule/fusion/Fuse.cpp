@@ -159,15 +159,36 @@ static void distributeOverSlices(Operation *op) {
 static bool isExpansion(Operation *op) {
   if (isa<arith::ExtFOp>(op))
     return true;
+  auto areRepeated = [](ValueRange operands) {
+    return llvm::all_of(operands, [](Value operand) {
+      return operand.getDefiningOp<BroadcastOp>();
+    });
+  };
+  // A one-hot tensor.
+  if (auto select = dyn_cast<arith::SelectOp>(op)) {
+    auto test = select.getCondition().getDefiningOp<arith::CmpIOp>();
+    return test && areRepeated(test.getOperands()) &&
+           areRepeated(op->getOperands().drop_front());
+  }
   return isa<arith::AddFOp, arith::SubFOp, arith::MulFOp, arith::CmpIOp>(op) &&
-         llvm::all_of(op->getOperands(), [](Value operand) {
-           return operand.getDefiningOp<BroadcastOp>();
-         });
+         areRepeated(op->getOperands());
 }
 
-/// Gives each user its own copy of such an op, so that nothing stores it.
-static void duplicateExpansion(Operation *op) {
-  if (!isExpansion(op))
+/// Whether `op` only shifts a tensor that is in memory anyway and that no cache
+/// holds, as a softmax does with its maximum.
+static bool shiftsLargeTensor(Operation *op) {
+  constexpr double kCachedElements = 1 << 18;
+  if (!isa<arith::SubFOp>(op) ||
+      !op->getOperand(1).getDefiningOp<BroadcastOp>())
+    return false;
+  Operation *producer = op->getOperand(0).getDefiningOp();
+  return !(producer && isElementwise(producer)) &&
+         estimateElements(op->getResult(0)) > kCachedElements;
+}
+
+/// Gives each user its own copy of such ops, so that nothing stores them.
+static void duplicateCheapOp(Operation *op) {
+  if (!isExpansion(op) && !shiftsLargeTensor(op))
     return;
   for (OpOperand &use : llvm::make_early_inc_range(op->getUses())) {
     Operation *user = use.getOwner();
@@ -203,7 +224,7 @@ void fuseStages(func::FuncOp function) {
   eraseDeadOps(function);
   for (Operation *op : collect(function, isElementwise)) {
     distributeOverSlices(op);
-    duplicateExpansion(op);
+    duplicateCheapOp(op);
     if (op->use_empty())
       op->erase();
   }

@@ -108,6 +108,9 @@ bool isContraction(StageOp stage) {
       stage.getNumReductions() != 1 || stage.getCombiner() || stage.getMask() ||
       stage.getKind(0) != ReduceKind::Sum)
     return false;
+  if (llvm::any_of(stage.getBody()->getArguments(),
+                   [](Value element) { return element.use_empty(); }))
+    return false;
   Operation *product = stage.getYielded().front().getDefiningOp();
   return isa_and_present<arith::MulFOp, arith::MulIOp>(product) &&
          llvm::all_of(product->getOperands(), [](Value factor) {

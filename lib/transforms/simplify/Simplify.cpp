@@ -29,6 +29,7 @@ static RewritePatternSet getLocalPatterns(MLIRContext *context) {
   RewritePatternSet set(context);
   populateAlgebraPatterns(set);
   populateMaskedUpdatePatterns(set);
+  populateNarrowProductPatterns(set);
   context->getOrLoadDialect<HopDialect>()->getCanonicalizationPatterns(set);
   for (RegisteredOperationName name : context->getRegisteredOperations()) {
     if (isa<HopDialect>(name.getDialect()) &&

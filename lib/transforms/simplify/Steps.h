@@ -13,6 +13,9 @@ void populateAlgebraPatterns(RewritePatternSet &set);
 /// Adds the rewrites of a select between a tensor and an update of it.
 void populateMaskedUpdatePatterns(RewritePatternSet &set);
 
+/// Adds the rewrite of a product of which only slices are read.
+void populateNarrowProductPatterns(RewritePatternSet &set);
+
 /// Moves invariants out of the loops in `root`. Returns whether any moved.
 bool hoistInvariants(Operation *root);
 

@@ -76,6 +76,54 @@ TEST_P(CpuKernel, ProductsOfEveryOrientation) {
       trace(products, f64({11, 9}), f64({9, 29}), f64({9, 11}), f64({29, 9})));
 }
 
+TEST_P(CpuKernel, ProductsWhoseFactorsAreBothInPanels) {
+  auto product = [](const Tensor &x, const Tensor &dy) {
+    Tensor dw = sum(matmul(moveAxis(x, 1, 2), dy), 0);
+    return Tensors{dw, transpose(matmul(transpose(x[0]), dy[0]))};
+  };
+  check(trace(product, f32({1, 390, 70}), f32({1, 390, 277})));
+  check(trace(product, f32({dynamic, 5, 64}), f32({dynamic, 5, 256})));
+}
+
+/// Where the host has AVX512-BF16, these take their terms in pairs.
+TEST_P(CpuKernel, ProductsOfBFloat16) {
+  auto products = [](const Tensor &a, const Tensor &b, const Tensor &at) {
+    auto narrow = [](const Tensor &x) {
+      return astype(astype(x, DType::BF16), DType::F32);
+    };
+    return Tensors{matmul(narrow(a), narrow(b)),
+                   matmul(transpose(narrow(at)), narrow(b)),
+                   matmul(flip(narrow(a), 1), narrow(b))};
+  };
+  for (auto [m, k, n] : {std::array<int64_t, 3>{67, 38, 81},
+                         {64, 6, 6},
+                         {64, 7, 18},
+                         {dynamic, 4, 34}})
+    check(trace(products, f32({m, k}), f32({k, n}), f32({k, m})), 11);
+}
+
+TEST_P(CpuKernel, PartsOfProductsAndConvolutions) {
+  auto parts = [](const Tensor &x, const Tensor &kernel) {
+    Tensor y = conv1d(x, kernel, {.stride = {2}, .dilation = {3}});
+    Tensor z = tanh(matmul(transpose(x[0]), x[1]));
+    return Tensors{y[{Slice{}, Slice{1, 3}, Slice{2, 9, 3}}],
+                   y[{Slice{}, 4, Slice{4, 11}}], z[{Slice{3, 8}, 5}]};
+  };
+  check(trace(parts, f32({2, 3, 40}), f32({6, 3, 3})));
+}
+
+TEST_P(CpuKernel, EachNumberOfRowsThatATileLeavesOver) {
+  Function product =
+      trace([](const Tensor &x, const Tensor &w) { return matmul(x, w); },
+            f32({dynamic, 9}), f32({9, 32}));
+  Executable fast = compile(product, *target);
+  Executable plain = compile(product, Target::interpreter());
+  for (int64_t rows = 0; rows <= 17; ++rows) {
+    Arrays arguments = randomArrays(product.argumentTypes(), rows);
+    EXPECT_THAT(fast.call(arguments), areClose(plain.call(arguments), 2e-4));
+  }
+}
+
 TEST_P(CpuKernel, ProductsDoNotCallLibm) {
   Function product =
       trace([](const Tensor &x) { return matmul(x, x); }, f32({16, 16}));
@@ -95,6 +143,17 @@ TEST_P(CpuKernel, WeightsWhoseColumnsFillNoWholeTiles) {
        {std::array<int64_t, 2>{1, 211}, {3, 130}, {4, 128}, {8, 208}, {7, 101}})
     check(trace(program, f32({n, n}), f32({rows, n}), f32({dynamic, rows, n})),
           70);
+}
+
+TEST_P(CpuKernel, LargeTransposes) {
+  auto transposes = [](const Tensor &x, const Tensor &y) {
+    return Tensors{transpose(sum(x, 0)), transpose(x[0]) + y * 2,
+                   astype(astype(transpose(y), DType::BF16), DType::F32) + x[1],
+                   transpose(y) > x[1]};
+  };
+  check(trace(transposes, f32({2, 139, 131}), f32({131, 139})));
+  check(trace(transposes, f32({2, 3, 6001}), f32({6001, 3})));
+  check(trace(transposes, f64({2, dynamic, 70}), f64({70, dynamic})), 45);
 }
 
 TEST_P(CpuKernel, ReductionsAlongEachAxis) {

@@ -7,10 +7,19 @@
 // RUN: sed 's/STEPS/20/' %s | %{fission} | FileCheck %s --check-prefix=WHOLE
 
 // Whatever the budget, a product gets from 128 to 512 rows.
-// RUN: sed 's/STEPS/1024/' %s | hop-opt --hop-fission=chunk-bytes=1 \
+// RUN: sed 's/STEPS/1024/' %s | hop-opt --hop-fission=chunk-bytes=1024 \
 // RUN:   | FileCheck %s --check-prefixes=CHECK,EVEN -DN=16
 // RUN: sed 's/STEPS/1024/' %s | hop-opt --hop-fission=chunk-bytes=100000000 \
 // RUN:   | FileCheck %s --check-prefixes=CHECK,EVEN -DN=64
+
+// It gets the most if its weight is many times the budget.
+// RUN: sed 's/STEPS/1024/' %s | hop-opt --hop-fission=chunk-bytes=1000 \
+// RUN:   | FileCheck %s --check-prefixes=CHECK,EVEN -DN=64
+
+// Rows of a `?` are counted at half their typical extent.
+// RUN: sed 's/STEPS/1024/; s/8x32/?x32/; s/-> !s {/-> !s attributes {hop.typical_extent = 8} {/' %s \
+// RUN:   | hop-opt --hop-fission=chunk-bytes=1024 | FileCheck %s --check-prefix=OPEN
+// OPEN: hop.dynamic_slice %arg2{{.*}} -> tensor<32x?x32xf32>
 
 !w = tensor<32x32xf32>
 !h = tensor<8x32xf32>
