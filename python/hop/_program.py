@@ -112,7 +112,8 @@ class Function:
 
         `forward` takes the arguments, and gives the results and then the residuals. `saved` holds
         positions in one list of the arguments, the results and the residuals. `backward` takes those
-        values and then a cotangent for each float result, and gives the gradients.
+        values and then a cotangent for each float result, and gives the gradients. In both halves a
+        complex array has a last axis of two reals instead, and an unsigned one has the signed type.
         """
         forward, backward, saved = _core.split_vjp(self._function, integers(wrt, "a position"), here())
         return Function(forward), Function(backward), saved

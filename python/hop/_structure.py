@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._array import Array, ArrayLike, Axes, Extent, Shape
+from ._array import Array, ArrayLike, Axes, Extent, Shape, is_traced
 from ._eager import eager
 from ._errors import error, here
 from ._operands import as_sequence, axes, axis_index, extents, integer, integers, operand, optional_integer, tensor
 
 __all__ = [
-    "broadcast_arrays", "broadcast_shapes", "broadcast_to", "concat", "concatenate", "expand_dims", "flip", "moveaxis",
-    "ndim", "permute_dims", "ravel", "reshape", "roll", "shape", "size", "split", "squeeze", "stack", "swapaxes",
-    "transpose", "unstack",
+    "as_extent", "broadcast_arrays", "broadcast_shapes", "broadcast_to", "concat", "concatenate", "expand_dims", "flip",
+    "moveaxis", "ndim", "permute_dims", "ravel", "reshape", "roll", "shape", "size", "split", "squeeze", "stack",
+    "swapaxes", "transpose", "unstack",
 ]  # fmt: skip
 
 
@@ -34,6 +34,16 @@ def size(a: Any, axis: Axes = None) -> int:
     sizes = shape(a)
     along = range(len(sizes)) if axis is None else [axis_index("size", i, len(sizes)) for i in as_sequence(axis)]
     return math.prod(integer(sizes[i], "each extent that size multiplies") for i in along)
+
+
+def as_extent(count: ArrayLike | Extent) -> int | Extent:
+    """Lets integer arithmetic on extents stand in a shape: `as_extent(asarray(x.shape[0]) * x.shape[1])`."""
+    if isinstance(count, Extent):
+        return count
+    if not is_traced(count):
+        return integer(count, "an extent")
+    extent = _core.as_extent(operand(count))
+    return Extent(extent) if extent.size == _core.DYNAMIC else extent.size
 
 
 def broadcast_shapes(*shapes: Shape) -> tuple[int, ...]:

@@ -3,6 +3,14 @@ if(NOT HOP_BUILD_PYTHON)
 endif()
 
 find_package(Python 3.12 REQUIRED COMPONENTS Interpreter)
-add_test(NAME python COMMAND Python::Interpreter -m pytest -q
-  WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
-set_property(TEST python PROPERTY ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python")
+
+function(hop_add_pytest name)
+  add_test(NAME ${name} COMMAND Python::Interpreter -m pytest -q ${ARGN}
+    WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  # Each takes minutes on one core. A cost makes CTest start it before the short tests.
+  set_tests_properties(${name} PROPERTIES
+    COST 1000 ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python")
+endfunction()
+
+hop_add_pytest(python --ignore test/python/torch)
+hop_add_pytest(python-torch test/python/torch)

@@ -70,7 +70,7 @@ def import_graph(root: Path) -> dict[str, set[str]]:
 
 def test_no_modules_import_each_other() -> None:
     graph = import_graph(REPOSITORY / "python" / "hop")
-    assert {"hop", "hop.torch._errors"} <= graph["hop.torch._rules.reductions"]
+    assert {"hop", "hop.torch._errors"} <= graph["hop.torch._rules.registry"]
     graphlib.TopologicalSorter(graph).prepare()
 
 

@@ -100,3 +100,35 @@ def test_run_asks_for_the_tape_that_it_needs() -> None:
 def test_python_cannot_test_an_open_extent(test):
     with pytest.raises(hop.Error, match="unknown until the call"):
         hop.trace(test, hop.ArrayType([None], np.float64))
+
+
+@pytest.mark.parametrize("target", ["interp", "cpu"])
+def test_arithmetic_on_extents_may_stand_in_a_shape(target: str) -> None:
+    def program(x: Any) -> Any:
+        rows, columns = map(hop.asarray, x.shape)
+        assert hop.as_extent(hop.asarray(7) // 2) == 3
+        count = hop.as_extent(rows * columns - rows % -4 - 9)
+        return hop.arange(count), hop.dynamic_slice(x, [0, 1], [x.shape[0], hop.as_extent(columns // 2)])
+
+    executable = hop.trace(program, hop.ArrayType([None, None], np.float64)).compile(target)
+    for rows, columns in (3, 5), (6, 2):
+        x = np.arange(float(rows * columns)).reshape(rows, columns)
+        ramp, window = executable(x)
+        assert ramp.tolist() == list(range(rows * columns - rows % -4 - 9))
+        assert window.tolist() == x[:, 1 : 1 + columns // 2].tolist()
+    with pytest.raises(hop.Error, match="needs an extent that is not negative"):
+        executable(np.ones((2, 2)))
+
+
+@pytest.mark.parametrize(
+    ("count", "message"),
+    [
+        (lambda x: x[0] + x.shape[0], "this one depends on more"),
+        (lambda x: x, "of rank 0"),
+        (lambda x: hop.asarray(x.shape[0]) / 2, "of rank 0"),
+        (lambda x: hop.asarray(2) - 3, "negative extent"),
+    ],
+)
+def test_an_extent_comes_only_from_extents(count: Any, message: str) -> None:
+    with pytest.raises(hop.Error, match=message):
+        hop.trace(lambda x: hop.zeros(hop.as_extent(count(x))), hop.ArrayType([None], np.int64))

@@ -1,21 +1,26 @@
 """Hop as a `torch.compile` backend: `torch.compile(f, backend="hop")`.
 
-A function goes through these modules, in order:
+A function goes through these parts, in order:
 
-    _dynamo      lets Dynamo capture its loops without differentiating them
+    _capture     adapts Dynamo, for Hop's compilations alone
+    _backend     runs the `_passes` on Dynamo's graph, which make scans of Python loops and of stock layers
     _partition   cuts the graph into segments for Hop, and the ops between them for PyTorch
-    _program     turns a segment into loops, branches and straight-line code
-    _aten        traces straight-line code down to functional core ATen ops
-    _lowering    runs that on Hop's traced arrays, by `_rules` and `_control_flow`
-    _segment     compiles a segment for each shape that it meets
+    _lowering    makes a Hop function of a segment, with one of the `_rules` for each ATen op
+    _segment     compiles that once for all values of its open sizes; `_boundary` converts its arguments and results
     _autograd    joins Hop's forward and backward functions to PyTorch's autograd
     _runtime     runs one function on PyTorch's memory
+    _notice      tells the user if a call ran none of its loops in Hop
+
+All of them may use `_graph`, which knows Dynamo's nodes.
 """
 
-from ._dynamo import skip_pytorchs_loop_gradients
-from ._errors import FallbackWarning, SpecializationWarning, UnsupportedError
-from ._partition import backend
+from ._errors import FallbackWarning, NoLoopWarning, SpecializationWarning, UnsupportedError
+from ._version import checking_pytorch
 
-__all__ = ["FallbackWarning", "SpecializationWarning", "UnsupportedError", "backend"]
+with checking_pytorch():
+    from ._backend import backend
+    from ._capture import adapt_dynamo
 
-skip_pytorchs_loop_gradients(backend)
+    adapt_dynamo(backend)
+
+__all__ = ["FallbackWarning", "NoLoopWarning", "SpecializationWarning", "UnsupportedError", "backend"]

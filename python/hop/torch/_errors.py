@@ -31,6 +31,10 @@ class SpecializationWarning(UserWarning):
     """A loop is compiled again for each value of a size that changes between calls."""
 
 
+class NoLoopWarning(UserWarning):
+    """No loop of a model reached Hop, so compiling it gains little."""
+
+
 class CannotLower(Exception):
     """Why Hop cannot take an op. Outside a loop this is no error, since PyTorch can."""
 

@@ -1,29 +1,51 @@
 """Cuts Dynamo's graph into the segments that Hop runs, and the ops that PyTorch runs between them.
 
-What PyTorch runs is Dynamo's own node, unchanged. So mutation, random numbers, autocast and custom
-autograd functions outside loops mean what they do in eager mode.
+What PyTorch runs is Dynamo's own node, unchanged. So random numbers, and changes to the graph's
+arguments, mean outside loops what they do in eager mode.
 """
 
 import itertools
 import operator
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 from torch import fx
 
-from ._aten import Code
 from ._errors import CannotLower, FallbackWarning, SpecializationWarning, UnsupportedError, log, warn
-from ._nodes import example, example_tensors, inputs_of, is_higher_order, line_of, name_of, storage_of, subgraph, walk
-from ._program import RESHAPES_IN_PLACE, Body, Flow, Step, has_bodies, is_control_flow, make_step, units_of
-from ._rules import MATRIX_OPS
+from ._graph.mutation import is_in_place
+from ._graph.nodes import (
+    example,
+    example_tensors,
+    inputs_of,
+    is_higher_order,
+    line_of,
+    name_of,
+    storage_of,
+    subgraph,
+    walk,
+)
+from ._graph.rewriting import is_left_to_pytorch
+from ._graph.sizes import Sizes
+from ._graph.tidy import is_size
+from ._lowering.aten import Code
+from ._lowering.program import (
+    RESHAPES_IN_PLACE,
+    Body,
+    Flow,
+    Step,
+    codes_of,
+    has_bodies,
+    is_control_flow,
+    is_random,
+    make_step,
+    refusal,
+    units_of,
+)
+from ._lowering.seeds import is_seed, seeded
+from ._notice import note_loops
+from ._rules import why_faster_in_pytorch
 from ._runtime import Place
 from ._segment import Segment, check_lowers
-from ._sizes import Sizes, hint
-from ._tidy import is_size, tidy_sizes
-
-_MOST_ROWS_OUTSIDE_LOOPS = 64
 
 
 @dataclass
@@ -35,25 +57,14 @@ class _Unit:
 
     def is_view(self) -> bool:
         """Whether all its tensors are views of its inputs."""
-        if any(map(is_higher_order, self.nodes)) or _is_in_place(self.nodes[0]):
+        if any(map(is_higher_order, self.nodes)) or is_in_place(self.nodes[0]):
             return False
         given = set(map(storage_of, inputs_of(self.nodes))) - {None}
         made = [node for node in self.nodes if isinstance(example(node), torch.Tensor)]
         return bool(made) and given.issuperset(map(storage_of, made))
 
 
-def backend(
-    module: fx.GraphModule,
-    example_inputs: Sequence[Any],
-    *,
-    options: dict[str, Any] | None = None,
-    mode: str | None = None,
-) -> Callable[..., Any]:
-    """What `torch.compile(f, backend="hop")` calls. See docs/pytorch.md for `options`."""
-    if mode is not None:
-        raise UnsupportedError(f"the hop backend has no modes, but got mode={mode!r}; leave that out")
-    tidy_sizes(module)
-    place = Place.of(module.graph, options or {})
+def partition(module: fx.GraphModule, place: Place) -> fx.GraphModule:
     sizes = Sizes(module.graph)
     units = [_Unit(nodes) for nodes in units_of(module.graph)]
     # The loops come first, since they settle which sizes stay open.
@@ -62,7 +73,20 @@ def backend(
     for unit in units:
         if unit.step is None:
             _plan_straight(unit, sizes)
-    return _assemble(module, _hoist_numbers(module.graph, units), sizes, place).forward
+    assembled = _assemble(module, _hoist_numbers(module.graph, units), sizes, place)
+    note_loops(assembled, walk(node for unit in units if unit.step for node in unit.nodes))
+    return assembled
+
+
+def check_loop(body: fx.GraphModule, nodes: list[fx.Node]) -> None:
+    """Raises CannotLower unless Hop can take the loop and its items, at least with its sizes fixed."""
+    step, sizes = seeded(make_step(nodes)), Sizes(body.graph)
+    sizes.close(step.inputs)
+    try:
+        _check_lowers(step, sizes)
+    finally:
+        for seed in filter(is_seed, step.inputs):
+            seed.graph.erase_node(seed)
 
 
 def _check_lowers(step: Step, sizes: Sizes) -> None:
@@ -78,9 +102,8 @@ def _plan_control_flow(unit: _Unit, sizes: Sizes) -> None:
         return
     try:
         if not has_bodies(first):
-            advice = "; checkpoint the compiled function instead" if "checkpoint" in name_of(first) else ""
-            raise CannotLower(f"it cannot be compiled inside {name_of(first)}{advice}", line_of(loop))
-        unit.step = step = make_step(unit.nodes)
+            raise CannotLower(f"it cannot be compiled inside {name_of(first)}", line_of(loop))
+        unit.step = step = seeded(make_step(unit.nodes))
         try:
             _check_lowers(step, sizes)
         except CannotLower as error:
@@ -90,39 +113,28 @@ def _plan_control_flow(unit: _Unit, sizes: Sizes) -> None:
             message = f"Hop compiles this {name_of(first)} again for each new size, because of {error.reason}"
             warn(SpecializationWarning, message, error.line or line_of(first))
     except CannotLower as error:
-        where = error.line or line_of(first)
-        raise UnsupportedError(f"{where}: in {name_of(loop)}: {error.reason}") from error
-
-
-def _is_in_place(node: fx.Node) -> bool:
-    name = name_of(node)
-    if getattr(node.target, "__module__", None) == "_operator":
-        return name == "setitem" or (name.startswith("i") and hasattr(operator, name[1:]))
-    return (name.endswith("_") and not name.endswith("__")) or name in ("__setitem__", "setattr")
-
-
-def _check_matrices_are_small(code: Code, first: fx.Node) -> None:
-    """LAPACK is faster on a larger matrix, and outside a loop nothing is lost by calling it."""
-    for node in code.module.graph.nodes:
-        if node.target in MATRIX_OPS and hint(example(node.args[0]).shape[-2]) > _MOST_ROWS_OUTSIDE_LOOPS:
-            reason = f"outside a loop, Hop takes matrices of up to {_MOST_ROWS_OUTSIDE_LOOPS} rows"
-            raise CannotLower(f"{name_of(first)}: {reason}")
+        raise refusal(loop, error) from error
 
 
 def _plan_straight(unit: _Unit, sizes: Sizes) -> None:
     first = unit.nodes[0]
     makes_tensors = any(map(example_tensors, unit.nodes))
-    if first.op == "get_attr" or not (makes_tensors or _is_in_place(first)):
+    if first.op == "get_attr" or not (makes_tensors or is_in_place(first)):
         return  # Python's own work on numbers, or a change of mode such as no_grad
+    if is_left_to_pytorch(first):
+        return
     try:
-        if _is_in_place(first):
+        if is_in_place(first):
             raise CannotLower(f"{name_of(first)} changes a tensor in place")
         step = make_step(unit.nodes)
         if isinstance(step, Code) and step.mutated:
             raise CannotLower(f"{name_of(first)} changes a tensor in place")
+        if is_random(step):
+            return  # so that it draws what eager mode draws
         _check_lowers(step, sizes)
-        if isinstance(step, Code):
-            _check_matrices_are_small(step, first)
+        for code in codes_of(step):
+            if reason := why_faster_in_pytorch(code.module.graph):
+                raise CannotLower(f"{name_of(first)}: {reason}")
         unit.step = step
     except CannotLower as error:
         if unit.is_view() and "in place" not in error.reason:
@@ -205,6 +217,8 @@ def _assemble(module: fx.GraphModule, units: list[_Unit], sizes: Sizes, place: P
             if results:
                 inputs, steps = _live_steps(in_pytorch, results)
                 segment = _make_segment(Body(inputs, steps, results), sizes, place)
+                for seed in filter(is_seed, inputs):
+                    copy(seed)
                 call = graph.call_function(segment.run, tuple(copies[node] for node in inputs))
                 for position, node in enumerate(results):
                     copies[node] = graph.call_function(operator.getitem, (call, position))

@@ -1,7 +1,8 @@
 """Runs a Hop function in memory that PyTorch allocates, and on PyTorch's current stream."""
 
-import contextlib
+import ctypes
 import functools
+import mmap
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,7 @@ from torch import Tensor, fx
 
 import hop
 
-from ._nodes import DTYPES, example_tensors
+from ._graph.nodes import DTYPES, example_tensors
 
 _TORCH_DTYPES = {numpy: dtype for dtype, numpy in DTYPES.items()}
 
@@ -20,10 +21,25 @@ _FIRST_TAPE_CAPACITY = 16
 # All kernels on the CPU share these, so there is one for each call that has run at once.
 _idle_workspaces: list[Tensor] = []
 
+_HUGE_PAGE_BYTES = 2 << 20
+_madvise = ctypes.CDLL(None).madvise
+_madvise.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
+
+
+def _allocate(shape: Any, dtype: torch.dtype, device: torch.device) -> Tensor:
+    """A large block asks for huge pages, as Hop's own arrays do. They take far fewer faults to fill."""
+    tensor = torch.empty(shape, dtype=dtype, device=device)
+    if tensor.nbytes >= 2 * _HUGE_PAGE_BYTES and tensor.is_cpu:
+        start = tensor.data_ptr() + -tensor.data_ptr() % _HUGE_PAGE_BYTES
+        pages = (tensor.data_ptr() + tensor.nbytes - start) // _HUGE_PAGE_BYTES
+        _madvise(start, pages * _HUGE_PAGE_BYTES, mmap.MADV_HUGEPAGE)
+    return tensor
+
 
 @functools.cache
 def _cpu_target(threads: int) -> hop.Target:
-    return hop.Target.cpu(threads)
+    """PyTorch's threads spin after each of its ops, so Hop works on them rather than beside them."""
+    return hop.Target.cpu(threads, openmp=True)
 
 
 @functools.cache
@@ -63,6 +79,7 @@ class Kernel:
     def __init__(self, function: hop.Function, place: Place) -> None:
         self._executable = function.compile(place.target)
         self._device = place.device
+        self._on_gpu = place.device.type == "cuda"
         self._open_axes = [
             (position, axis)
             for position, argument in enumerate(function.argument_types)
@@ -73,10 +90,9 @@ class Kernel:
         self._sizes = functools.lru_cache(maxsize=256)(self._compute_sizes)
 
     def __call__(self, *arguments: Tensor) -> list[Tensor]:
-        extents = tuple(arguments[position].shape[axis] for position, axis in self._open_axes)
+        extents = tuple([arguments[position].size(axis) for position, axis in self._open_axes])
         addresses = [argument.data_ptr() for argument in arguments]
-        on_gpu = self._device.type == "cuda"
-        stream = torch.cuda.current_stream(self._device).cuda_stream if on_gpu else None
+        stream = torch.cuda.current_stream(self._device).cuda_stream if self._on_gpu else None
         capacity, needed = self._tape_capacity, 1
         while True:
             try:
@@ -84,7 +100,7 @@ class Kernel:
             except hop.Error:  # Room to spare must not be what breaks the limit on tapes.
                 capacity = needed
                 types, workspace_bytes = self._sizes(extents, capacity)
-            results = [torch.empty(shape, dtype=dtype, device=self._device) for shape, dtype in types]
+            results = [_allocate(shape, dtype, self._device) for shape, dtype in types]
             workspace = self._take_workspace(workspace_bytes)
             needed = self._executable.run(
                 addresses,
@@ -96,7 +112,7 @@ class Kernel:
                 stream,
             )
             # The CUDA allocator keeps blocks itself, and knows which stream may reuse them.
-            if not on_gpu:
+            if not self._on_gpu:
                 _idle_workspaces.append(workspace)
             if not needed:
                 self._tape_capacity = capacity
@@ -108,7 +124,9 @@ class Kernel:
         return types, self._executable.workspace_bytes(extents, capacity)
 
     def _take_workspace(self, size: int) -> Tensor:
-        with contextlib.suppress(IndexError):
-            if self._device.type == "cpu" and (workspace := _idle_workspaces.pop()).numel() >= size:
+        try:
+            if not self._on_gpu and (workspace := _idle_workspaces.pop()).numel() >= size:
                 return workspace
-        return torch.empty(size, dtype=torch.uint8, device=self._device)
+        except IndexError:
+            pass
+        return _allocate(size, torch.uint8, self._device)

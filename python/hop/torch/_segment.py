@@ -1,119 +1,98 @@
-"""A part of Dynamo's graph that Hop runs, compiled once for each shape that it meets."""
+"""A part of Dynamo's graph that Hop runs, compiled once for all values of its open sizes."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-from torch import Tensor, fx
+from torch import Tensor
 
 import hop
 
-from ._autograd import differentiable
+from ._autograd import compile_function
+from ._boundary import Input, Output
 from ._errors import CannotLower, UnsupportedError, log
-from ._faults import Faults, raise_fault
-from ._lowering import lower_body
-from ._nodes import example
-from ._program import Body
-from ._rules import as_array
-from ._runtime import Kernel, Place
-from ._sizes import Parameter, Passing, Sizes, hint
+from ._graph import transform_ops
+from ._graph.nodes import example, line_of, walk
+from ._graph.sizes import Parameter, Passing, Sizes
+from ._lowering.program import Body, Flow
+from ._lowering.steps import lower_body
+from ._rules.faults import Faults, raise_fault
+from ._runtime import Place
+
+type _Compiled = tuple[Callable[..., Sequence[Tensor]], Faults]
 
 
-def trace(
-    body: Body, parameters: list[Parameter], fixed: Sequence[Any], constant: Sequence[int] = ()
-) -> tuple[Any, Faults]:
-    """Makes a Hop function of `body`. The results at the positions `constant` take no gradient."""
-    faults = Faults()
+class _Tracer:
+    """Makes Hop functions of `body`, with the sizes that are open now."""
 
-    def program(*arguments: Any) -> list[Any]:
-        given = iter(arguments)
-        values = []
-        for parameter, value in zip(parameters, fixed, strict=True):
-            value = hint(value) if parameter.passing is Passing.CONSTANT else next(given)
-            values.append(value.shape[0] if parameter.passing is Passing.EXTENT else value)
-        results = [as_array(result) for result in lower_body(body, faults, *values)]
-        results = [hop.stop_gradient(r) if i in constant else r for i, r in enumerate(results)]
-        return [*results, faults.code()] if faults.codes else results
+    def __init__(self, body: Body, sizes: Sizes) -> None:
+        self._body = body
+        self.parameters = [sizes.parameter(node) for node in body.parameters]
+        pairs = enumerate(zip(body.parameters, self.parameters, strict=True))
+        self.inputs = {i: Input(node, p) for i, (node, p) in pairs if p.passing is not Passing.CONSTANT}
+        self.outputs = list(map(Output, body.results))
 
-    types = [p.type(value) for p, value in zip(parameters, fixed, strict=True) if p.passing is not Passing.CONSTANT]
-    return hop.trace(program, *types), faults
+    def trace(self, values: Sequence[Any], constant: Sequence[int] = ()) -> tuple[Any, Faults]:
+        """For arguments like `values`. The results at the positions `constant` take no gradient."""
+        fixed = list(map(Parameter.fixed_part, self.parameters, values))
+        faults = Faults()
+
+        def program(*arguments: Any) -> list[Any]:
+            unpacked = {i: input.unpack(a) for (i, input), a in zip(self.inputs.items(), arguments, strict=True)}
+            lowered = lower_body(self._body, faults, *(unpacked.get(i, part) for i, part in enumerate(fixed)))
+            results = list(map(Output.pack, self.outputs, lowered))
+            results = [hop.stop_gradient(r) if i in constant else r for i, r in enumerate(results)]
+            return [*results, faults.code()] if faults.codes else results
+
+        return hop.trace(program, *(input.type(fixed[i]) for i, input in self.inputs.items())), faults
 
 
 def check_lowers(body: Body, sizes: Sizes) -> None:
-    """Raises CannotLower unless Hop can take `body`, at the sizes that Dynamo saw."""
-    parameters = [sizes.parameter(node) for node in body.parameters]
-    trace(body, parameters, [p.fixed_part(example(n)) for p, n in zip(parameters, body.parameters, strict=True)])
+    """Raises CannotLower unless Hop can take `body`. If a fixed batch is all that it needs, it gets that."""
 
-
-def _is_mutated(node: fx.Node) -> bool:
-    """Whether the graph changes this tensor in place, at any point."""
-    value = example(node)
-    return isinstance(value, Tensor) and value._version > 0
-
-
-def _input_adapter(node: fx.Node, parameter: Parameter, device: torch.device) -> Callable[[Any], Tensor]:
-    if parameter.passing is Passing.NUMBER:
-        return lambda number: torch.full((), number, dtype=parameter.dtype, device=device)
-    if parameter.passing is Passing.EXTENT:
-        return lambda size: torch.empty((size, 0), dtype=parameter.dtype, device=device)
-    # The backward pass may keep it, and must not object to a change that eager PyTorch allows.
-    if _is_mutated(node) or example(node).is_neg() or example(node).device != device:
-        return lambda tensor: tensor.to(device, copy=True).contiguous()
-    return Tensor.contiguous
-
-
-def _output_adapter(node: fx.Node, device: torch.device) -> Callable[[Tensor], Any] | None:
-    """Later ops were traced for the strides and the device that eager PyTorch would give."""
-    value = example(node)
-    if not isinstance(value, Tensor):
-        return Tensor.item
-    order = list(range(value.ndim)) if value.is_contiguous() else value.dim_order()
-    if value.is_contiguous() and value.device == device and not _is_mutated(node):
+    def refusal() -> CannotLower | None:
+        try:
+            _Tracer(body, sizes).trace(list(map(example, body.parameters)))
+        except CannotLower as error:
+            return error
         return None
-    to = value.device
-    return lambda tensor: torch.empty_permuted(tensor.shape, order, dtype=tensor.dtype, device=to).copy_(tensor)
 
-
-def _gradient_sources(body: Body, inputs: list[fx.Node]) -> list[set[int]]:
-    """For each result, the positions of the inputs that its gradient reaches."""
-    reached = {node: {position} for position, node in enumerate(inputs)}
-    for step in body.steps:
-        for output, sources in step.gradient_sources().items():
-            reached[output] = set().union(*(reached[source] for source in sources))
-    return [reached[result] for result in body.results]
+    if error := refusal():
+        if not sizes.close_others(body.parameters, suffices=lambda: refusal() is None):
+            raise error
+        log.info("%s: Hop compiles again for each new size, because of %s", error.line, error.reason)
 
 
 class Segment:
     def __init__(self, body: Body, sizes: Sizes, place: Place) -> None:
-        self._body = body
+        self._tracer = tracer = _Tracer(body, sizes)
         self._place = place
-        self._parameters = [sizes.parameter(node) for node in body.parameters]
-        passed = [i for i, p in enumerate(self._parameters) if p.passing is not Passing.CONSTANT]
-        self._inputs = [(i, _input_adapter(body.parameters[i], self._parameters[i], place.device)) for i in passed]
-        self._outputs = [_output_adapter(node, place.device) for node in body.results]
-        self._sources = _gradient_sources(body, [body.parameters[i] for i in passed])
-        self._compiled: dict[Any, tuple[Callable[..., Sequence[Tensor]], Faults]] = {}
+        self._typical_extent = sizes.typical_extent(body.parameters)
+        self._inputs = [(i, input.adapter(place.device)) for i, input in tracer.inputs.items()]
+        self._outputs = [output.adapter(place.device) for output in tracer.outputs]
+        self._differing = [(i, p.fixed_part) for i, p in enumerate(tracer.parameters) if p.may_differ]
+        # For each result, the positions among the program's arguments that its gradient reaches.
+        self._sources = [{k for k, i in enumerate(tracer.inputs) if i in s} for s in body.gradient_sources()]
+        flows = walk(step.node for step in body.steps if isinstance(step, Flow))
+        self._hook = next((line_of(node) for node in flows if node.target is transform_ops.hook), None)
+        self._compiled: dict[Any, _Compiled] = {}
 
     def run(self, *arguments: Any) -> list[Any]:
         tensors = [adapt(arguments[i]) for i, adapt in self._inputs]
-        fixed = tuple(map(Parameter.fixed_part, self._parameters, arguments))
-        wanted = tuple(i for i, t in enumerate(tensors) if t.requires_grad) if torch.is_grad_enabled() else ()
-        if (compiled := self._compiled.get((fixed, wanted))) is None:
-            compiled = self._compiled[fixed, wanted] = self._compile(fixed, set(wanted))
+        wanted = [i for i, tensor in enumerate(tensors) if tensor.requires_grad] if torch.is_grad_enabled() else []
+        key = *[fixed_part(arguments[i]) for i, fixed_part in self._differing], *wanted
+        if (compiled := self._compiled.get(key)) is None:
+            compiled = self._compiled[key] = self._compile(arguments, set(wanted))
         call, faults = compiled
         results = call(*tensors)
         if faults.errors and len(results) > len(self._outputs):
             raise_fault(results[-1], faults.errors)
         return [adapt(r) if adapt else r for adapt, r in zip(self._outputs, results, strict=False)]
 
-    def _compile(self, fixed: Sequence[Any], wanted: set[int]) -> tuple[Callable[..., Sequence[Tensor]], Faults]:
+    def _compile(self, arguments: Sequence[Any], wanted: set[int]) -> _Compiled:
         sources = [reached & wanted for reached in self._sources]
-        constant = [i for i, reached in enumerate(sources) if not reached]
         try:
-            function, faults = trace(self._body, self._parameters, fixed, constant)
+            function, faults = self._tracer.trace(arguments, [i for i, reached in enumerate(sources) if not reached])
         except CannotLower as error:
             raise UnsupportedError(f"{error.line}: {error.reason}") from error
-        log.debug("compiling\n%s", function)
-        if any(sources):
-            return differentiable(function, sources, self._place), faults
-        return Kernel(function, self._place), faults
+        return compile_function(function, sources, self._place, self._typical_extent, self._hook), faults

@@ -27,5 +27,6 @@ def fresh_torch() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.simplefilter("error", hop.torch.FallbackWarning)
         warnings.simplefilter("error", hop.torch.SpecializationWarning)
+        warnings.simplefilter("ignore", hop.torch.NoLoopWarning)
         yield
     torch.set_default_dtype(torch.float32)

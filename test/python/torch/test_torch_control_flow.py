@@ -212,3 +212,23 @@ def test_an_unread_last_carry_adds_no_nan(returns_the_carry: bool) -> None:
 
     goal, left = leaf(3), torch.tensor([3.0, 2.0, 0.0])
     assert_same(compile_hop(f)(TORCH, goal, left)[0], f(PLAIN, goal, left)[0], goal)
+
+
+def test_a_gradient_reaches_only_what_it_does_in_a_plain_loop() -> None:
+    def f(flow: Any, w: Tensor, unused: Tensor, xs: Tensor) -> Any:
+        def step(state: Any, x: Tensor) -> Any:
+            newer, older, peak = state
+            y = flow.cond(x[0] > 0, lambda: x.cos(), lambda: x.sin(), ())
+            y += w
+            with torch.no_grad():
+                peak = torch.maximum(peak, y + unused)
+            return (y, newer * 2, peak), (older * 3, y.detach() * unused)
+
+        return flow.scan(step, tuple(torch.zeros(2) for _ in range(3)), xs)
+
+    w, unused, xs = leaf(2), leaf(2), torch.randn(4, 2)
+    got, want = compile_hop(f, options={"target": "interp"})(TORCH, w, unused, xs), f(PLAIN, w, unused, xs)
+    assert_same(got, want, (w, unused))
+    (_, _, peak), (delayed, _) = got
+    assert not peak.requires_grad
+    assert torch.autograd.grad(delayed.sum(), (w, unused), allow_unused=True)[1] is None

@@ -12,7 +12,7 @@ import torch
 import torch.distributed as dist
 from torch import Tensor, nn
 from torch._higher_order_ops import scan
-from torch_checks import PLAIN
+from torch_checks import PLAIN, compiled_programs
 
 import hop.torch
 
@@ -25,13 +25,15 @@ class Model(nn.Module):
         torch.manual_seed(0)
         self.scan = scan
         self.cell, self.head = nn.Linear(4, 4), nn.Linear(4, 2**15 + 1)
+        self.layer = nn.GRU(4, 4)
 
     def forward(self, xs: Tensor) -> Tensor:
         def step(h: Tensor, x: Tensor) -> Any:
             h = torch.tanh(self.cell(h) + x)
             return h, h.clone()
 
-        return self.head(self.scan(step, torch.zeros_like(xs[0]), xs)[1]).square().mean()
+        states, _ = self.layer(self.scan(step, torch.zeros_like(xs[0]), xs)[1])
+        return self.head(states).square().mean()
 
 
 def train(model: Any, rows: slice) -> None:
@@ -50,7 +52,9 @@ def work(rank: int, directory: Path) -> None:
     model = Model(scan)
     # The head fills a bucket, so Dynamo also cuts the graph before the backend sees it.
     wrapped = nn.parallel.DistributedDataParallel(model, bucket_cap_mb=1)
-    train(torch.compile(wrapped, backend=hop.torch.backend), slice(rank, None, PROCESSES))
+    with compiled_programs() as programs:
+        train(torch.compile(wrapped, backend=hop.torch.backend), slice(rank, None, PROCESSES))
+    assert any(program.count("hop.scan") == 2 and "hop.sigmoid" in program for program in programs)
     torch.save(model.state_dict(), directory / f"{rank}.pt")
     dist.destroy_process_group()
 

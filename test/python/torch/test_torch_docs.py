@@ -1,4 +1,4 @@
-"""The examples of docs/pytorch.md, in a new process that finds the backend by its entry point."""
+"""The examples of the PyTorch pages, in a new process that finds the backend by its entry point."""
 
 import re
 import subprocess
@@ -17,7 +17,8 @@ def test_the_build_has_the_entry_point_that_the_wheel_declares() -> None:
 
 
 def test_the_examples_run_and_the_first_imports_nothing_of_hop(tmp_path: Path) -> None:
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/pytorch.md").read_text(), re.DOTALL)
+    pages = [ROOT / "docs/pytorch.md", *sorted(ROOT.glob("docs/pytorch-*.md"))]
+    examples = re.findall(r"```python\n(.*?)```", "".join(map(Path.read_text, pages)), re.DOTALL)
     assert "import hop" not in examples[0]
     (tmp_path / "examples.py").write_text("\n".join(examples))
     subprocess.run([sys.executable, tmp_path / "examples.py"], check=True)

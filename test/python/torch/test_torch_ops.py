@@ -3,15 +3,21 @@
 To keep the suite quick, one graph holds a whole table, and the interpreter runs it.
 """
 
+import linecache
 import math
 from collections.abc import Callable
 from typing import Any
+from unittest import mock
 
 import pytest
 import torch
 import torch.nn.functional as F
-from torch import Tensor
-from torch_checks import assert_same, compile_hop, leaf
+from torch import Tensor, fx
+from torch_checks import TORCH, assert_same, check, compile_hop, compiled_programs, leaf
+
+import hop.torch
+from hop.torch._graph.nodes import line_of
+from hop.torch._rules import Op
 
 
 def check_table(table: Callable[..., dict[str, Any]], *arguments: Any, tolerance: float = 1e-9) -> None:
@@ -67,6 +73,7 @@ def test_kinks_ties_and_overflow_have_pytorchs_slopes() -> None:
             "elu": (F.elu(x), F.selu(x), F.celu(x, 2)),
             "rounding": ((x / 2).round(), (x / 3).floor(), (x / 3).ceil(), (x / 3).trunc()),
             "ties": (ties.amax(1), ties.amin(0), ties.max(), *ties.max(1), *ties.min(0, keepdim=True)),
+            "origin": (torch.atan2(zeros, -zeros), zeros.sinc(), (zeros * 1j).sgn(), (zeros * 1j).angle()),
             "norms": (zeros.norm(), zeros.std(), F.normalize(zeros, dim=0), x.norm(1), x.norm(math.inf)),
         }
 
@@ -83,6 +90,7 @@ def test_integers_bools_and_promotion() -> None:
             "bools": (b + b, b * b, b.sum(), b.any(), b.all(), b.cumsum(0), b > (i > 0), b.amax()),
             "promotion": (i * 0.5, j + i, x * i, x * x.double().sum(), i.exp(), i > 0.5, x == 0.1, j**2),
             "casts": (x.long(), x.bool(), i.float(), x.double(), torch.where(b, x, 2), i.clamp(0.5, 2.5)),
+            "small casts": (x.byte(), (x * 100).char()),
             "not finite": ((x / 0).isinf(), (x * 0 / 0).isnan(), x.isfinite(), (x.detach() / 0).nan_to_num()),
             "creation": (torch.arange(1, 2, 0.25), torch.eye(3), torch.full_like(i, 7), torch.tensor([1, 2])),
         }
@@ -202,6 +210,12 @@ def test_losses() -> None:
     check_table(table, leaf(3, 2), p, torch.tensor([1, -100, 0]), tolerance=1e-7)
 
 
+def test_a_class_out_of_range_raises() -> None:
+    compiled = compile_hop(lambda x, classes: F.cross_entropy(x, classes), options={"target": "interp"})
+    with pytest.raises(IndexError, match="a target is out of range"):
+        compiled(torch.ones(2, 3), torch.tensor([0, 3]))
+
+
 @pytest.mark.parametrize(("centre", "scale"), [(0, 1e-30), (0, 1e30), (1e4, 1e-3)])
 def test_spreads_and_norms_of_float32_are_accurate_at_any_scale(centre: float, scale: float) -> None:
     def f(x: torch.Tensor) -> Any:
@@ -213,3 +227,146 @@ def test_spreads_and_norms_of_float32_are_accurate_at_any_scale(centre: float, s
     torch.testing.assert_close(got.double() / scale, want, rtol=3e-7, atol=0)
     slopes = torch.autograd.grad(got.sum(), x)[0].double(), torch.autograd.grad(want.sum(), rescaled)[0]
     torch.testing.assert_close(*slopes, rtol=1e-5, atol=1e-6)
+
+
+def test_numbers_that_are_known_only_at_run_time() -> None:
+    def table(x: Tensor, number: Tensor, count: Tensor) -> dict[str, Any]:
+        s, n = number.item(), count.item()
+        return {
+            "scales": (torch.add(x, x, alpha=s), torch.addcmul(x, x, x, value=n), torch.lerp(x, x.T, s)),
+            "products": torch.baddbmm(x, x[None], x[None], alpha=s),
+            "fills": (x.masked_fill(x > 0, s), torch.full((3,), n) * x, torch.where(x > s, x, n)),
+            "powers": (x.abs() ** s, x**n, s**x, torch.arange(-2, 3) ** n),
+            "bounds": (x.clamp(-s, s), x.clamp_min(n), F.leaky_relu(x, s)),
+        }
+
+    check_table(table, leaf(3, 3), torch.tensor(0.75), torch.tensor(3))
+
+
+def test_a_tensor_made_of_a_loops_counter() -> None:
+    def f(h: Tensor) -> Tensor:
+        for t in range(12):
+            h = h.sin() * torch.tensor([t] * 2) + torch.as_tensor([[t, 0.5], [1, t + 1]]) + h.new_tensor(t)
+        return h
+
+    h = leaf(2, 2)
+    with compiled_programs() as programs:
+        assert_same(compile_hop(f, options={"target": "interp"})(h), f(h), h, tolerance=1e-6)
+    assert programs[0].count("math.sin") == 1
+
+
+def test_a_stand_in_keeps_the_strides_and_the_aliases_of_its_op() -> None:
+    def step(x: Tensor) -> Any:
+        heads = x.transpose(1, 2)
+        attended = F.scaled_dot_product_attention(heads, heads, heads).transpose(1, 2).view(2, 3, 8)
+        torch.as_tensor(attended.mT).mul_(2)
+        return attended
+
+    with torch.no_grad():
+        check(lambda flow, xs: flow.map(step, xs), torch.randn(2, 2, 3, 2, 4), options={"target": "interp"})
+
+
+def test_a_product_whose_strides_are_products_of_sizes() -> None:
+    def f(flow: Any, image: Tensor, xs: Tensor) -> Any:
+        pixels = image.flatten(2)
+        return flow.map(lambda x: (x[:, None] @ pixels).sum(-1), xs)
+
+    image = leaf(2, 4, 3, 5)
+    torch._dynamo.mark_dynamic(image, [2, 3])
+    check(f, image, leaf(3, 2, 4), options={"target": "interp"})
+
+
+def test_a_write_to_fixed_rows_leaves_the_batch_open() -> None:
+    def f(flow: Any, rows: Tensor, xs: Tensor) -> Any:
+        def step(x: Tensor) -> Tensor:
+            x = x.sin()
+            x[:2], x[-2:] = rows, rows * 2
+            return x
+
+        return flow.map(step, xs)
+
+    rows, xs = leaf(2, 4), leaf(3, 5, 4)
+    torch._dynamo.mark_dynamic(xs, 1)
+    check_again = check(f, rows, xs, options={"target": "interp"})
+    with compiled_programs() as programs:
+        check_again(rows, leaf(3, 7, 4))
+    assert not programs
+
+
+def test_a_draw_that_nothing_reads_advances_the_generator() -> None:
+    def f(x: Tensor) -> Any:
+        torch.empty(20).normal_()
+        return x * 2, torch.rand(2)
+
+    x = torch.ones(2)
+    with torch.random.fork_rng():
+        got = compile_hop(f, options={"target": "interp"})(x)
+    assert_same(got, f(x), ())
+
+
+def test_a_choice_among_a_varying_number_of_classes() -> None:
+    xs = torch.eye(5)[torch.tensor([[4, 0], [1, 3], [2, 2]])]
+    torch._dynamo.mark_dynamic(xs, 2)
+    check(lambda flow, xs: flow.map(lambda x: torch.multinomial(x, 1), xs), xs, options={"target": "interp"})
+
+
+def test_a_position_that_is_known_to_fit_is_not_checked() -> None:
+    """Dynamo guards the range of an integer argument, so the program need not."""
+
+    def f(x: Tensor, t: int) -> Any:
+        row, window = x[t] * 2, x.narrow(0, t, 2) * 2
+        return x.select_scatter(row, 0, t), x.slice_scatter(window, 0, t, t + 2)
+
+    x = leaf(5, 3)
+    torch._dynamo.mark_static(x)
+    compiled = compile_hop(f, dynamic=True, options={"target": "interp"})
+    with mock.patch.object(Op, "check") as check_at_run_time, compiled_programs() as programs:
+        for t in (2, 3):
+            assert_same(compiled(x, t), f(x, t), x)
+    assert "tensor<i64>" in programs[0] and not check_at_run_time.called
+
+
+@pytest.mark.parametrize(
+    "op",
+    [
+        lambda x, t: x[t] * 2,
+        lambda x, t: x.select_scatter(x[0], 0, t),
+        lambda x, t: x.slice_scatter(x[:2], 0, t, t + 2),
+    ],
+)
+def test_any_other_position_is_checked(op: Any) -> None:
+    compiled = compile_hop(lambda x, ts: TORCH.map(lambda t: op(x, t.item()), ts), options={"target": "interp"})
+    with pytest.raises(IndexError, match="out of range"):
+        compiled(torch.ones(4, 3), torch.tensor([0, 4]))
+
+
+@pytest.mark.parametrize(
+    ("op", "shape", "reason"),
+    [
+        (lambda x: torch.fft.rfft(x).abs(), (300, 256), "transforms up to 65536 elements"),
+        (lambda x: x.topk(17).values, (30, 2560), "picks up to 16"),
+        (lambda x: F.interpolate(x, scale_factor=1.5), (3, 100, 256), "resamples up to"),
+        (torch.linalg.svdvals, (2, 2), "to LAPACK"),
+    ],
+)
+def test_pytorch_takes_what_it_does_faster_but_only_outside_a_loop(op: Any, shape: Any, reason: str) -> None:
+    xs = torch.randn(1, *shape)
+    with pytest.warns(hop.torch.FallbackWarning, match=reason):
+        assert_same(compile_hop(lambda x: op(x))(xs[0]), op(xs[0]), ())
+    check(lambda flow, xs: flow.map(lambda x: op(x), xs), xs)
+
+
+def test_a_node_without_a_line_takes_a_neighbours() -> None:
+    graph = fx.Graph()
+    x = graph.placeholder("x")
+    added = graph.call_function(torch.neg, (x,))
+    written = graph.call_function(torch.exp, (added,))
+    written.stack_trace = f'File "model.py", line 7, in forward\n  File "{torch.nn.__file__}", line 9, in f'
+    assert str(line_of(added)) == str(line_of(x)) == "model.py:7"
+
+
+def test_a_stock_module_is_blamed_on_the_line_that_calls_it() -> None:
+    compiled = compile_hop(torch.nn.Conv3d(1, 1, 1))
+    with pytest.warns(hop.torch.FallbackWarning, match="one or two dimensions") as caught:
+        compiled(torch.ones(1, 1, 1, 1, 1))
+    assert linecache.getline(caught[0].filename, caught[0].lineno).strip().startswith("compiled(")

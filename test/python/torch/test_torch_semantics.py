@@ -65,12 +65,6 @@ def test_no_grad_block_in_the_graph() -> None:
     check(f, leaf(3))
 
 
-def test_double_backward_is_refused() -> None:
-    x = leaf(3)
-    with pytest.raises(hop.Error, match="no double backward"):
-        torch.autograd.grad(compile_hop(lambda x: x.sin().sum())(x), x, create_graph=True)
-
-
 def test_a_vectorized_jacobian() -> None:
     def f(flow: Any, h: Tensor, xs: Tensor) -> Any:
         return flow.scan(lambda h, x: (torch.tanh(h + x), h * x), h, xs)
@@ -95,59 +89,35 @@ def test_strides_and_aliases_are_as_in_eager_mode() -> None:
     assert got[1].data_ptr() == got[0][1].data_ptr() and got[2].data_ptr() == x.data_ptr() and got[3] is x
 
 
-def test_mutation_outside_a_loop_runs_in_pytorch() -> None:
-    def f(x: Tensor, state: Tensor) -> Tensor:
-        y = (x + state).exp()
-        z = y * 1
-        z[0].mul_(2)
-        state.add_(1)
-        return z * state
-
-    x, got_state, want_state = leaf(3), torch.ones(3), torch.ones(3)
-    with pytest.warns(FallbackWarning, match="in place"):
-        got = compile_hop(f)(x, got_state)
-    assert_same((got, got_state), (f(x, want_state), want_state), x)
-
-
 def test_unsupported_ops_outside_a_loop_run_in_pytorch_with_a_warning() -> None:
     def f(x: Tensor) -> Tensor:
-        ordered = x.sin().sort().values
-        return torch.nn.functional.dropout(ordered * 2).half().double() + x
+        return x.sin().i0() * 2 + x.detach().to(torch.float8_e4m3fn).double()
 
     x = leaf(8)
-    with pytest.warns(FallbackWarning) as caught, torch.random.fork_rng():
+    with pytest.warns(FallbackWarning) as caught:
         got = compile_hop(f)(x)
     assert_same(got, f(x), x)
     messages = [f"{w.filename}:{w.lineno}: {w.message}" for w in caught if w.category is FallbackWarning]
-    assert line_of(f, 1) + "sort" in messages[0]
-    assert "dropout" in messages[1] and "torch.float16" in messages[2]
+    assert line_of(f, 1) + "i0" in messages[0] and "torch.float8_e4m3fn" in messages[1]
+
+
+def test_random_ops_outside_a_loop_draw_what_eager_mode_draws() -> None:
+    def f(x: Tensor) -> Tensor:
+        return torch.nn.functional.dropout(x.sin() * 2) + torch.empty_like(x).normal_().mul_(3)
+
+    x = leaf(8)
+    with torch.random.fork_rng():
+        got = compile_hop(f)(x)
+    assert_same(got, f(x), x)
 
 
 def test_unsupported_op_inside_a_loop_names_the_op_and_the_line() -> None:
     def step(h: Tensor, x: Tensor) -> Any:
         h = h + x
-        return h.sort().values, h
+        return h.i0(), h
 
-    with pytest.raises(Exception, match=line_of(step, 2) + r"in scan: sort \(aten.sort"):
+    with pytest.raises(Exception, match=line_of(step, 2) + r"in scan: i0 \(aten.i0"):
         compile_hop(lambda h, xs: scan(step, h, xs))(torch.ones(3), torch.ones(2, 3))
-
-
-def test_autocast_inside_a_loop_is_refused() -> None:
-    def step(h: Tensor, x: Tensor) -> Any:
-        return (h @ x).float(), h.sum()
-
-    h, xs = torch.ones(3, 3).float(), torch.ones(2, 3, 3).float()
-    with torch.autocast("cpu"), pytest.raises(Exception, match=r"Hop has no torch\.bfloat16"):
-        compile_hop(lambda h, xs: scan(step, h, xs))(h, xs)
-
-
-def test_a_branch_that_mutates_its_input_is_refused() -> None:
-    def branch(x: Tensor) -> Tensor:
-        x[0].add_(1)
-        return x + 1
-
-    with torch.no_grad(), pytest.raises(Exception, match=line_of(branch, 1) + "in cond: add_ mutates an input"):
-        compile_hop(lambda x: torch.cond(x.sum() > 0, branch, lambda x: x - 1, (x,)))(torch.ones(2, 3))
 
 
 def test_an_index_out_of_range_raises_only_where_it_is_used() -> None:

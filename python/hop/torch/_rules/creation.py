@@ -9,7 +9,8 @@ import torch
 
 import hop
 
-from .registry import Array, Op, as_array, as_shape, aten, constant, is_extent, rule
+from .extents import is_fixed
+from .registry import Array, Op, as_array, as_shape, aten, is_extent, rule
 
 
 @rule(aten.clone, aten.alias, aten.lift_fresh_copy, aten.lift_fresh, aten._to_copy, aten.scalar_tensor)
@@ -51,7 +52,25 @@ def _eye(op: Op, *size: Any, **options: Any) -> Array:
 
 @rule(aten.arange.start_step)
 def _arange(op: Op, start: Any, end: Any, step: Any = 1, **options: Any) -> Array:
-    if is_extent(end) and (constant(start), constant(step)) == (0, 1):
+    if all(isinstance(number, int | float) for number in (start, end, step)):
+        count = max(0, math.ceil((end - start) / step))
+    elif is_extent(end) and is_fixed(start, step) and (start, step) == (0, 1):
         return hop.arange(end)
-    count = max(0, math.ceil((constant(end) - constant(start)) / constant(step)))
-    return as_array(start) + as_array(step) * hop.arange(count, dtype=np.int64)
+    else:
+        [count] = as_shape([hop.maximum(-((as_array(start) - as_array(end)) // as_array(step)), 0)])
+    start, step = _bounds(op, start, step)
+    return start + step * hop.arange(count, dtype=np.int64)
+
+
+def _bounds(op: Op, *numbers: Any) -> list[Array]:
+    """For a range of integers, PyTorch first drops the fractions of these."""
+    return [as_array(number, np.dtype(np.int64) if op.dtype.kind in "iu" else None) for number in numbers]
+
+
+@rule(aten.linspace)
+def _linspace(op: Op, start: Any, end: Any, steps: Any, **options: Any) -> Array:
+    """Each half counts from its own end, so that both ends are exact."""
+    start, end = _bounds(op, start, end)
+    numbers, last = hop.arange(*as_shape([steps]), dtype=np.int64), hop.maximum(as_array(steps) - 1, 1)
+    step = (end - start) / last.astype(np.float64)
+    return hop.where(2 * numbers < last, start + step * numbers, end - step * (last - numbers))

@@ -4,16 +4,27 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 
 import hop
 
-from .registry import Array, Op, along, as_shape, aten, axes_of, constant, rule
+from .._errors import CannotLower
+from .._graph.nodes import example
+from .extents import is_fixed, padded, regroup, reshape, window
+from .registry import Array, Op, along, as_array, as_shape, aten, axes_of, constant, rule
 
 
 @rule(aten.view.default, aten._unsafe_view, aten.view_copy.default)
 def _view(op: Op, x: Array, size: Sequence[Any]) -> Array:
-    return hop.reshape(x, as_shape(size))
+    return reshape(x, size, op.example_of(0).shape, example(op.node).shape)
+
+
+@rule(aten.view.dtype, aten.view_copy.dtype)
+def _reinterpret(op: Op, x: Array, dtype: torch.dtype) -> Array:
+    if x.dtype.itemsize != op.dtype.itemsize or "c" in (x.dtype.kind, op.dtype.kind):
+        raise CannotLower("Hop views bits only as another real type of the same width")
+    return hop.bitcast_convert_type(hop.stop_gradient(x), op.dtype)
 
 
 @rule(aten.expand, aten.expand_copy)
@@ -65,10 +76,15 @@ def _cat(op: Op, pieces: Sequence[Array], dim: int = 0) -> Array:
     return hop.concatenate([op.cast(piece) for piece in pieces if piece.ndim == rank], dim)
 
 
+@rule(aten.stack)
+def _stack(op: Op, pieces: Sequence[Array], dim: int = 0) -> Array:
+    return hop.stack([op.cast(piece) for piece in pieces], dim)
+
+
 @rule(aten.split_with_sizes, aten.split_with_sizes_copy)
 def _split(op: Op, x: Array, sizes: Sequence[Any], dim: int = 0) -> list[Array]:
-    ends = itertools.accumulate(map(constant, sizes), initial=0)
-    return [x[along(x, dim, slice(start, end))] for start, end in itertools.pairwise(ends)]
+    starts = itertools.accumulate(sizes if is_fixed(*sizes) else map(as_array, sizes), initial=0)
+    return [window(x, dim, start, size) for start, size in zip(starts, sizes, strict=False)]
 
 
 @rule(aten.repeat)
@@ -78,16 +94,43 @@ def _repeat(op: Op, x: Array, repeats: Sequence[Any]) -> Array:
         before, size, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
         if isinstance(size, int) and size == 1:
             x = hop.broadcast_to(x, (*before, count, *after))
-        elif constant(count) != 1:
+        elif not is_fixed(count) or count != 1:
             copies = hop.broadcast_to(hop.expand_dims(x, axis), (*before, count, size, *after))
-            x = hop.reshape(copies, (*before, count * constant(size), *after))
+            x = regroup(copies, slice(axis, axis + 2), [-1])
     return x
 
 
-@rule(aten.constant_pad_nd)
-def _pad(op: Op, x: Array, pad: Sequence[Any], value: Any = 0) -> Array:
+@rule(aten.unfold, aten.unfold_copy)
+def _unfold(op: Op, x: Array, dim: int, size: int, step: int) -> Array:
+    if x.ndim == 0:
+        return x[None][:size]
+    [count] = as_shape([(as_array(x.shape[dim]) - constant(size)) // constant(step) + 1])
+    starts = hop.arange(count, dtype=np.int64) * step
+    return hop.moveaxis(x[along(x, dim, starts[:, None] + np.arange(size))], dim % x.ndim + 1, -1)
+
+
+def _padded(x: Array, pad: Sequence[Any], **options: Any) -> Array:
     """The widths start from the last axis, and a negative one cuts."""
     widths = [(constant(a), constant(b)) for a, b in itertools.batched(pad, 2)]
     widths = [(0, 0)] * (x.ndim - len(widths)) + widths[::-1]
-    x = hop.pad(x, [(max(a, 0), max(b, 0)) for a, b in widths], constant_values=op.cast(value))
+    x = hop.pad(x, [(max(a, 0), max(b, 0)) for a, b in widths], **options)
     return x[tuple(slice(-a if a < 0 else None, b if b < 0 else None) for a, b in widths)]
+
+
+@rule(aten.constant_pad_nd)
+def _pad_with_constant(op: Op, x: Array, pad: Sequence[Any], value: Any = 0) -> Array:
+    if is_fixed(*pad):
+        return _padded(x, pad, constant_values=op.cast(value))
+    for place, (before, after) in enumerate(itertools.batched(pad, 2)):
+        x = padded(x, x.ndim - 1 - place, before, after, op.cast(value))
+    return x
+
+
+@rule(aten.reflection_pad1d, aten.reflection_pad2d, aten.reflection_pad3d)
+def _pad_with_reflection(op: Op, x: Array, pad: Sequence[Any]) -> Array:
+    return _padded(x, pad, mode="reflect")
+
+
+@rule(aten.replication_pad1d, aten.replication_pad2d, aten.replication_pad3d)
+def _pad_with_edge(op: Op, x: Array, pad: Sequence[Any]) -> Array:
+    return _padded(x, pad, mode="edge")

@@ -1,8 +1,13 @@
 """Facts about the nodes of Dynamo's graphs and of ATen graphs."""
 
+import contextlib
+import functools
+import itertools
 import operator
 import os
 import re
+import sys
+import traceback
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -13,19 +18,25 @@ from torch._ops import HigherOrderOperator
 from torch._subclasses import FakeTensor
 from torch.utils._pytree import tree_leaves
 
-from ._errors import CannotLower, Line
+import hop
 
+from .._errors import CannotLower, Line
+
+_INTEGERS = ["bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"]
+_FLOATS = ["bfloat16", "float16", "float32", "float64", "complex64", "complex128"]
 DTYPES: dict[torch.dtype, np.dtype[Any]] = {
-    torch.bool: np.dtype(np.bool_),
-    torch.int32: np.dtype(np.int32),
-    torch.int64: np.dtype(np.int64),
-    torch.float32: np.dtype(np.float32),
-    torch.float64: np.dtype(np.float64),
+    getattr(torch, name): np.dtype(getattr(hop, name)) for name in [*_INTEGERS, *_FLOATS]
 }
-NUMBERS = (bool, int, float, torch.SymBool, torch.SymInt, torch.SymFloat)
+NUMBERS = (bool, int, float, complex, torch.SymBool, torch.SymInt, torch.SymFloat)
 
 _FRAME = re.compile(r'^\s*File "(.+)", line (\d+)', re.MULTILINE)
-_TORCH_SOURCES = os.path.dirname(torch.__file__) + os.sep
+_NOT_THE_USERS = (
+    *(os.path.dirname(package.__file__ or "") + os.sep for package in (torch, hop)),
+    contextlib.__file__,
+    functools.__file__,
+    "<eval_with_key>",  # code that FX generated
+)
+_MOST_NEIGHBOURS = 8
 
 
 def example(node: fx.Node) -> Any:
@@ -43,11 +54,14 @@ def dtype_of(value: Any) -> torch.dtype:
         return value.dtype
     if isinstance(value, bool | torch.SymBool):
         return torch.bool
+    if isinstance(value, complex):
+        return torch.complex128
     return torch.int64 if isinstance(value, int | torch.SymInt) else torch.float64
 
 
 def is_float_tensor(node: fx.Node) -> bool:
-    return any(tensor.is_floating_point() for tensor in example_tensors(node))
+    """Whether it is of real or complex floats, and so can take a gradient."""
+    return any(tensor.is_floating_point() or tensor.is_complex() for tensor in example_tensors(node))
 
 
 def storage_of(node: fx.Node) -> int | None:
@@ -68,10 +82,36 @@ def name_of(node: fx.Node) -> str:
 
 
 def line_of(node: fx.Node) -> Line:
-    """The innermost line outside PyTorch's own sources that led to the node."""
-    frames = [Line(file, int(number)) for file, number in _FRAME.findall(node.stack_trace or "")]
-    own = [frame for frame in frames if not frame.file.startswith(_TORCH_SOURCES)]
-    return (own or frames or [Line("<unknown>", 0)])[-1]
+    """The innermost of the user's lines that led to the node.
+
+    Dynamo records none for the nodes that it adds itself, nor for those of a stock module that is
+    compiled directly. Then it is a neighbour's line, or else the one that called the compiled function.
+    """
+    for near in _neighbourhood(node):
+        if line := _innermost_own_line(near.stack_trace or ""):
+            return line
+    callers = (Line(frame.f_code.co_filename, number) for frame, number in traceback.walk_stack(sys._getframe()))
+    return next((line for line in callers if _is_own(line)), Line("<unknown>", 0))
+
+
+def _neighbourhood(node: fx.Node) -> Iterator[fx.Node]:
+    """The node, and then a few of those that it is joined to, the nearest first."""
+    found = [node]
+    for near in itertools.islice(found, _MOST_NEIGHBOURS):
+        yield near
+        # An item belongs to its op, and anything else exists for the sake of its users.
+        joined = near.all_input_nodes if is_tuple_item(near) else [*near.users, *near.all_input_nodes]
+        found += [other for other in joined[:_MOST_NEIGHBOURS] if other not in found]
+
+
+@functools.lru_cache(maxsize=1024)
+def _innermost_own_line(stack_trace: str) -> Line | None:
+    lines = [Line(file, int(number)) for file, number in _FRAME.findall(stack_trace)]
+    return next(filter(_is_own, reversed(lines)), None)
+
+
+def _is_own(line: Line) -> bool:
+    return not line.file.startswith(_NOT_THE_USERS)
 
 
 def is_higher_order(node: fx.Node) -> bool:
@@ -119,7 +159,7 @@ def check_tensors(node: fx.Node) -> None:
     """Refuses a node whose tensors Hop has no type for."""
     for tensor in example_tensors(node):
         if tensor.dtype not in DTYPES:
-            reason = f"Hop has no {tensor.dtype}, only {', '.join(map(str, DTYPES))}"
+            reason = f"Hop has no {tensor.dtype}"
         elif tensor.device.type not in ("cpu", "cuda"):
             reason = f"Hop does not run on the device {tensor.device}"
         elif tensor.layout != torch.strided or tensor.is_nested:

@@ -17,15 +17,31 @@ from torch._guards import detect_fake_mode
 from torch._subclasses.functional_tensor import FunctionalTensor, FunctionalTensorMode
 from torch.fx.experimental.proxy_tensor import make_fx
 
-from ._errors import CannotLower
-from ._nodes import NUMBERS, example, inputs_of, is_float_tensor, line_of, name_of, outputs_of
-from ._rules import RULES
-from ._substitutes import substitute
+from .._errors import CannotLower
+from .._graph.autocast import autocast_of, call_stand_in
+from .._graph.nodes import NUMBERS, example, inputs_of, is_float_tensor, line_of, name_of, outputs_of
+from .._graph.sizes import memory_order
+from .._rules import RULES, is_draw
+from .._rules.substitutes import substitute
 
 aten = torch.ops.aten
 
 # Their results take no gradient from the tensors that they are given.
 _CONSTANT_OPS = (aten.detach, aten.full_like)
+
+# Core ATen keeps these whole.
+_ALSO_DECOMPOSED = [
+    aten._native_batch_norm_legit,
+    aten._native_batch_norm_legit_functional,
+    aten._native_batch_norm_legit_no_training,
+    aten.dist,
+    aten.grid_sampler_2d,
+    aten.narrow_copy,
+    aten.unbind_copy,
+    aten.upsample_bicubic2d,
+    aten.upsample_bilinear2d,
+    aten.upsample_trilinear3d,
+]
 
 
 @dataclass
@@ -57,8 +73,7 @@ class Code:
 def _decompositions() -> dict[Any, Callable[..., Any]]:
     """A rule of our own wins: it keeps the structure, or PyTorch's slope at a kink."""
     table = dict(core_aten_decompositions())
-    norms = [aten.native_group_norm, aten._native_batch_norm_legit, aten._native_batch_norm_legit_no_training]
-    table |= get_decompositions(norms)
+    table |= get_decompositions(_ALSO_DECOMPOSED)
     return {op: f for op, f in table.items() if op not in RULES and op.overloadpacket not in RULES}
 
 
@@ -72,13 +87,22 @@ def _stand_in(node: fx.Node) -> Any:
     return torch.empty_strided(value.shape, value.stride(), dtype=value.dtype, device=value.device)
 
 
+def _laid_out_like(result: Any, expected: Any) -> Any:
+    """A later `view` may rely on the strides that PyTorch's own kernel gives."""
+    order = memory_order(expected)
+    if order is None or memory_order(result) == order:
+        return result  # It may be an alias, which a copy would no longer be.
+    dense = result.permute(order).clone(memory_format=torch.contiguous_format)
+    return dense.permute([order.index(axis) for axis in range(len(order))])
+
+
 def _run_node(node: fx.Node, values: dict[fx.Node, Any]) -> Any:
     args, kwargs = fx.map_arg((node.args, node.kwargs), values.__getitem__)
     # The ATen nodes take their source line, and the name that the user knows, from here.
     fx.traceback.set_stack_trace([node.stack_trace or ""])
-    with fx.traceback.annotate({"hop_op": name_of(node)}):
+    with fx.traceback.annotate({"hop_op": name_of(node)}), autocast_of(node):
         if replacement := substitute(node):
-            return replacement(*args, **kwargs)
+            return _laid_out_like(call_stand_in(node, replacement, args, kwargs), example(node))
         if node.op == "call_method":
             return getattr(args[0], str(node.target))(*args[1:], **kwargs)
         assert callable(node.target)
@@ -134,5 +158,6 @@ def trace_code(nodes: list[fx.Node]) -> Code:
         fx.traceback.preserve_node_meta(),
     ):
         module = make_fx(functional, _decompositions())(*map(_stand_in, inputs))
-    module.graph.eliminate_dead_code()
+    # Even a draw that nothing reads advances the generator.
+    module.graph.eliminate_dead_code(lambda node: node.is_impure() or is_draw(node))
     return Code(inputs, outputs, mutated, writers, module)

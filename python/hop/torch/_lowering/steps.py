@@ -11,60 +11,78 @@ from torch.utils._pytree import tree_leaves
 
 import hop
 
-from ._aten import Code
-from ._control_flow import HIGHER_ORDER_RULES
-from ._errors import CannotLower
-from ._faults import Faults
-from ._nodes import check_tensors, example, line_of, name_of
-from ._program import Body, Flow, Step
-from ._rules import Op, find_rule, is_extent
+from .._errors import CannotLower
+from .._graph.nodes import check_tensors, example, line_of, name_of
+from .._rules import Op, find_rule, is_draw, is_extent
+from .._rules.faults import Faults
+from .aten import Code
+from .patches import write_through_view
+from .program import HIGHER_ORDER_RULES, Body, Flow, Step, is_random, public_name
+from .scope import Scope
 
 
 def lower_body(body: Body, faults: Faults, *arguments: Any) -> Any:
+    results = _lower_body(body, Scope(faults), *arguments)
+    if any(map(callable, tree_leaves(results))):
+        raise CannotLower("vjp: no program can return its pullback")
+    return results
+
+
+def _lower_body(body: Body, scope: Scope, *arguments: Any) -> Any:
     values = dict(zip(body.parameters, arguments, strict=True))
     for step in body.steps:
-        values.update(_lower_step(step, faults, values))
+        values.update(_lower_step(step, scope, values))
     return fx.map_arg(body.results, values.__getitem__)
 
 
-def _lower_step(step: Step, faults: Faults, values: dict[fx.Node, Any]) -> dict[fx.Node, Any]:
-    lowered = _lower_code(step, faults, values) if isinstance(step, Code) else _lower_flow(step, faults, values)
+def _lower_step(step: Step, scope: Scope, values: dict[fx.Node, Any]) -> dict[fx.Node, Any]:
+    lowered = _lower_code(step, scope, values) if isinstance(step, Code) else _lower_flow(step, scope, values)
     if not step.stops_gradient:
         return lowered
+    if scope.under_jvp and lowered:
+        reason = "no_grad: it would stop the gradient but not the tangent of the jvp around it; use detach"
+        raise CannotLower(reason, line_of(next(iter(lowered))))
     return {n: hop.stop_gradient(v) if isinstance(example(n), torch.Tensor) else v for n, v in lowered.items()}
 
 
-def _lower_flow(flow: Flow, faults: Faults, values: dict[fx.Node, Any]) -> dict[fx.Node, Any]:
+def _lower_flow(flow: Flow, scope: Scope, values: dict[fx.Node, Any]) -> dict[fx.Node, Any]:
     def operand(node: fx.Node) -> Any:
-        return functools.partial(lower_body, flow.bodies[node]) if node in flow.bodies else values[node]
+        return functools.partial(_lower_body, flow.bodies[node]) if node in flow.bodies else values[node]
 
     with _blamed_on(flow.node):
         rule = HIGHER_ORDER_RULES[name_of(flow.node)]
-        # A body that mutates has been refused already, in clearer words.
-        options = {key: value for key, value in flow.node.kwargs.items() if key != "mutated_arg_indices"}
-        results = rule(faults, *fx.map_arg(flow.node.args, operand), **options)
-    return {item: results[item.args[1]] for item in flow.outputs}
+        own = scope.with_key(_key_of(flow, scope, values))
+        results = rule(own, *fx.map_arg(flow.node.args, operand), **flow.node.kwargs)
+    return {item: results if item is flow.node else results[item.args[1]] for item in flow.outputs}
 
 
-def _lower_code(code: Code, faults: Faults, outer: dict[fx.Node, Any]) -> dict[fx.Node, Any]:
+def _key_of(flow: Flow, scope: Scope, values: dict[fx.Node, Any]) -> Any:
+    if flow.seed is not None:
+        return hop.random.key(values[flow.seed])
+    return scope.new_key() if scope.key is not None and is_random(flow) else None
+
+
+def _lower_code(code: Code, scope: Scope, outer: dict[fx.Node, Any]) -> dict[fx.Node, Any]:
     graph = code.module.graph
     values = {p: outer[node] for p, node in zip(graph.find_nodes(op="placeholder"), code.inputs, strict=True)}
     for node in graph.nodes:
         if node.op == "get_attr":
-            values[node] = hop.asarray(getattr(code.module, node.target).numpy(force=True))
+            values[node] = hop.asarray(getattr(code.module, node.target).detach().cpu())
         elif node.op == "call_function":
             with _blamed_on(node):
-                values[node] = _lower_op(node, faults, values)
+                values[node] = _lower_op(node, scope, values)
     results: Any = fx.map_arg(graph.output_node().args[0], values.__getitem__)
     return dict(zip([*code.outputs, *code.mutated], results, strict=True))
 
 
-def _lower_op(node: fx.Node, faults: Faults, values: dict[fx.Node, Any]) -> Any:
+def _lower_op(node: fx.Node, scope: Scope, values: dict[fx.Node, Any]) -> Any:
     rule = find_rule(node.target)
     check_tensors(node)
     args, kwargs = fx.map_arg((node.args, node.kwargs), values.__getitem__)
-    op = Op(node, faults)
-    result = rule(op, *args, **kwargs)
+    op = Op(node, scope.faults)
+    result = rule(op, *args, key=scope.new_key(), **kwargs) if is_draw(node) else rule(op, *args, **kwargs)
+    if (narrower := write_through_view(node, values)) is not None:
+        result = narrower
     if isinstance(example(node), torch.Tensor):
         result = op.cast(result)
     _check_shapes(node, result)
@@ -100,5 +118,7 @@ def _blamed_on(node: fx.Node) -> Iterator[None]:
         if isinstance(error, CannotLower) and error.line is not None:
             raise
         written = node.meta.get("custom", {}).get("hop_op")
-        name = f"{written} ({name_of(node)})" if written else name_of(node)
-        raise CannotLower(f"{name}: {str(error).removeprefix(f'{line}: ')}", line) from error
+        name = f"{written} ({name_of(node)})" if written else public_name(node)
+        # Hop's own errors start with the line and with its name for the op, which is often the same.
+        cause = str(error).removeprefix(f"{line}: ").removeprefix(f"{written or name}: ")
+        raise CannotLower(f"{name}: {cause}", line) from error
