@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from peak import cpu_peak, cuda_peak
-from report import Row, chart, headline, table
+from report import Row, chart, headline, model_table, table
 from specialists.problems import PROBLEM_SUITES, PROBLEMS, SCIENTIFIC_LOOPS
 from suites import CASES, SUITES
 from variants import MODES, Options
@@ -68,15 +68,19 @@ class Entrant:
     turns: list[float] = field(default_factory=list)
 
     @property
+    def is_hop(self) -> bool:
+        return self.worker.library == "hop"
+
+    @property
     def seconds(self) -> float:
         return statistics.median(self.turns)
 
 
 def race(entrants: list[Entrant], rounds: int, duration: float) -> None:
     for _ in range(rounds):
-        best = min((min(e.turns) for e in entrants if e.turns and e.facts["name"] != "hop"), default=float("inf"))
+        best = min((min(e.turns) for e in entrants if e.turns and not e.is_hop), default=float("inf"))
         for entrant in entrants:
-            if len(entrant.turns) < 2 or entrant.facts["name"] == "hop" or min(entrant.turns) < HOPELESS * best:
+            if len(entrant.turns) < 2 or entrant.is_hop or min(entrant.turns) < HOPELESS * best:
                 entrant.turns.append(entrant.worker.ask(variant=entrant.number, duration=duration))
 
 
@@ -86,7 +90,7 @@ class Benchmark(contextlib.ExitStack):
     def __init__(self, args: argparse.Namespace) -> None:
         super().__init__()
         self.args = args
-        self.specialists = args.suite in PROBLEM_SUITES
+        self.kind = "model" if args.suite == "torch" else "problem" if args.suite in PROBLEM_SUITES else "recurrence"
         self.tf32 = args.device == "cuda" and not args.no_tf32
         self.peak = cpu_peak() if args.device == "cpu" else cuda_peak()
         self.workers: dict[tuple[str, bool], Worker] = {}
@@ -95,17 +99,19 @@ class Benchmark(contextlib.ExitStack):
 
     def get_worker(self, library: str, tunes_xla: bool = False) -> Worker:
         if (library, tunes_xla) not in self.workers:
-            malloc = {} if library == "hop" or self.args.plain_malloc else TUNED_MALLOC
-            worker = self.workers[library, tunes_xla] = Worker(library, malloc | (TUNED_XLA if tunes_xla else {}))
+            # Under torch.compile, PyTorch allocates for Hop as it does for itself.
+            is_plain = self.args.plain_malloc or (library == "hop" and self.kind != "model")
+            settings = ({} if is_plain else TUNED_MALLOC) | (TUNED_XLA if tunes_xla else {})
+            worker = self.workers[library, tunes_xla] = Worker(library, settings)
             self.callback(worker.close)
         return self.workers[library, tunes_xla]
 
     def list_workers(self, name: str) -> Iterator[Worker]:
-        """The first makes the reference: PyTorch in f64 for a recurrence, and Hop for a specialist's loop."""
-        yield from map(self.get_worker, ["hop"] if self.specialists else ["torch", "hop"])
-        if self.args.hop_only:
+        """The first makes the reference: Hop for a specialist's loop, and otherwise eager PyTorch."""
+        yield from map(self.get_worker, ["hop"] if self.kind == "problem" else ["torch", "hop"])
+        if self.args.hop_only or self.kind == "model":
             return
-        for library in ["jax", *(PROBLEMS[name].specialists.split() if self.specialists else [])]:
+        for library in ["jax", *(PROBLEMS[name].specialists.split() if self.kind == "problem" else [])]:
             if not importlib.util.find_spec(library):
                 self.missing.add(library)
                 continue
@@ -117,7 +123,7 @@ class Benchmark(contextlib.ExitStack):
         """The variants that run, and give the right results."""
         args = self.args
         with tempfile.TemporaryDirectory() as folder:
-            options = Options(args.device, not (args.no_inductor or args.hop_only), folder, self.tf32, self.specialists)
+            options = Options(args.device, not (args.no_inductor or args.hop_only), folder, self.tf32, self.kind)
             for worker in self.list_workers(name):
                 for number, facts in enumerate(worker.ask(case=name, options=asdict(options))):
                     facts["name"] += worker.suffix
@@ -132,7 +138,7 @@ class Benchmark(contextlib.ExitStack):
                         print(f"\n  {facts['name']} refuses {facts['mode']}: {problem}", end="", file=sys.stderr)
 
     def count_flops(self, name: str, mode: str) -> int:
-        if self.specialists:
+        if self.kind != "recurrence":
             return 0
         case = CASES[name]
         # Training makes each product three times; an f64 operation takes the room of two.
@@ -140,10 +146,12 @@ class Benchmark(contextlib.ExitStack):
 
     def measure(self, name: str) -> Iterator[Row]:
         args, entrants = self.args, list(self.enrol(name))
-        for hop in [entrant for entrant in entrants if entrant.worker.library == "hop"]:
+        for hop in [entrant for entrant in entrants if entrant.facts["name"] == "hop"]:
             mode = hop.facts["mode"]
-            peers = [e for e in entrants if e.facts["mode"] == mode and e is not hop and not args.hop_only]
-            race([hop, *peers], args.rounds, args.turn)
+            others = [e for e in entrants if e.facts["mode"] == mode and e is not hop]
+            racers = [hop, *(e for e in others if e.is_hop or not args.hop_only)]
+            race(racers, args.rounds, args.turn)
+            peers = [entrant for entrant in racers if not entrant.is_hop]
             peer = min(peers, key=lambda entrant: entrant.seconds, default=None)
             for entrant in peers if args.verbose else []:
                 print(f"\n  {mode} {entrant.facts['name']}: {entrant.seconds * 1e3:.3f} ms", end="", file=sys.stderr)
@@ -156,14 +164,22 @@ class Benchmark(contextlib.ExitStack):
                 self.count_flops(name, mode) / hop.seconds / self.peak or None,
                 peer.facts["name"] if peer else None,
                 peer.seconds if peer else None,
+                hop.facts["first_seconds"],
+                {entrant.facts["name"]: entrant.seconds for entrant in racers},
             )
+
+
+def list_models() -> list[str]:
+    from models.tasks import TASKS  # The other suites leave PyTorch to a worker.
+
+    return list(TASKS)
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--suite", choices=[*SUITES, *PROBLEM_SUITES], default="main")
+    parser.add_argument("--suite", choices=[*SUITES, *PROBLEM_SUITES, "torch"], default="main")
     parser.add_argument(
-        "--only", metavar="A,B", help="these workloads; for those of specialists and science, name that suite too"
+        "--only", metavar="A,B", help="these workloads; for those of specialists, science and torch, name the suite too"
     )
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--no-tf32", action="store_true", help="on a GPU, keep every framework to plain f32")
@@ -175,11 +191,11 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--chart", type=Path, default=Path("build", "benchmark.svg"), help="where to write the chart")
     parser.add_argument("--verbose", action="store_true", help="show every variant's time or refusal")
     args = parser.parse_args()
-    known = PROBLEM_SUITES.get(args.suite, CASES)
+    known = list_models() if args.suite == "torch" else list(PROBLEM_SUITES.get(args.suite, CASES))
     args.names = args.only.split(",") if args.only else list(SUITES.get(args.suite, known))
     if unknown := [name for name in args.names if name not in known]:
         parser.error(f"unknown workload {unknown[0]}; expected one of {', '.join(known)}")
-    if args.suite in PROBLEM_SUITES and args.device != "cpu":
+    if args.suite not in SUITES and args.device != "cpu":
         parser.error(f"the suite {args.suite} runs only on the CPU")
     if args.rounds < 1:
         parser.error("--rounds must be at least 1")
@@ -198,10 +214,11 @@ def main() -> None:
 
     gpu = f"one GPU, {'with' if benchmark.tf32 else 'without'} TF32"
     place = f"{len(os.sched_getaffinity(0))} CPU cores" if args.device == "cpu" else gpu
-    print(f"{table(rows)}\n\nOn {place}, with a measured peak of {benchmark.peak / 1e9:.0f} GFLOP/s in f32.")
+    print((model_table if benchmark.kind == "model" else table)(rows))
+    print(f"\nOn {place}, with a measured peak of {benchmark.peak / 1e9:.0f} GFLOP/s in f32.")
     raced = [row for row in rows if row.ratio]
     groups = {"Over all rows": raced}
-    if not benchmark.specialists:
+    if benchmark.kind == "recurrence":
         groups = {mode.capitalize(): [row for row in raced if row.mode == mode] for mode in MODES}
     elif args.suite == "science":
         loops = [row for row in raced if row.case in SCIENTIFIC_LOOPS]

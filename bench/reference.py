@@ -9,7 +9,7 @@ import numpy as np
 
 def to_numpy(result: Any) -> Any:
     is_tensor = hasattr(result, "detach")
-    return np.asarray(result.detach().cpu() if is_tensor else result, np.float64)
+    return np.asarray(result.detach().cpu().double() if is_tensor else result, np.float64)
 
 
 class Reference:

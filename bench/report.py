@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from html import escape
 
 from variants import MODES
@@ -19,6 +19,9 @@ class Row:
     share_of_peak: float | None
     peer: str | None
     peer_seconds: float | None
+    first_seconds: float = 0
+    #: The time of each variant, Hop's too, by its name.
+    times: dict[str, float] = field(default_factory=dict)
 
     @property
     def ratio(self) -> float | None:
@@ -45,6 +48,25 @@ def table(rows: list[Row]) -> str:
             f"{row.share_of_peak:.0%}" if row.share_of_peak else "",
             f"{row.compile_seconds:.2f}",
             "" if row.workspace_bytes is None else f"{row.workspace_bytes / 1e6:.1f}",
+        ]
+        lines.append(f"| {' | '.join(cells)} |")
+    return "\n".join(lines)
+
+
+def model_table(rows: list[Row]) -> str:
+    """For the suite `torch`, whose few peers each get a column."""
+    peers = "eager", "unbind", "nn.LSTM"
+    lines = [
+        f"| model | Hop, ms | {' | '.join(f'{peer}, ms' for peer in peers)} | ratio | loop / scan | first call, s |",
+        "|---|" + "--:|" * (len(peers) + 4),
+    ]
+    for row in rows:
+        cells = [
+            row.case,
+            *(milliseconds(row.times.get(name)) for name in ("hop", *peers)),
+            f"**{row.ratio:.2f}**" if row.ratio else "",
+            f"{row.seconds / row.times['hop+scan']:.2f}" if "hop+scan" in row.times else "",
+            f"{row.first_seconds:.1f}",
         ]
         lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines)

@@ -15,8 +15,8 @@ class Options:
     reference: str
     #: Whether every framework may round the factors of a product to TF32.
     tf32: bool
-    #: Whether the workload is one of `specialists.problems`, or else a recurrence.
-    specialists: bool
+    #: Whether the workload is a "recurrence", a "problem" of `specialists.problems` or a "model" of `models.tasks`.
+    kind: str
 
 
 @dataclass(frozen=True)
@@ -28,3 +28,5 @@ class Variant:
     #: One synchronous call. The first may compile. In training it gives the loss and then the gradients.
     call: Callable[[], Sequence[Any]]
     facts: dict[str, float] = field(default_factory=dict)
+    #: What gives the results that are checked, if those of `call` depend on chance.
+    checked: Callable[[], Sequence[Any]] | None = None

@@ -21,7 +21,12 @@ from variants import Options, Variant
 
 def prepare(library: str, name: str, options: Options) -> tuple[list[Variant], float]:
     """The library's variants of a workload, and how far their results may be from the reference."""
-    if not options.specialists:
+    if options.kind == "model":
+        from models import tasks, variants
+
+        task = tasks.make_task(name)
+        return list((variants.with_hop if library == "hop" else variants.in_eager_mode)(task)), task.tolerance
+    if options.kind == "recurrence":
         case = CASES[name]
         tolerance = (1e-2 if options.tf32 else 1e-3) if case.dtype == "float32" else 1e-9
         return list(importlib.import_module(f"with_{library}").variants(case, options)), tolerance
@@ -39,8 +44,9 @@ def seconds_of(variant: Variant) -> float:
 def warm_up(variant: Variant, tolerance: float, options: Options) -> dict[str, Any]:
     reply: dict[str, Any] = {"name": variant.name, "mode": variant.mode}
     try:
-        reply["compile_seconds"] = max(0, seconds_of(variant) - seconds_of(variant))
-        results = variant.call()
+        reply["first_seconds"] = seconds_of(variant)
+        reply["compile_seconds"] = max(0, reply["first_seconds"] - seconds_of(variant))
+        results = (variant.checked or variant.call)()
     except Exception as error:  # A peer's refusal is a result.
         return reply | {"refusal": (str(error).strip() or type(error).__name__).splitlines()[0][:120]}
     reference = Reference(options.reference, variant.mode)
