@@ -91,6 +91,8 @@ Function CompilerContext::save(mlir::ModuleOp module, Tensors captures,
     saved.argumentTypes.push_back(fromMlir(type));
   for (mlir::Type type : function.getResultTypes())
     saved.resultTypes.push_back(fromMlir(type));
+  saved.argumentNames.resize(saved.argumentTypes.size());
+  saved.resultNames.resize(saved.resultTypes.size());
   saved.captures = std::move(captures);
   saved.constants = std::move(constants);
   return Function(std::make_shared<Function::Impl>(std::move(saved)));

@@ -28,6 +28,7 @@ struct Function::Impl {
   /// Likewise, these are its last arguments.
   Constants constants;
   std::vector<Type> argumentTypes, resultTypes;
+  std::vector<std::string> argumentNames, resultNames;
   /// What `estimateHeadroom` gave for the module.
   size_t headroom = 0;
 };

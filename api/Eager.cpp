@@ -19,6 +19,7 @@ detail::exposeConstants(const Function &function) {
   std::vector<Array> values;
   for (const auto &constant : std::exchange(exposed->constants, {})) {
     exposed->argumentTypes.push_back(constant->values.type());
+    exposed->argumentNames.emplace_back();
     values.push_back(constant->values);
   }
   return {Function(std::move(exposed)), std::move(values)};

@@ -1,13 +1,7 @@
-//===- Function.cpp - Reading and printing programs -----------------------===//
+//===- Function.cpp - What a program shows of itself ----------------------===//
 
 #include "api/CompilerContext.h"
 #include "api/Messages.h"
-#include "backends/common/Headroom.h"
-#include "lib/import/Prepare.h"
-#include "lib/import/Source.h"
-#include "mlir/IR/Verifier.h"
-#include "mlir/Parser/Parser.h"
-#include "llvm/Support/MemoryBuffer.h"
 
 namespace hop {
 
@@ -17,6 +11,28 @@ const std::vector<Type> &Function::argumentTypes() const {
 
 const std::vector<Type> &Function::resultTypes() const {
   return state->resultTypes;
+}
+
+const std::vector<std::string> &Function::argumentNames() const {
+  return state->argumentNames;
+}
+
+const std::vector<std::string> &Function::resultNames() const {
+  return state->resultNames;
+}
+
+Function Function::withNames(std::vector<std::string> arguments,
+                             std::vector<std::string> results) const {
+  if (arguments.size() != argumentTypes().size() ||
+      results.size() != resultTypes().size())
+    throw Error(text("withNames: expected names for ",
+                     counted(argumentTypes().size(), "argument"), " and ",
+                     counted(resultTypes().size(), "result"), ", but got ",
+                     arguments.size(), " and ", results.size()));
+  auto named = std::make_shared<Impl>(*state);
+  named->argumentNames = std::move(arguments);
+  named->resultNames = std::move(results);
+  return Function(std::move(named));
 }
 
 static std::string print(mlir::ModuleOp module) {
@@ -42,35 +58,6 @@ std::string detail::fingerprint(const Function &function) {
 
 std::ostream &operator<<(std::ostream &stream, const Function &function) {
   return stream << function.str();
-}
-
-Function parse(std::string_view text, std::string_view entry,
-               std::string_view sourceName) {
-  throwIfError(
-      mlir::hop::checkHeadroom(text.size() * mlir::hop::kHeadroomPerByte));
-  // This copy ends in the null character that MLIR's lexer relies on.
-  std::string source = valueOrThrow(mlir::hop::readSource(text, sourceName));
-  CompilerContext context;
-  auto module = mlir::parseSourceString<mlir::ModuleOp>(
-      source, mlir::ParserConfig(&context, /*verifyAfterParse=*/false),
-      sourceName);
-  if (!module && mlir::hop::isBytecode(source))
-    throw Error(
-        hop::text(sourceName,
-                  ": this bytecode is truncated, damaged or in dialects "
-                  "that Hop does not read\n",
-                  context.takeErrors()));
-  if (!module || failed(mlir::verify(*module)) ||
-      failed(mlir::hop::prepareProgram(*module, entry)))
-    throw Error(context.takeErrors());
-  return context.save(*module);
-}
-
-Function parseFile(const std::string &path, std::string_view entry) {
-  auto file = llvm::MemoryBuffer::getFileOrSTDIN(path);
-  if (!file)
-    throw Error(text("cannot read ", path, ": ", file.getError().message()));
-  return parse((*file)->getBuffer(), entry, path == "-" ? "<stdin>" : path);
 }
 
 } // namespace hop

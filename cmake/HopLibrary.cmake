@@ -48,19 +48,32 @@ endfunction()
 # All of the compiler below the public API: link it into a tool or a library.
 add_library(HopCompiler INTERFACE)
 
-# hop_add_library(<name> <sources>... [PASSES <group>] [LINK <libraries>...])
-#
-# Adds a folder to HopCompiler. PASSES reads the folder's Passes.td and names
-# its registration function register<group>Passes.
-function(hop_add_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" PASSES LINK)
+# That, the API and the importers: all that libhop.so holds.
+add_library(HopApi INTERFACE)
+target_link_libraries(HopApi INTERFACE HopCompiler)
+
+function(hop_add_part whole name)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" PASSES LINK)
   add_library(${name} OBJECT ${arg_UNPARSED_ARGUMENTS})
   hop_use_internals(${name})
   target_link_libraries(${name} PRIVATE ${arg_LINK})
   if(arg_PASSES)
     hop_tablegen(Passes.td Passes.h.inc -gen-pass-decls -name ${arg_PASSES})
   endif()
-  target_sources(HopCompiler INTERFACE $<TARGET_OBJECTS:${name}>)
+  target_sources(${whole} INTERFACE $<TARGET_OBJECTS:${name}>)
   list(TRANSFORM arg_LINK REPLACE "(.+)" "$<LINK_ONLY:\\1>")
-  target_link_libraries(HopCompiler INTERFACE ${arg_LINK})
+  target_link_libraries(${whole} INTERFACE ${arg_LINK})
+endfunction()
+
+# hop_add_library(<name> <sources>... [PASSES <group>] [LINK <libraries>...])
+#
+# Adds a folder to HopCompiler. PASSES reads the folder's Passes.td and names
+# its registration function register<group>Passes.
+function(hop_add_library)
+  hop_add_part(HopCompiler ${ARGV})
+endfunction()
+
+# The same for HopApi.
+function(hop_add_api_library)
+  hop_add_part(HopApi ${ARGV})
 endfunction()

@@ -19,6 +19,13 @@ public:
   const std::vector<Type> &argumentTypes() const;
   const std::vector<Type> &resultTypes() const;
 
+  /// A name for each argument and result, which is empty where it has none.
+  const std::vector<std::string> &argumentNames() const;
+  const std::vector<std::string> &resultNames() const;
+  /// The same program with these names, which a library's header shows.
+  [[nodiscard]] Function withNames(std::vector<std::string> arguments,
+                                   std::vector<std::string> results) const;
+
   /// The program as MLIR text, which `parse`, `hopc` and `hop-opt` read.
   std::string str() const;
 

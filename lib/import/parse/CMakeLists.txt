@@ -1,0 +1,1 @@
+hop_add_api_library(HopParse Parse.cpp LINK MLIRParser)

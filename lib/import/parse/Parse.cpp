@@ -1,0 +1,43 @@
+//===- Parse.cpp - Reads a program in any of the formats ------------------===//
+
+#include "api/CompilerContext.h"
+#include "api/Messages.h"
+#include "backends/common/Headroom.h"
+#include "lib/import/Prepare.h"
+#include "lib/import/Source.h"
+#include "mlir/IR/Verifier.h"
+#include "mlir/Parser/Parser.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+namespace hop {
+
+Function parse(std::string_view text, std::string_view entry,
+               std::string_view sourceName) {
+  throwIfError(
+      mlir::hop::checkHeadroom(text.size() * mlir::hop::kHeadroomPerByte));
+  // This copy ends in the null character that MLIR's lexer relies on.
+  std::string source = valueOrThrow(mlir::hop::readSource(text, sourceName));
+  CompilerContext context;
+  auto module = mlir::parseSourceString<mlir::ModuleOp>(
+      source, mlir::ParserConfig(&context, /*verifyAfterParse=*/false),
+      sourceName);
+  if (!module && mlir::hop::isBytecode(source))
+    throw Error(
+        hop::text(sourceName,
+                  ": this bytecode is truncated, damaged or in dialects "
+                  "that Hop does not read\n",
+                  context.takeErrors()));
+  if (!module || failed(mlir::verify(*module)) ||
+      failed(mlir::hop::prepareProgram(*module, entry)))
+    throw Error(context.takeErrors());
+  return context.save(*module);
+}
+
+Function parseFile(const std::string &path, std::string_view entry) {
+  auto file = llvm::MemoryBuffer::getFileOrSTDIN(path);
+  if (!file)
+    throw Error(text("cannot read ", path, ": ", file.getError().message()));
+  return parse((*file)->getBuffer(), entry, path == "-" ? "<stdin>" : path);
+}
+
+} // namespace hop
