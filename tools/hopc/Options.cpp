@@ -14,6 +14,7 @@ const char *const kUsage = R"(usage: hopc run FILE [ARG...] [options] [-o DIR]
        hopc bench FILE [ARG...] [options] [--extent N] [--seconds S]
        hopc build FILE [options] [--emit FORMAT] -o NAME
        hopc explain FILE [options]
+       hopc --version
 
 FILE is a Hop program in MLIR, or - for standard input. Each ARG is a .npy file,
 or for a parameter of rank 0 a number, true or false.
@@ -34,7 +35,12 @@ bench times the program, on random arguments if there is no ARG:
 
 build compiles ahead of time, by default for one thread:
   -o [DIR/]NAME    write DIR/libNAME.a and DIR/NAME.h
-  --cpu NAME       one of LLVM's CPUs, such as x86-64-v3 (default: this one)
+  --triple TRIPLE  for another machine: aarch64-linux-gnu, wasm32-wasi, ...
+  --cpu NAME       one of LLVM's CPUs, such as x86-64-v3, or help to list them
+                   (default: this one, or with --triple any)
+  --state IN=OUT   let result OUT overwrite argument IN; may be repeated
+  --shared         write DIR/libNAME.so or DIR/NAME.wasm, not libNAME.a
+  --linker CC      the C compiler that links it (default: cc, or Clang)
   --gpu NAME       for cuda: sm_75 (default), sm_90, ..., or native
   --emit FORMAT    print llvm, asm or ptx instead, or with -o write NAME.ll, ...
 
@@ -64,6 +70,15 @@ static std::vector<int64_t> parsePositions(const std::string &list) {
   return positions;
 }
 
+static StateOption parseState(const std::string &pair) {
+  size_t equals = pair.find('=');
+  if (equals == 0 || equals == std::string::npos || equals + 1 == pair.size())
+    throw Error("--state expects ARGUMENT=RESULT, by name or position, but "
+                "got '" +
+                pair + "'");
+  return {pair.substr(0, equals), pair.substr(equals + 1)};
+}
+
 static hop::CodeFormat parseFormat(const std::string &word) {
   if (word == "llvm")
     return hop::CodeFormat::Llvm;
@@ -90,14 +105,20 @@ static void setOption(Options &options, const std::string &command,
     options.target = value();
   else if (name == "--threads")
     options.threads = parseAmount<int>(name, value());
-  else if (name == "--tf32")
-    throw Error("--tf32 takes no value");
+  else if (name == "--tf32" || (name == "--shared" && isBuild))
+    throw Error(name + " takes no value");
   else if (name == "--grad")
     options.grad = parsePositions(value());
   else if (name == "-o" && (options.command == Command::Run || isBuild))
     options.output = value();
   else if (name == "--cpu" && isBuild)
     options.cpu = value();
+  else if (name == "--triple" && isBuild)
+    options.triple = value();
+  else if (name == "--linker" && isBuild)
+    options.linker = value();
+  else if (name == "--state" && isBuild)
+    options.states.push_back(parseState(value()));
   else if (name == "--gpu" && isBuild)
     options.gpu = value();
   else if (name == "--emit" && isBuild)
@@ -133,24 +154,40 @@ Options parseOptions(std::span<const std::string> words) {
     return options;
   if (words.empty())
     throw Error(std::string("expected a command\n\n") + kUsage);
-  options.command = parseCommand(words.front());
+  if (std::ranges::count(words, "--version")) {
+    options.command = Command::Version;
+    return options;
+  }
+  // `hopc --cpu help` is short for `hopc build --cpu help`.
+  bool hasCommand = !isOption(words.front()) ||
+                    std::ranges::none_of(words, [](const std::string &word) {
+                      return word == "help" || word == "--cpu=help";
+                    });
+  std::string command = hasCommand ? words.front() : "build";
+  options.command = parseCommand(command);
 
-  for (size_t i = 1; i < words.size(); ++i) {
+  for (size_t i = hasCommand; i < words.size(); ++i) {
     const std::string &word = words[i];
     if (!isOption(word))
       options.arguments.push_back(word);
     else if (word == "--tf32")
       options.tf32 = true;
+    else if (word == "--shared" && options.command == Command::Build)
+      options.shared = true;
     else if (size_t equals = word.find('='); equals != std::string::npos)
-      setOption(options, words.front(), word.substr(0, equals),
+      setOption(options, command, word.substr(0, equals),
                 word.substr(equals + 1));
     else if (++i < words.size())
-      setOption(options, words.front(), word, words[i]);
+      setOption(options, command, word, words[i]);
     else
-      setOption(options, words.front(), word, std::nullopt);
+      setOption(options, command, word, std::nullopt);
+  }
+  if (options.cpu == "help") {
+    options.command = Command::ListCpus;
+    return options;
   }
   if (options.arguments.empty())
-    throw Error(words.front() + " needs a program file; see hopc --help");
+    throw Error(command + " needs a program file; see hopc --help");
   if (options.tf32 && options.target != "cuda")
     throw Error("--tf32 is for the cuda target, not " + options.target);
   options.program = options.arguments.front();
@@ -158,7 +195,7 @@ Options parseOptions(std::span<const std::string> words) {
   bool runs =
       options.command == Command::Run || options.command == Command::Bench;
   if (!runs && !options.arguments.empty())
-    throw Error(words.front() +
+    throw Error(command +
                 " runs nothing, so it takes no arguments for the program, but "
                 "got '" +
                 options.arguments.front() + "'");

@@ -14,7 +14,21 @@
 
 namespace hopc {
 
-enum class Command : uint8_t { Help, Run, Bench, Build, Explain };
+enum class Command : uint8_t {
+  Help,
+  Version,
+  ListCpus,
+  Run,
+  Bench,
+  Build,
+  Explain
+};
+
+/// An argument, and the result that is its next value. Each is a name or a
+/// position.
+struct StateOption {
+  std::string argument, result;
+};
 
 struct Options {
   Command command = Command::Help;
@@ -28,7 +42,9 @@ struct Options {
   std::vector<int64_t> grad;
   /// A directory for `run`, and a library's name, as a path, for `build`.
   std::optional<std::string> output;
-  std::string cpu, gpu;
+  std::vector<StateOption> states;
+  std::string cpu, gpu, triple, linker;
+  bool shared = false;
   std::optional<hop::CodeFormat> emit;
   /// The value of each `?` in the arguments that `bench` generates.
   int64_t extent = 100;
