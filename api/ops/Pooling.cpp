@@ -1,6 +1,7 @@
 //===- Pooling.cpp - Reductions of windows, and transposed convolution ----===//
 
 #include "api/ops/Along.h"
+#include "api/ops/Convolutions.h"
 #include "hop/windows.h"
 
 namespace hop {
@@ -136,9 +137,11 @@ static Tensor moveFactor(const Tensor &x, int64_t count, int64_t from,
 /// kernel. The places of the result that are a stride apart meet the same taps,
 /// so where it can, it makes each such *phase* an output channel, and needs no
 /// zeros between the elements.
-static Tensor convolveTransposed(const Tensor &x, const Tensor &kernel,
-                                 int64_t numSpatial, const ConvOptions &options,
-                                 const Shape &outputPadding) {
+Tensor tracer::convolveTransposed(const Tensor &x, const Tensor &kernel,
+                                  int64_t numSpatial,
+                                  const ConvOptions &options,
+                                  const Shape &outputPadding) {
+  OpScope op("convolveTransposed", x);
   Shape shape = kernel.shape();
   if (x.rank() != numSpatial + 2 || kernel.rank() != numSpatial + 2)
     fail("expected an input and a kernel of rank ", numSpatial + 2,
@@ -192,9 +195,8 @@ static Tensor convolveTransposed(const Tensor &x, const Tensor &kernel,
   std::swap(shape[0], shape[1]);
   shape[0] *= options.groups;
   weights = reshape(moveAxis(reshape(weights, grouped), 1, 2), shape);
-  Tensor y = (numSpatial == 1 ? conv1d : conv2d)(
-      pad(dilate(x, stride), widths), weights,
-      {.dilation = dilation, .groups = options.groups});
+  Tensor y = convolve(pad(dilate(x, stride), widths), weights, numSpatial,
+                      {.dilation = dilation, .groups = options.groups});
   for (int64_t i : llvm::reverse(llvm::seq(numSpatial))) {
     y = trim(moveFactor(y, phases[i], 1, i + 2), i + 2, cuts[i].before,
              cuts[i].after);

@@ -1,6 +1,7 @@
 //===- Products.cpp - Matrix products and convolutions --------------------===//
 
 #include "api/ops/Along.h"
+#include "api/ops/Convolutions.h"
 
 namespace hop {
 
@@ -97,8 +98,9 @@ static Value splitGroups(const Tensor &x, int64_t dim, int64_t groups) {
   return builder().moveDim(builder().reshape(valueOf(x), shape), dim, 0);
 }
 
-static Tensor convolve(const Tensor &x, const Tensor &kernel,
-                       int64_t numSpatial, const ConvOptions &options) {
+Tensor tracer::convolve(const Tensor &x, const Tensor &kernel,
+                        int64_t numSpatial, const ConvOptions &options) {
+  OpScope op("convolve", x);
   checkConvolution(x, kernel, numSpatial, options);
   std::vector<Padding> widths =
       forEachAxis(options.padding, numSpatial, "padding");
