@@ -5,7 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "api/ops/Matrices.h"
+#include "api/ops/Reflections.h"
 
 namespace hop {
 
@@ -24,26 +24,28 @@ struct Reflections {
 
 } // namespace
 
-/// Reflects each row of `columns`.
-static Tensor reflect(const Tensor &columns, const Tensor &vector,
-                      const Tensor &weight) {
+Tensor tracer::reflect(const Tensor &columns, const Tensor &vector,
+                       const Tensor &weight) {
   Tensor shares = sum(columns * asRow(conj(vector)), -1) * weight;
   return columns - asColumn(shares) * asRow(vector);
 }
 
+Reflection::Reflection(const Tensor &column, const Tensor &number) {
+  Tensor rows = arange(column.extent(-1), DType::I32);
+  Tensor head = asColumn(column[{ellipsis, number}]);
+  Tensor rest = where(rows >= number, column, 0);
+  Tensor length = vectorNorm(rest, 2, -1, /*keepDims=*/true);
+  Tensor isDone =
+      all((rows <= number) | (column == 0), -1, true) & (head == real(head));
+  pivot = where(isDone, real(head), -copysign(length, real(head)));
+  weight = (pivot - head) / where(isDone, 1, pivot);
+  vector = where(rows == number, 1, rest / where(isDone, 1, head - pivot));
+}
+
 Reflections::Reflections(const Tensor &a) {
-  Tensor rows = arange(countRows(a), DType::I32);
-  auto step = [&](const Tensor &columns, const Tensor &number) {
-    Tensor column = columns[{ellipsis, number, Slice{}}];
-    Tensor head = asColumn(column[{ellipsis, number}]);
-    Tensor rest = where(rows >= number, column, 0);
-    Tensor length = vectorNorm(rest, 2, -1, /*keepDims=*/true);
-    Tensor isDone =
-        all((rows <= number) | (column == 0), -1, true) & (head == real(head));
-    Tensor pivot = where(isDone, real(head), -copysign(length, real(head)));
-    Tensor weight = (pivot - head) / where(isDone, 1, pivot);
-    Tensor vector =
-        where(rows == number, 1, rest / where(isDone, 1, head - pivot));
+  auto step = [](const Tensor &columns, const Tensor &number) {
+    auto [vector, weight, pivot] =
+        Reflection(columns[{ellipsis, number, Slice{}}], number);
     return std::pair{reflect(columns, vector, conj(weight)),
                      std::array{vector, weight, pivot}};
   };
