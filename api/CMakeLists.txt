@@ -1,5 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 hop_add_api_library(HopTracing ${sources} LINK MLIRBytecodeWriter MLIRParser)
+set_source_files_properties(CInterface.cpp PROPERTIES
+  COMPILE_DEFINITIONS HOP_VERSION="${PROJECT_VERSION}")
 
 add_library(hop SHARED)
 add_library(Hop::hop ALIAS hop)

@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "api/Names.h"
 #include "api/tracer/Trace.h"
 #include "hop/ops.h"
 #include "hop/trace.h"
@@ -83,7 +84,7 @@ Function valueAndJacfwd(const Function &function,
     }
     return results;
   };
-  return flat::trace(body, types, where);
+  return keepNames(flat::trace(body, types, where), function);
 }
 
 } // namespace hop

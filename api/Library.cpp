@@ -5,6 +5,7 @@
 #include "api/CompilerContext.h"
 #include "api/Messages.h"
 #include "backends/common/aot/ExtentCheck.h"
+#include "backends/common/aot/SharedLibrary.h"
 #include "lib/import/Support.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -22,6 +23,28 @@ void checkName(const std::string &name) {
                      name, "'"));
 }
 
+void checkStates(const Function &function,
+                 const std::vector<LibraryState> &states) {
+  const std::vector<Type> &arguments = function.argumentTypes(),
+                          &results = function.resultTypes();
+  llvm::DenseSet<int64_t> usedArguments, usedResults;
+  for (auto [argument, result] : states) {
+    std::string refusal =
+        text("result ", result, " cannot overwrite argument ", argument, ": ");
+    if (argument < 0 || argument >= std::ssize(arguments) || result < 0 ||
+        result >= std::ssize(results))
+      throw Error(text(refusal, "the function has ",
+                       counted(arguments.size(), "argument"), " and ",
+                       counted(results.size(), "result"), ", numbered from 0"));
+    if (arguments[argument] != results[result])
+      throw Error(text(refusal, "expected a ", arguments[argument],
+                       ", but it is a ", results[result]));
+    if (!usedArguments.insert(argument).second ||
+        !usedResults.insert(result).second)
+      throw Error(refusal + "one of them is in another state already");
+  }
+}
+
 /// The options have been checked by now, so a failure is Hop's own.
 template <typename T>
 T valueOrBug(llvm::Expected<T> expected) {
@@ -34,6 +57,9 @@ T valueOrBug(llvm::Expected<T> expected) {
 struct Build {
   Build(const Function &function, const LibraryOptions &options) {
     checkName(options.name);
+    checkStates(function, options.states);
+    if (!options.linker.empty() && !options.shared)
+      throw Error("a linker is for a shared library; a static one needs none");
     const BackendKind &backend = findLibraryBackend(options.target);
     mlir::OwningOpRef<mlir::ModuleOp> module = context.loadWhole(function);
     if (failed(mlir::hop::checkNoCallbacks(onlyFunction(*module),
@@ -47,8 +73,8 @@ struct Build {
     auto lowered = backend.lowerLibrary(*module, options);
     context.throwUnlessCompiled(lowered);
     spec = std::move(*lowered);
-    spec.name = options.name;
-    spec.type = type;
+    spec.signature = {options.name, type, function.argumentNames(),
+                      function.resultNames(), options.states};
     code = valueOrBug(LibraryCode::create(spec, *check));
   }
 
@@ -60,8 +86,28 @@ struct Build {
 } // namespace
 
 Library buildLibrary(const Function &function, const LibraryOptions &options) {
-  Build build(function, options);
-  return {writeHeader(build.spec), valueOrBug(build.code->takeArchive())};
+  Library library;
+  mlir::hop::SharedLibrarySpec shared;
+  // While there is a context, no process can be started.
+  {
+    Build build(function, options);
+    const mlir::hop::LibrarySpec &spec = build.spec;
+    shared = {.name = options.name,
+              .triple = spec.host.triple,
+              .linker = options.linker,
+              .hasOwnTriple = spec.host.hasOwnTriple(),
+              .exports = build.code->getExportedNames(),
+              .libraries = {spec.libraries.begin(), spec.libraries.end()}};
+    library.header = writeHeader(spec, build.code->getWorkspaceBytes());
+    library.archive = valueOrBug(build.code->takeArchive());
+  }
+  if (options.shared)
+    library.shared = valueOrThrow(linkSharedLibrary(library.archive, shared));
+  return library;
+}
+
+std::vector<std::string> libraryCpus(const std::string &triple) {
+  return valueOrThrow(mlir::hop::HostTarget::listCpus(triple));
 }
 
 std::string libraryCode(const Function &function, const LibraryOptions &options,

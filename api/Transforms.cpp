@@ -3,6 +3,7 @@
 #include "hop/transforms.h"
 #include "api/CompilerContext.h"
 #include "api/Messages.h"
+#include "api/Names.h"
 #include "dialects/hop/Marks.h"
 #include "lib/autodiff/Autodiff.h"
 #include "lib/transforms/batching/Vmap.h"
@@ -80,19 +81,28 @@ static Function differentiate(const Function &function,
                               DifferentiateMode mode, Location where) {
   mlir::hop::DifferentiateOptions options{locateArguments(function, wrt, where),
                                           mode};
-  return transform(function, [&](mlir::func::FuncOp op) {
+  Function derived = transform(function, [&](mlir::func::FuncOp op) {
     return mlir::hop::differentiate(op, options);
   });
+  std::vector<std::string> gradients;
+  for (int64_t position : wrt) {
+    const std::string &name = function.argumentNames()[position];
+    gradients.push_back(name.empty() ? "" : "grad_" + name);
+  }
+  return keepNames(derived, function, gradients);
 }
 
 /// `derived`, without the results of `original` that it begins with.
 static Function dropValues(const Function &derived, const Function &original) {
   size_t numValues = original.resultTypes().size();
-  return transform(derived, [&](mlir::func::FuncOp op) {
+  Function rest = transform(derived, [&](mlir::func::FuncOp op) {
     op.front().getTerminator()->eraseOperands(0, numValues);
     llvm::BitVector values(op.getNumResults());
     return op.eraseResults(values.set(0, numValues));
   });
+  return rest.withNames(
+      derived.argumentNames(),
+      llvm::ArrayRef(derived.resultNames()).drop_front(numValues));
 }
 
 Function grad(const Function &function, const std::vector<int64_t> &wrt,
@@ -120,9 +130,10 @@ Function vjp(const Function &function, const std::vector<int64_t> &wrt,
 Function jvp(const Function &function, const std::vector<int64_t> &wrt,
              Location where) {
   llvm::SmallVector<unsigned> positions = locateArguments(function, wrt, where);
-  return transform(function, [&](mlir::func::FuncOp op) {
+  Function derived = transform(function, [&](mlir::func::FuncOp op) {
     return mlir::hop::differentiateForward(op, positions);
   });
+  return keepNames(derived, function);
 }
 
 Function jacfwd(const Function &function, const std::vector<int64_t> &wrt,
@@ -183,9 +194,10 @@ Function vmap(const Function &function, const VmapOptions &given,
                        ", numbered from 0"));
     options.sharedResults.push_back(position);
   }
-  return transform(function, [&](mlir::func::FuncOp op) {
+  Function derived = transform(function, [&](mlir::func::FuncOp op) {
     return mlir::hop::vectorize(op, options);
   });
+  return keepNames(derived, function);
 }
 
 Function withTypicalExtent(const Function &function, int64_t extent,
@@ -193,11 +205,12 @@ Function withTypicalExtent(const Function &function, int64_t extent,
   if (extent < 1 || extent > INT32_MAX)
     throw Error(text(where, ": a typical extent is from 1 to ", INT32_MAX,
                      ", not ", extent));
-  return transform(function, [&](mlir::func::FuncOp op) {
+  Function derived = transform(function, [&](mlir::func::FuncOp op) {
     mlir::hop::kTypicalExtent.set(op,
                                   mlir::Builder(op).getI64IntegerAttr(extent));
     return mlir::success();
   });
+  return keepNames(derived, function);
 }
 
 } // namespace hop

@@ -9,7 +9,8 @@ find_program(HOP_TBLGEN mlir-tblgen HINTS "${LLVM_TOOLS_BINARY_DIR}" REQUIRED)
 find_package(Threads REQUIRED)
 
 llvm_map_components_to_libnames(HOP_LLVM_LIBRARIES
-  Core Support Passes OrcJIT IRReader Linker FrontendOpenMP nativecodegen NVPTX)
+  Core Support Passes OrcJIT IRReader Linker FrontendOpenMP nativecodegen NVPTX
+  AArch64CodeGen WebAssemblyCodeGen X86CodeGen)
 # LLVM has this only if it was built for perf.
 if(TARGET LLVMPerfJITEvents)
   list(APPEND HOP_LLVM_LIBRARIES LLVMPerfJITEvents)

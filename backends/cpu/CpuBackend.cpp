@@ -8,6 +8,7 @@
 #include "backends/cpu/CpuEmitter.h"
 #include "backends/cpu/CpuProgram.h"
 #include "backends/cpu/Passes.h"
+#include "dialects/hop/KernelOps.h"
 #include "dialects/hop/KnownElements.h"
 #include "lib/analysis/Cost.h"
 #include "lib/schedule/Passes.h"
@@ -53,7 +54,7 @@ private:
 } // namespace
 
 void buildCpuPipeline(OpPassManager &passes, const HostTarget &host,
-                      int64_t threads) {
+                      int64_t threads, ArrayRef<int64_t> stateArguments) {
   // Below this many element operations, waking a thread costs more than it
   // saves.
   constexpr int64_t kLeastSharedWork = 1'000'000;
@@ -79,15 +80,17 @@ void buildCpuPipeline(OpPassManager &passes, const HostTarget &host,
   passes.addPass(createCSEPass());
   passes.addPass(createPackConstantsPass());
   addBufferPhases(passes, {.localBytes = kRegisterBufferBytes},
-                  {.rotateCarries = true});
+                  {.rotateCarries = true,
+                   .stateArguments = llvm::to_vector(stateArguments)});
 }
 
 /// Gives the functions of CallContext.h in the LLVM dialect; or null, after a
 /// diagnostic. `module` is used up.
 static OwningOpRef<ModuleOp>
-lowerForCpu(ModuleOp module, const HostTarget &host, int64_t threads) {
+lowerForCpu(ModuleOp module, const HostTarget &host, int64_t threads,
+            ArrayRef<int64_t> stateArguments = {}) {
   if (failed(runPasses(module, [&](OpPassManager &passes) {
-        buildCpuPipeline(passes, host, threads);
+        buildCpuPipeline(passes, host, threads, stateArguments);
       })))
     return nullptr;
   OwningOpRef<ModuleOp> code =
@@ -124,20 +127,34 @@ FailureOr<LibrarySpec> lowerCpuLibrary(ModuleOp module,
   if (options.threads < 1 || options.threads > kMostThreads)
     return refuse(module, "a library is built for 1 to " + Twine(kMostThreads) +
                               " threads, not " + Twine(options.threads));
-  auto host = chooseHost(options.cpu.empty() ? "native" : options.cpu);
+  auto host = chooseHost(options, /*otherwise=*/"native");
   if (!host)
     return refuse(module, toString(host.takeError()));
-  OwningOpRef<ModuleOp> code = lowerForCpu(module, *host, options.threads);
-  if (!code)
-    return failure();
-  return LibrarySpec{
-      .code = std::move(code),
+  func::FuncOp function = *module.getOps<func::FuncOp>().begin();
+  LibrarySpec spec{
+      .code = lowerForCpu(
+          module, *host, options.threads,
+          getStateArguments(options.states, function.getNumResults())),
       .host = *host,
-      .run = options.threads == 1 ? "hopLibraryRunOnOneThread"
-                                  : "hopLibraryRunOnThreads",
-      .summary = llvm::formatv(
-          "the CPU {0} and {1}.\n   Link with -l{2} -lm -pthread.", host->cpu,
-          countThreads(options.threads), options.name)};
+      .summary = llvm::formatv("{0}, the CPU {1} and {2}.", host->triple.str(),
+                               host->cpu, countThreads(options.threads)),
+      .libraries = {"-lm"}};
+  if (!spec.code)
+    return failure();
+  WalkResult walk = function.walk([](Operation *op) {
+    auto loop = dyn_cast<WhileLoopOp>(op);
+    return WalkResult(
+        failure(isa<ReportTapeOp>(op) || (loop && !loop.getCounted())));
+  });
+  spec.hasWhileLoop = walk.wasInterrupted();
+  if (options.threads > 1 && host->hasOwnTriple()) {
+    spec.parallelFor = "hopRunOnSharedThreads";
+    spec.runtime = getThreadsRuntime();
+    spec.libraries.push_back("-pthread");
+  } else if (options.threads > 1) {
+    spec.summary += "\n   It starts none itself: set context.parallel_for.";
+  }
+  return spec;
 }
 
 llvm::Expected<std::unique_ptr<Backend>> createCpuBackend(unsigned threads,

@@ -15,9 +15,10 @@ namespace mlir::hop {
 llvm::Expected<std::unique_ptr<Backend>> createCpuBackend(unsigned threads,
                                                           bool openMp = false);
 
-/// Adds the phases from tensors to planned buffers.
+/// Adds the phases from tensors to planned buffers. `stateArguments` is the
+/// option of --hop-assign-layouts.
 void buildCpuPipeline(OpPassManager &passes, const HostTarget &host,
-                      int64_t threads);
+                      int64_t threads, ArrayRef<int64_t> stateArguments = {});
 
 /// See LowerLibraryFn.
 FailureOr<LibrarySpec> lowerCpuLibrary(ModuleOp module,

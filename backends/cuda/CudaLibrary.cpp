@@ -14,7 +14,7 @@ using namespace cuda;
 
 constexpr const char *kSummary =
     R"(GPUs from sm_{0} on. Arrays and the workspace are
-   device memory. Link with -l{1} -lstdc++ -ldl -lm -pthread.)";
+   device memory.)";
 
 constexpr const char *kDeclarations = R"(
 /* Loads the kernels on a GPU, where later calls then run. Returns a status.
@@ -44,11 +44,16 @@ FailureOr<LibrarySpec> lowerCudaLibrary(ModuleOp module,
                                         const ::hop::LibraryOptions &options) {
   if (options.threads != 1)
     return refuse(module, "threads are for the cpu target, not cuda");
-  llvm::Expected<HostTarget> host =
-      options.cpu.empty() ? HostTarget{.cpu = "generic", .features = ""}
-                          : chooseHost(options.cpu);
+  if (!options.states.empty())
+    return refuse(module, "a state is updated in place on the cpu target only; "
+                          "on cuda, swap two buffers");
+  llvm::Expected<HostTarget> host = chooseHost(options, /*otherwise=*/"");
   if (!host)
     return refuse(module, toString(host.takeError()));
+  if (!host->hasOwnTriple())
+    return refuse(module, "a library for cuda is for this machine's triple, "
+                          "not " +
+                              options.triple);
   llvm::Expected<DeviceLimits> limits = chooseGpu(options.gpu);
   if (!limits)
     return refuse(module, toString(limits.takeError()));
@@ -65,12 +70,12 @@ FailureOr<LibrarySpec> lowerCudaLibrary(ModuleOp module,
   return LibrarySpec{
       .code = std::move(code->host),
       .host = *host,
-      .run = "hopLibraryRunOnCuda",
-      .summary =
-          llvm::formatv(kSummary, limits->computeCapability, options.name),
-      .exports = {{"_load", "hopLibraryLoad", Int32, {Int32}},
-                  {"_unload", "hopLibraryUnload", Void, {}},
-                  {"_error", "hopLibraryError", Pointer, {}}},
+      .run = "hopCudaLibraryRun",
+      .summary = llvm::formatv(kSummary, limits->computeCapability),
+      .libraries = {"-lstdc++", "-ldl", "-lm", "-pthread"},
+      .exports = {{"_load", "hopCudaLibraryLoad", Int32, {Int32}},
+                  {"_unload", "hopCudaLibraryUnload", Void, {}},
+                  {"_error", "hopCudaLibraryError", Pointer, {}}},
       .declarations = llvm::formatv(kDeclarations, options.name),
       .runtime = StringRef(hopCudaArchiveBegin,
                            hopCudaArchiveEnd - hopCudaArchiveBegin),

@@ -21,6 +21,9 @@ def AssignLayoutsPass : Pass<"hop-assign-layouts", "func::FuncOp"> {
   let options = [
     Option<"rotateCarries", "rotate-carries", "bool", "false",
            "Let carries swap buffers, where a step would otherwise copy them">,
+    ListOption<"stateArguments", "state-arguments", "int64_t",
+               "For each result, the argument that its buffer holds when the "
+               "function starts, or -1">,
   ];
   let dependentDialects = [
     "::mlir::hop::HopDialect",

@@ -1,15 +1,13 @@
-# What every library that is built ahead of time carries. A C compiler must be
-# able to link it, whatever flags the rest of Hop is built with.
+# What a library with threads of its own carries. A C compiler must be able to
+# link it, whatever flags the rest of Hop is built with.
 add_library(HopAotCpu STATIC
-  CpuCall.cpp
-  LibraryCall.cpp
   SharedThreads.cpp
   ../FlushDenormals.cpp
   ../ThreadPool.cpp)
 target_compile_options(HopAotCpu PRIVATE
   -O2 -g0 -U_GLIBCXX_ASSERTIONS -fno-exceptions -fno-lto -fno-sanitize=all)
 
-# What a CUDA library carries besides.
+# What a CUDA library carries.
 add_library(HopAotCuda STATIC CudaCall.cpp $<TARGET_OBJECTS:HopCudaRuntime>)
 
 foreach(runtime HopAotCpu HopAotCuda)

@@ -20,26 +20,26 @@ public:
   }
 
   /// Without a `device`, any will do, and the default is device 0.
-  std::shared_ptr<cuda::Module> load(const LibraryProgram &program,
+  std::shared_ptr<cuda::Module> load(const CudaLibrary &library,
                                      std::optional<int> device) {
     std::lock_guard lock(mutex);
-    std::shared_ptr<cuda::Module> &module = modules[&program];
+    std::shared_ptr<cuda::Module> &module = modules[&library];
     if (!module ||
         (device && *device != module->getDevice().getContext().ordinal))
       module = std::make_shared<cuda::Module>(
           cuda::Device::open(device.value_or(0)),
-          cuda::Image::deserialize({program.image, program.imageBytes}));
+          cuda::Image::deserialize({library.image, library.imageBytes}));
     return module;
   }
 
-  void unload(const LibraryProgram &program) {
+  void unload(const CudaLibrary &library) {
     std::lock_guard lock(mutex);
-    modules.erase(&program);
+    modules.erase(&library);
   }
 
 private:
   std::mutex mutex;
-  std::map<const LibraryProgram *, std::shared_ptr<cuda::Module>> modules;
+  std::map<const CudaLibrary *, std::shared_ptr<cuda::Module>> modules;
 };
 
 thread_local std::string lastError;
@@ -56,32 +56,28 @@ int32_t reportErrors(const Body &body) noexcept {
 
 } // namespace
 
-int32_t hopLibraryRunOnCuda(const LibraryProgram *program,
-                            const void *const *args, void *const *results,
-                            void *workspace, CallContext *context) {
-  CallContext unset;
-  CallContext &call = context ? *context : unset;
-  if (int32_t refusal = beginCall(*program, workspace, call))
-    return refusal;
+int32_t hopCudaLibraryRun(const CudaLibrary *library, const void *const *args,
+                          void *const *results, void *workspace,
+                          CallContext *context) {
   return reportErrors([&] {
-    auto module = LoadedModules::get().load(*program, std::nullopt);
-    return static_cast<int32_t>(
-        cuda::runCall(*module, program->run, args, results, workspace, call));
+    auto module = LoadedModules::get().load(*library, std::nullopt);
+    return static_cast<int32_t>(cuda::runCall(*module, library->run, args,
+                                              results, workspace, *context));
   });
 }
 
-int32_t hopLibraryLoad(const LibraryProgram *program, int32_t device) {
+int32_t hopCudaLibraryLoad(const CudaLibrary *library, int32_t device) {
   return reportErrors([&] {
-    LoadedModules::get().load(*program, device);
+    LoadedModules::get().load(*library, device);
     return HOP_OK;
   });
 }
 
-void hopLibraryUnload(const LibraryProgram *program) {
-  LoadedModules::get().unload(*program);
+void hopCudaLibraryUnload(const CudaLibrary *library) {
+  LoadedModules::get().unload(*library);
 }
 
-const char *hopLibraryError(const LibraryProgram *) {
+const char *hopCudaLibraryError(const CudaLibrary *) {
   return lastError.c_str();
 }
 

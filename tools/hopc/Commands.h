@@ -13,7 +13,10 @@ void run(const Options &options);
 /// Prints how long a program takes to compile and to call.
 void bench(const Options &options);
 
-/// Writes a static library and its C header, or shows their code.
+/// Prints the names that `--cpu` takes.
+void listCpus(const Options &options);
+
+/// Writes a library and its C header, or shows their code.
 void build(const Options &options);
 
 /// Prints what the compiler does with each loop of a program.

@@ -1,5 +1,6 @@
 //===- hopc.cpp - Compiles and runs a program from the command line -------===//
 
+#include "hop/c.h"
 #include "hop/error.h"
 #include "tools/hopc/Commands.h"
 
@@ -16,6 +17,10 @@ static void dispatch(const hopc::Options &options) {
     hopc::build(options);
   else if (options.command == hopc::Command::Explain)
     hopc::explain(options);
+  else if (options.command == hopc::Command::ListCpus)
+    hopc::listCpus(options);
+  else if (options.command == hopc::Command::Version)
+    std::cout << "hopc " << hop_version() << '\n';
   else
     std::cout << hopc::kUsage;
   if (!std::cout.flush())

@@ -12,7 +12,16 @@ function(hop_embed name file)
 endfunction()
 
 hop_embed(hopConvention "${PROJECT_SOURCE_DIR}/runtime/aot/Convention.inc")
-hop_embed(hopCommonRuntime "${PROJECT_BINARY_DIR}/runtime/aot/libHopAotCpu.a" HopAotCpu)
+hop_embed(hopThreadsRuntime "${PROJECT_BINARY_DIR}/runtime/aot/libHopAotCpu.a" HopAotCpu)
 
-hop_add_library(HopAot ExtentCheck.cpp Header.cpp LibraryCode.cpp
-  LINK hopCommonRuntime hopConvention)
+hop_add_library(HopAot
+  CpuCall.cpp
+  Entry.cpp
+  EntryBuilder.cpp
+  ExtentCheck.cpp
+  Header.cpp
+  Library.cpp
+  LibraryCode.cpp
+  Processor.cpp
+  SharedLibrary.cpp
+  LINK hopThreadsRuntime hopConvention)

@@ -10,8 +10,10 @@ namespace mlir::hop {
 
 inline constexpr const char *kExtentsAgreeName = "hop_extents_agree";
 
-/// Gives a module in the LLVM dialect with LibraryProgram::extentsAgree; or
-/// null, after a diagnostic. `function` is prepared, and not yet simplified.
+/// Gives a module in the LLVM dialect; or null, after a diagnostic. Its
+/// function takes the extents and the tape capacity, and gives 1 if they obey
+/// the rules of `function`, which is prepared, and not yet simplified, and
+/// otherwise 0.
 OwningOpRef<ModuleOp> emitExtentCheck(func::FuncOp function);
 
 } // namespace mlir::hop

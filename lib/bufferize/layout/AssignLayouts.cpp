@@ -117,6 +117,20 @@ static LogicalResult checkSupported(func::FuncOp function) {
           .wasInterrupted());
 }
 
+static LogicalResult checkStates(func::FuncOp function,
+                                 ArrayRef<int64_t> stateArguments) {
+  for (auto [result, argument] : llvm::enumerate(stateArguments)) {
+    if (argument >= 0 && (argument >= function.getNumArguments() ||
+                          result >= function.getNumResults() ||
+                          function.getArgumentTypes()[argument] !=
+                              function.getResultTypes()[result]))
+      return function.emitOpError()
+             << "has no argument " << argument << " and result " << result
+             << " of one type, which a state needs";
+  }
+  return success();
+}
+
 namespace {
 
 struct AssignLayoutsPass : impl::AssignLayoutsPassBase<AssignLayoutsPass> {
@@ -129,7 +143,8 @@ struct AssignLayoutsPass : impl::AssignLayoutsPassBase<AssignLayoutsPass> {
     fuseStages(function);
     convertScansToWhile(function);
     fuseStages(function); // Positions that scans were to read from an iota.
-    if (failed(checkSupported(function)))
+    if (failed(checkSupported(function)) ||
+        failed(checkStates(function, *stateArguments)))
       return signalPassFailure();
     prepareUpdates(function);
 
@@ -143,7 +158,7 @@ struct AssignLayoutsPass : impl::AssignLayoutsPassBase<AssignLayoutsPass> {
                             }),
         {}));
     if (failed(LayoutAssigner(function, rebuilt->addEntryBlock(), rotateCarries)
-                   .run()))
+                   .run(*stateArguments)))
       return signalPassFailure();
     function.removeResAttrsAttr();
     function.setFunctionType(rebuilt->getFunctionType());

@@ -207,7 +207,7 @@ void LayoutAssigner::emitOps(Block &block) {
   memory.current = &block.back();
 }
 
-LogicalResult LayoutAssigner::run() {
+LogicalResult LayoutAssigner::run(ArrayRef<int64_t> stateArguments) {
   for (auto [tensor, buffer] :
        llvm::zip(memory.source.getArguments(), memory.entry->getArguments()))
     memory.bind(tensor, memory.viewOf(buffer, *memory.getSizes(tensor),
@@ -221,6 +221,11 @@ LogicalResult LayoutAssigner::run() {
     Value buffer = ResultOp::create(
         b, MemRefType::get(shape, elementTypeOf(result)), number, extents);
     results.push_back(memory.viewOf(buffer, sizes, /*isWritable=*/true));
+  }
+  // A state is like a loop's carry: its old value is in the place of its next.
+  for (auto [argument, view] : llvm::zip(stateArguments, results)) {
+    if (argument >= 0)
+      memory.bind(memory.source.getArgument(argument), view);
   }
   placement.wishFor(exit->getOpOperands(), results);
   emitOps(memory.source.front());

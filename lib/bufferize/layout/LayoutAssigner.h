@@ -17,7 +17,8 @@ public:
   /// Fills the empty `entry`, whose arguments are buffers, from `source`.
   LayoutAssigner(func::FuncOp source, Block *entry, bool rotatesCarries)
       : memory(source, entry), rotatesCarries(rotatesCarries) {}
-  LogicalResult run();
+  /// See the pass for `stateArguments`.
+  LogicalResult run(ArrayRef<int64_t> stateArguments);
 
 private:
   // LayoutAssigner.cpp

@@ -1,1 +1,1 @@
-hop_add_api_library(HopParse Parse.cpp LINK MLIRParser)
+hop_add_api_library(HopParse Parse.cpp SourceNames.cpp LINK MLIRParser)

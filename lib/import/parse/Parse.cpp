@@ -5,6 +5,7 @@
 #include "backends/common/Headroom.h"
 #include "lib/import/Prepare.h"
 #include "lib/import/Source.h"
+#include "lib/import/parse/SourceNames.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -27,10 +28,12 @@ Function parse(std::string_view text, std::string_view entry,
                   ": this bytecode is truncated, damaged or in dialects "
                   "that Hop does not read\n",
                   context.takeErrors()));
-  if (!module || failed(mlir::verify(*module)) ||
-      failed(mlir::hop::prepareProgram(*module, entry)))
+  if (!module || failed(mlir::verify(*module)))
     throw Error(context.takeErrors());
-  return context.save(*module);
+  SourceNames names(*module, entry, source, sourceName);
+  if (failed(mlir::hop::prepareProgram(*module, entry)))
+    throw Error(context.takeErrors());
+  return names.applyTo(context.save(*module));
 }
 
 Function parseFile(const std::string &path, std::string_view entry) {

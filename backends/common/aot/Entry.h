@@ -1,0 +1,22 @@
+//===- Entry.h - The functions that a library exports -----------*- C++ -*-===//
+
+#ifndef HOP_BACKENDS_COMMON_AOT_ENTRY_H
+#define HOP_BACKENDS_COMMON_AOT_ENTRY_H
+
+#include "backends/common/aot/Library.h"
+
+namespace mlir::hop {
+
+/// Adds the functions that the header declares to `module`, which has the
+/// generated ones, each with "NAME." before its name.
+void addEntryPoints(llvm::Module &module, const LibrarySpec &spec,
+                    const llvm::TargetMachine &machine);
+
+/// What NAME_workspace_bytes gives whenever it does not refuse, if that is one
+/// number. `module` has been optimised.
+std::optional<int64_t> findFixedWorkspaceBytes(const llvm::Module &module,
+                                               const LibrarySpec &spec);
+
+} // namespace mlir::hop
+
+#endif // HOP_BACKENDS_COMMON_AOT_ENTRY_H
