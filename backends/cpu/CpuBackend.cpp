@@ -71,6 +71,8 @@ void buildCpuPipeline(OpPassManager &passes, const HostTarget &host,
   passes.addPass(createFissionPass({.chunkBytes = host.l2Bytes / 2}));
   passes.addPass(createCompensateSumsPass());
   passes.addPass(createJamScansPass());
+  passes.addPass(createSkewScansPass(
+      {.vectorBytes = host.vectorBytes, .sharesStages = threads > 1}));
   passes.addPass(createFuseMultiplyAddsPass());
   passes.addPass(createFusePass());
   passes.addPass(createFusePiecesPass());

@@ -16,4 +16,5 @@ hop_add_library(HopSchedule
   instances/SplitLoop.cpp
   jam/FuseScans.cpp
   jam/JamScans.cpp
+  jam/SkewScans.cpp
   PASSES Schedule)

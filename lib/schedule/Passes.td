@@ -30,6 +30,25 @@ def JamScansPass : Pass<"hop-jam-scans", "func::FuncOp"> {
   let dependentDialects = ["::mlir::hop::HopDialect"];
 }
 
+def SkewScansPass : Pass<"hop-skew-scans", "func::FuncOp"> {
+  let summary = "Uses each load of a recurrence's weights for two steps";
+  let description = [{
+    Applies to a long scan that multiplies a state of one or two rows by a
+    matrix, if the next state is elementwise work on slices of that product. A
+    step then reads little more than half of the matrix. Run it after fission.
+  }];
+  let options = [
+    Option<"minBytes", "min-bytes", "int64_t", "65536",
+           "Leave alone a matrix of fewer bytes, which the L1 cache holds">,
+    Option<"vectorBytes", "vector-bytes", "int64_t", "32",
+           "The blocks of the state are multiples of this">,
+    Option<"sharesStages", "shares-stages", "bool", "false",
+           "Leave alone a scan outside instances, since threads share its "
+           "products">,
+  ];
+  let dependentDialects = ["::mlir::hop::HopDialect"];
+}
+
 def FusePass : Pass<"hop-fuse", "func::FuncOp"> {
   let summary = "Groups elementwise ops, reductions and products into stages";
   let dependentDialects = ["::mlir::hop::HopDialect"];
