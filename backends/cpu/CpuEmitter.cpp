@@ -31,7 +31,8 @@ private:
   void emitStage(StageOp op, LoopNest nest) override;
   void emitParallel(ParallelOp op) override;
 
-  void emitLoops(LoopNest nest, const Tiling &tiling);
+  bool isAmongLargeStages(StageOp op);
+  void emitLoops(StageOp op, LoopNest nest, const Tiling &tiling);
   Value countTasks(StageOp op, const LoopNest &nest, const Tiling &tiling);
   /// Runs `body(i)` for each i below `count`, on the context's threads.
   void emitTasks(Value count, function_ref<void(Value i)> body);
@@ -40,6 +41,8 @@ private:
   int64_t threads;
   /// What `keepsParts` says of each loop.
   DenseMap<Operation *, bool> residentLoops;
+  /// The mean work of a stage in each loop, and in the whole function.
+  DenseMap<Operation *, double> meanWork;
   Outliner outliner{b, module};
 };
 
@@ -57,11 +60,31 @@ void CpuEmitter::emitTasks(Value count, function_ref<void(Value)> body) {
       ValueRange{context, count, task, closure});
 }
 
+/// Whether the stages of the innermost loop around `op` are so large on average
+/// that a call for each would not be noticed.
+bool CpuEmitter::isAmongLargeStages(StageOp op) {
+  constexpr double kLargeWork = 256;
+  Operation *scope = op->getParentOfType<WhileLoopOp>();
+  scope = scope ? scope : source;
+  auto [entry, isNew] = meanWork.try_emplace(scope);
+  if (isNew) {
+    double work = 0, stages = 0;
+    scope->walk([&](StageOp stage) {
+      double runs = estimateRuns(stage, scope);
+      work += runs * estimateWork(stage);
+      stages += runs;
+    });
+    entry->second = work / std::max(stages, 1.0);
+  }
+  return entry->second >= kLargeWork;
+}
+
 /// A large stage becomes a function. LLVM's time grows faster than a function's
 /// length, equal stages then share their code, and a profile tells them apart.
-void CpuEmitter::emitLoops(LoopNest nest, const Tiling &tiling) {
+void CpuEmitter::emitLoops(StageOp op, LoopNest nest, const Tiling &tiling) {
   // A buffer on the stack cannot become registers once a call takes it.
   constexpr double kCyclesToHideACall = 100, kCyclesToHideMemory = 400;
+  constexpr double kCyclesOfACall = 16;
   double cycles = tiling.cyclesPerPoint;
   for (const LoopNest::Dim &dim : nest.dims)
     cycles *= static_cast<double>(dim.estimate);
@@ -70,8 +93,10 @@ void CpuEmitter::emitLoops(LoopNest nest, const Tiling &tiling) {
                    [](const LoopNest::Operand &operand) {
                      return isLocal(operand.pointer);
                    });
-  if (cycles < (writesLocals ? kCyclesToHideMemory : kCyclesToHideACall) &&
-      tiling.gathered.empty())
+  double least = writesLocals ? kCyclesToHideMemory : kCyclesToHideACall;
+  if (isAmongLargeStages(op))
+    least = kCyclesOfACall;
+  if (cycles < least && tiling.gathered.empty())
     return emitTiledLoops(b, nest, tiling);
   outliner.call(makeName(nest.isContraction ? "product" : "stage"), [&] {
     gatherInputs(b, nest, tiling);
@@ -143,7 +168,7 @@ void CpuEmitter::emitStage(StageOp op, LoopNest nest) {
   Tiling tiling = chooseTiling(nest, host, pairStrides);
   auto instances = op->getParentOfType<ParallelOp>();
   if (threads == 1 || (instances && !instances.getDynamicCount()))
-    return emitLoops(nest, tiling);
+    return emitLoops(op, nest, tiling);
 
   // Share out the outermost loop that has a tile for everyone, or the longest.
   auto countTiles = [&](size_t dim) {
@@ -156,7 +181,7 @@ void CpuEmitter::emitStage(StageOp op, LoopNest nest) {
   Value tasks = countTasks(op, nest, tiling);
   if (tiling.parallelOrder.empty() || countTiles(*dim) < 2 ||
       isOneInteger(tasks))
-    return emitLoops(nest, tiling);
+    return emitLoops(op, nest, tiling);
 
   // A single instance leaves the other threads free.
   if (instances)
@@ -173,7 +198,7 @@ void CpuEmitter::emitStage(StageOp op, LoopNest nest) {
     Value left = b.createOrFold<arith::MaxSIOp>(b.sub(extent, start), b.i64(0));
     nest.narrow(b, *dim, start,
                 isEven ? share : b.createOrFold<arith::MinSIOp>(share, left));
-    emitLoops(nest, tiling);
+    emitLoops(op, nest, tiling);
   });
 }
 

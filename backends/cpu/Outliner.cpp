@@ -27,7 +27,9 @@ static llvm::hash_code hashBody(func::FuncOp function) {
 
 void Outliner::call(StringRef name, function_ref<void()> body) {
   func::FuncOp function = build(name, {}, [&](ValueRange) { body(); });
-  SmallVector<Value> captures = findCaptures(function.getBody());
+  // Stages that differ only in their weights then share a function.
+  SmallVector<Value> captures =
+      findCaptures(function.getBody(), /*copiesAddresses=*/false);
   for (Value value : captures)
     replaceAllUsesInRegionWith(
         value, function.front().addArgument(value.getType(), value.getLoc()),

@@ -179,7 +179,11 @@ static bool isConstantExpression(Value value) {
           (isa<LLVM::GEPOp>(op) && isConstantExpression(op->getOperand(0))));
 }
 
-SmallVector<Value> findCaptures(Region &region) {
+SmallVector<Value> findCaptures(Region &region, bool copiesAddresses) {
+  auto isCopied = [&](Value value) {
+    return isConstantExpression(value) &&
+           (copiesAddresses || !isa<LLVM::LLVMPointerType>(value.getType()));
+  };
   while (true) {
     // Not getUsedValuesDefinedAbove: a task's region is not nested in its
     // caller's.
@@ -190,10 +194,9 @@ SmallVector<Value> findCaptures(Region &region) {
           captures.insert(operand);
       }
     });
-    if (llvm::none_of(captures, isConstantExpression))
+    if (llvm::none_of(captures, isCopied))
       return SmallVector<Value>(captures.getArrayRef());
-    for (Value value :
-         llvm::make_filter_range(captures, isConstantExpression)) {
+    for (Value value : llvm::make_filter_range(captures, isCopied)) {
       Operation *copy = OpBuilder::atBlockBegin(&region.front())
                             .clone(*value.getDefiningOp());
       replaceAllUsesInRegionWith(value, copy->getResult(0), region);

@@ -58,7 +58,8 @@ public:
 
 /// Makes `region` repeat the constants that it takes from outside, and lists
 /// the other values that it takes, which become a task's or kernel's arguments.
-SmallVector<Value> findCaptures(Region &region);
+/// The address of a global counts as a constant if it `copiesAddresses`.
+SmallVector<Value> findCaptures(Region &region, bool copiesAddresses = true);
 
 } // namespace mlir::hop
 

@@ -1,7 +1,11 @@
 //===- KernelTest.cpp - Tiles, tails and threads, at awkward sizes --------===//
 
+#include "hop/explain.h"
 #include "test/support/Setting.h"
 #include "test/support/TargetTest.h"
+
+#include <numeric>
+#include <regex>
 
 namespace hop::test {
 namespace {
@@ -110,6 +114,67 @@ TEST_P(CpuKernel, PartsOfProductsAndConvolutions) {
                    y[{Slice{}, 4, Slice{4, 11}}], z[{Slice{3, 8}, 5}]};
   };
   check(trace(parts, f32({2, 3, 40}), f32({6, 3, 3})));
+}
+
+/// On one thread, these use each load of a weight for two steps.
+TEST(CpuRecurrence, SkewedScansGiveThePlainLoopsAnswer) {
+  auto cells = [](const Tensor &xs, const Tensor &hs, const Tensor &w) {
+    auto gated = [&](const Tensor &h, const Tensor &x) {
+      Tensor sums = matmul(h, w * 0.1) + x;
+      Tensor gate = sigmoid(sums[{Slice{}, Slice{0, 100}}]);
+      Tensor next = gate * h + tanh(sums[{Slice{}, Slice{100, 200}}]);
+      return std::pair(next, sums);
+    };
+    auto turned = [&](const Tensor &h, const Tensor &x) {
+      Tensor sums = matmul(transpose(w) * 0.1, h) * x;
+      Tensor next = tanh(sums[Slice{100, 200}] - sums[Slice{0, 100}]);
+      return std::pair(next, sum(next));
+    };
+    auto [first, stack] = scan(hs, xs, gated);
+    auto [second, totals] = scan(hs[0], xs, turned, {.reverse = true});
+    return Tensors{first, stack, second, totals};
+  };
+  Function function =
+      trace(cells, f32({dynamic, 200}), f32({2, 100}), f32({100, 200}));
+  EXPECT_THAT(explain(function, Target::cpu(1)),
+              testing::ContainsRegex("two steps(.|\n)*two steps"));
+  Executable fast = compile(function, Target::cpu(1));
+  Executable plain = compile(function, Target::interpreter());
+  for (int64_t steps : {0, 1, 2, 5}) {
+    Arrays arguments = randomArrays(function.argumentTypes(), steps);
+    EXPECT_THAT(fast.call(arguments), areClose(plain.call(arguments), 2e-4));
+  }
+}
+
+/// The number of functions that `hop_run` may call.
+size_t countStageFunctions(const Function &function) {
+  std::string assembly = compile(function, Target::cpu(1)).assembly();
+  std::regex label("\n(stage|product)[0-9]+:");
+  return std::distance(
+      std::sregex_iterator(assembly.begin(), assembly.end(), label), {});
+}
+
+TEST(CpuStages, LayersThatDifferInTheirWeightsShareAFunction) {
+  auto layers = [](Tensor x) {
+    for (int layer = 1; layer <= 5; ++layer) {
+      std::vector<float> weights(1024);
+      std::iota(weights.begin(), weights.end(), layer);
+      x = matmul(x, constant(Array::of(weights, {32, 32})));
+    }
+    return x;
+  };
+  // The first layer has its own, since its input never changes.
+  EXPECT_EQ(countStageFunctions(trace(layers, f32({2, 32}))), 2U);
+}
+
+TEST(CpuStages, ALoopOfSmallStagesCallsNothing) {
+  auto loop = [](const Tensor &xs, const Tensor &w) {
+    auto step = [&](const Tensor &h, const Tensor &x) {
+      return std::pair(tanh(matmul(h, w) + x), h);
+    };
+    return scan(xs[0], xs, step);
+  };
+  EXPECT_EQ(countStageFunctions(trace(loop, f32({500, 6}), f32({6, 6}))), 0U);
 }
 
 TEST_P(CpuKernel, EachNumberOfRowsThatATileLeavesOver) {
