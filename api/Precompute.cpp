@@ -27,14 +27,20 @@ public:
 
 } // namespace
 
+/// Whether `op` computes a tensor in time proportional to its operands.
+static bool isLinearWork(Operation *op) {
+  using namespace mlir::hop;
+  return isElementwise(op) || mlir::isa<ConcatenateOp, PadOp, ReduceOp>(op);
+}
+
 ConstantWork::ConstantWork(FuncOp function, mlir::ValueRange constants) {
-  // The elements of the largest constant that each known value comes from.
+  // The elements of the constants that each known value is made from.
   llvm::DenseMap<Value, int64_t> sources;
   for (Value constant : constants)
     sources[constant] = mlir::hop::shapedType(constant).getNumElements();
   function.walk([&](Operation *op) {
     if (!mlir::isa<mlir::arith::ConstantOp>(op) && !mlir::hop::isView(op) &&
-        !mlir::hop::isElementwise(op))
+        !isLinearWork(op))
       return;
     auto type = mlir::dyn_cast<mlir::TensorType>(op->getResult(0).getType());
     if (!type || !type.hasStaticShape() ||
@@ -43,10 +49,13 @@ ConstantWork::ConstantWork(FuncOp function, mlir::ValueRange constants) {
         !llvm::all_of(op->getOperands(),
                       [&](Value value) { return sources.contains(value); }))
       return;
-    int64_t largest = 0;
+    int64_t stored = 0;
     for (Value operand : op->getOperands())
-      largest = std::max(largest, sources[operand]);
-    sources[op->getResult(0)] = largest;
+      stored = std::max(stored, sources[operand]);
+    // A border or another piece may as much as double what there is, each.
+    if (mlir::isa<mlir::hop::ConcatenateOp, mlir::hop::PadOp>(op))
+      stored = std::min(stored * op->getNumOperands(), type.getNumElements());
+    sources[op->getResult(0)] = stored;
     ops.push_back(op);
   });
 
@@ -61,8 +70,10 @@ ConstantWork::ConstantWork(FuncOp function, mlir::ValueRange constants) {
     bool widens =
         mlir::isa<mlir::arith::ExtFOp>(op) &&
         mlir::hop::isNarrowFloat(mlir::hop::elementTypeOf(op->getOperand(0)));
-    bool isWorthKeeping = mlir::hop::isElementwise(op) && !widens &&
-                          elements > int64_t(Constant::kMostElementsInIR) &&
+    int64_t points =
+        mlir::isa<mlir::hop::ReduceOp>(op) ? sources[result] : elements;
+    bool isWorthKeeping = isLinearWork(op) && !widens &&
+                          points > int64_t(Constant::kMostElementsInIR) &&
                           elements <= sources[result];
     if (isRead && isWorthKeeping)
       kept.push_back(result);

@@ -17,8 +17,9 @@
 
 namespace hop {
 
-/// `function`, with further constants for its elementwise work on constants.
-/// `evaluate` gives the results of a function without arguments.
+/// `function`, with further constants for its elementwise work on constants,
+/// and for their concatenations, pads and reductions. `evaluate` gives the
+/// results of a function without arguments.
 Function
 precompute(const Function &function,
            llvm::function_ref<std::vector<Array>(const Function &)> evaluate);

@@ -23,8 +23,8 @@ namespace mlir::hop {
 using Bytes = std::vector<char>;
 
 static Value skipViews(Value tensor) {
-  while (
-      isa_and_present<TransposeOp, SliceOp, ReshapeOp>(tensor.getDefiningOp()))
+  while (isa_and_present<TransposeOp, SliceOp, ReshapeOp, FlipOp>(
+      tensor.getDefiningOp()))
     tensor = tensor.getDefiningOp()->getOperand(0);
   return tensor;
 }
@@ -73,6 +73,11 @@ static Bytes evaluate(Value view) {
   if (auto slice = dyn_cast<SliceOp>(op)) {
     offset = linearize(slice.getOffsets(), strides);
     strides = computeElementwiseMul(strides, slice.getSteps());
+  } else if (auto flip = dyn_cast<FlipOp>(op)) {
+    for (int64_t dim : flip.getDims()) {
+      offset += (shapeOf(view)[dim] - 1) * strides[dim];
+      strides[dim] = -strides[dim];
+    }
   } else {
     strides = applyPermutation(strides, cast<TransposeOp>(op).getDims());
   }

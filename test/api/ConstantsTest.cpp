@@ -105,6 +105,22 @@ TEST_P(LargeConstants, AreWorkedOnOnceWhenCompiling) {
   EXPECT_LT(compile(function).workspaceBytes(), kRows * sizeof(float));
 }
 
+TEST(Constants, LargeOnesAreJoinedAndPaddedOnceWhenCompiling) {
+  auto compileWith = [](int64_t border) {
+    auto lookUp = [&](In i) {
+      Tensor both =
+          concatenate({constant(makeTable()), constant(makeTable(1))});
+      return pad(both, {{border, 0}, {0, 0}})[{i, 0}];
+    };
+    return compile(trace(lookUp, i64()), Target::cpu());
+  };
+  Executable once = compileWith(1);
+  EXPECT_THAT(once.call({integer(kRows + 8)}), areClose({real(8)}));
+  EXPECT_LT(once.workspaceBytes(), kRows * sizeof(double));
+  // What is mostly border is not worth keeping.
+  EXPECT_GT(compileWith(9 * kRows).workspaceBytes(), kRows * sizeof(double));
+}
+
 TEST(Constants, LargeOnesAreNotCompiledIntoTheCode) {
   auto codeSize = [](int64_t size, bool isParsed) {
     Array table = randomArray(f64({size}), 1);
