@@ -46,6 +46,13 @@ struct Buffer {
 /// any other object or element type, and for a GPU's data.
 std::optional<Buffer> borrow(nb::handle object);
 
+/// `borrow`, which also reads a hop.Array.
+std::optional<Buffer> borrowLeaf(nb::handle leaf);
+
+/// Calls a `_core.Specialization`.
+nb::any callSpecialization(nb::handle specialization,
+                           std::vector<Buffer> buffers);
+
 /// The CUstream of this thread's innermost `hop.on_stream`.
 std::optional<void *> getNamedStream();
 

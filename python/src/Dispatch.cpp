@@ -43,11 +43,25 @@ static nb::handle arrayClass() {
   return type;
 }
 
-static std::optional<Buffer> borrowLeaf(nb::handle leaf) {
+static nb::handle valueName() {
+  static nb::handle name = PyUnicode_InternFromString("_value");
+  return name;
+}
+
+/// `hop.Array(buffer)`, without the time that Python takes for `__init__`.
+static nb::object makeArray(Buffer buffer) {
+  nb::object array = nb::steal(PyType_GenericAlloc(
+      reinterpret_cast<PyTypeObject *>(arrayClass().ptr()), 0));
+  if (!array)
+    throw nb::python_error();
+  nb::setattr(array, valueName(), nb::cast(std::move(buffer)));
+  return array;
+}
+
+std::optional<Buffer> borrowLeaf(nb::handle leaf) {
   if (!leaf.type().is(arrayClass()))
     return python::borrow(leaf);
-  static nb::handle name = PyUnicode_InternFromString("_value");
-  return python::borrow(nb::getattr(leaf, name));
+  return python::borrow(nb::getattr(leaf, valueName()));
 }
 
 /// Equal for two lists of buffers just if one executable serves both.
@@ -104,13 +118,19 @@ static nb::any run(const Specialization &compiled,
     leaves.reserve(results.size());
     for (size_t i = 0; i != results.size(); ++i)
       leaves.push_back(
-          arrayClass()(Buffer{std::move(results[i]), compiled.weakResults[i]}));
+          makeArray({std::move(results[i]), compiled.weakResults[i]}));
     return nb::borrow<nb::any>(unflatten(compiled.resultStructure, leaves));
   };
   if (std::ranges::any_of(buffers, &Buffer::onDevice) &&
       compiled.executable.target().device())
     return wrap(callOnDevice);
   return wrap(callOnHost);
+}
+
+nb::any callSpecialization(nb::handle specialization,
+                           std::vector<Buffer> buffers) {
+  return run(nb::cast<const Specialization &>(specialization),
+             std::move(buffers));
 }
 
 /// See `Dispatcher` in _jit.py for the methods of `owner`.
@@ -141,7 +161,7 @@ static nb::any dispatch(nb::handle owner, const nb::dict &cache,
     throw nb::python_error();
   if (!compiled)
     compiled = owner.attr("specialize")(key, statics, structure, buffers);
-  return run(nb::cast<const Specialization &>(compiled), std::move(buffers));
+  return callSpecialization(compiled, std::move(buffers));
 }
 
 /// A copy of `buffer` on the host, which is `earlier` if that is still equal.
