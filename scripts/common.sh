@@ -10,6 +10,7 @@ build_packages=(
   ccache clang-22 cmake g++ lld-22 ninja-build python3
   libmlir-22-dev mlir-22-tools llvm-22-dev llvm-22-tools
   libzstd-dev zlib1g-dev libeigen3-dev libgtest-dev libgmock-dev libbenchmark-dev
+  libonnx-dev libprotobuf-dev protobuf-compiler
   libclang-rt-22-dev
 )
 

@@ -1,0 +1,38 @@
+# ONNX's own libraries are shared, and would clash with the other copies of
+# protobuf in a Python process. So its schema is compiled here, and the small
+# run time of protobuf is linked in and hidden.
+set(Protobuf_USE_STATIC_LIBS ON)
+find_package(Protobuf REQUIRED)
+find_path(HOP_ONNX_SCHEMA_DIR onnx.proto PATH_SUFFIXES onnx REQUIRED)
+
+set(generated onnx.pb.cc onnx.pb.h NewerFields.pb.cc NewerFields.pb.h)
+add_custom_command(OUTPUT ${generated}
+  COMMAND protobuf::protoc "-I${HOP_ONNX_SCHEMA_DIR}" "-I${CMAKE_CURRENT_SOURCE_DIR}"
+    --cpp_out=lite:. onnx.proto NewerFields.proto
+  DEPENDS "${HOP_ONNX_SCHEMA_DIR}/onnx.proto" NewerFields.proto VERBATIM)
+add_custom_target(HopOnnxSchemaSources DEPENDS ${generated})
+add_dependencies(HopGenerated HopOnnxSchemaSources)
+
+add_library(HopOnnxSchema STATIC onnx.pb.cc NewerFields.pb.cc)
+add_dependencies(HopOnnxSchema HopOnnxSchemaSources)
+target_compile_options(HopOnnxSchema PRIVATE -w -fno-sanitize=all)
+target_link_libraries(HopOnnxSchema PUBLIC protobuf::libprotobuf-lite)
+
+hop_add_api_library(HopOnnx
+  ControlFlow.cpp
+  Fold.cpp
+  Graph.cpp
+  Loop.cpp
+  Model.cpp
+  Node.cpp
+  Read.cpp
+  ReadTensor.cpp
+  Recurrent.cpp
+  Rules.cpp
+  Scope.cpp
+  ShapeArithmetic.cpp
+  Signature.cpp
+  Unknown.cpp
+  LINK HopOnnxSchema)
+
+add_subdirectory(ops)

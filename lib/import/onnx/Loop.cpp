@@ -1,0 +1,259 @@
+//===- Loop.cpp - Loop, as a scan, a while loop or copies of its body -----===//
+//
+//   for (i = 0; i < count && condition; ++i)
+//     condition, carries..., ys[i]... = body(i, condition, carries...);
+//
+// It is a scan if its number of trips is known, and otherwise a while loop. A
+// while loop cannot stack `ys`, so then it only counts the trips, for the
+// caller to supply. A body whose shapes change from trip to trip is unrolled.
+//
+//===----------------------------------------------------------------------===//
+
+#include "api/Types.h"
+#include "hop/control_flow.h"
+#include "hop/extent.h"
+#include "hop/ops.h"
+#include "lib/import/onnx/Rules.h"
+#include "lib/import/onnx/Scope.h"
+#include "lib/import/onnx/ShapeArithmetic.h"
+
+namespace hop::onnx {
+
+/// The most trips that are unrolled, or counted one by one.
+static constexpr int64_t kMostTripsTraced = 1024;
+
+namespace {
+
+/// A *state* is what the body takes: the trip's number, the condition, and then
+/// the carries.
+class LoopTracer {
+public:
+  explicit LoopTracer(const Node &node);
+  Tensors trace();
+
+private:
+  /// The body's outputs of the names `wanted`. It may leave out a state that
+  /// they do not need.
+  Tensors traceBody(const Tensors &state, llvm::ArrayRef<std::string> wanted,
+                    std::string_view tag = "body") const;
+  /// The next state, and then the trip's slices if `withSlices`.
+  Tensors step(const Tensors &state, bool withSlices,
+               std::string_view tag = "body") const;
+
+  std::optional<Extent> findCount() const;
+  std::optional<Extent> findTrips() const;
+  Tensors asScan(const Extent &trips) const;
+  Tensors asWhileLoop() const;
+  Tensors asLoop() const;
+  Tensors unroll(const std::string &reason) const;
+
+  const Node &node;
+  const Graph &body;
+  std::string place;
+  Location where{place, 0};
+  /// Null if the node has none.
+  std::optional<Tensor> count;
+  /// With a count alone, ONNX ignores the condition that the body gives.
+  bool heedsCondition;
+  bool needsSlices = false;
+  Tensors first;
+};
+
+} // namespace
+
+static Tensor getScalar(const Node &node, const Tensor &value, DType dtype,
+                        std::string_view role) {
+  if (value.dtype() != dtype || countElements(value.shape()) != 1)
+    node.fail("expected ", role, " to be one ", dtype, ", but got ",
+              value.type());
+  return reshape(value, {});
+}
+
+LoopTracer::LoopTracer(const Node &node)
+    : node(node),
+      body(getGraph(node, "body", std::max<size_t>(node.numInputs(), 2))),
+      place(node.scope.locate(node.definition)),
+      heedsCondition(node.hasInput(1) || !node.hasInput(0)) {
+  if (node.hasInput(0))
+    count = getScalar(node, node.input(0), DType::I64, "the trip count");
+  first = {constant(Array::scalar<int64_t>(0), where),
+           node.hasInput(1)
+               ? getScalar(node, node.input(1), DType::Bool, "the condition")
+               : constant(Array::scalar(true), where)};
+  for (size_t position = 2; position < node.numInputs(); ++position)
+    first.push_back(node.input(position));
+  if (body.outputs.size() + 1 < first.size())
+    node.fail("expected its body to have at least ",
+              counted(first.size() - 1, "output"), ", but it has ",
+              body.outputs.size());
+  for (size_t i = first.size() - 2; i < node.numOutputs(); ++i)
+    needsSlices |= node.scope.needs(node.definition.outputs[i]);
+}
+
+Tensors LoopTracer::traceBody(const Tensors &state,
+                              llvm::ArrayRef<std::string> wanted,
+                              std::string_view tag) const {
+  Scope scope(node, body, tag);
+  for (auto [position, input, value] : llvm::enumerate(body.inputs, state)) {
+    // The body may take the number and the condition as vectors of one.
+    bool isVector = position < 2 && input.shape && input.shape->size() == 1;
+    scope.bind(input.name, isVector ? reshape({value, where}, {1}) : value);
+  }
+  return scope.trace(wanted);
+}
+
+Tensors LoopTracer::step(const Tensors &state, bool withSlices,
+                         std::string_view tag) const {
+  llvm::ArrayRef<std::string> wanted = body.outputs;
+  Tensors next = traceBody(
+      state, withSlices ? wanted : wanted.take_front(state.size() - 1), tag);
+  next.front() = getScalar(node, next.front(), DType::Bool, "the condition");
+  next.insert(next.begin(), Operand(state.front(), where) + 1);
+  return next;
+}
+
+/// The count, if it is a constant or arithmetic on extents.
+std::optional<Extent> LoopTracer::findCount() const {
+  if (!count)
+    return std::nullopt;
+  if (std::optional<int64_t> known = knownInteger(*count))
+    return std::max<int64_t>(*known, 0);
+  if (std::optional<Tensors> scalars = knownScalars(*count))
+    return asExtent({maximum(scalars->front(), 0), where});
+  return std::nullopt;
+}
+
+/// Runs just the part of the body that decides the condition, for as long as
+/// that folds to constants.
+std::optional<Extent> LoopTracer::findTrips() const {
+  std::optional<Extent> limit = findCount();
+  if (!heedsCondition || (count && !limit))
+    return limit;
+
+  // The places in the state that the condition depends on, over any trips.
+  std::vector<size_t> deciding{1};
+  Names wanted{body.outputs.front()};
+  llvm::StringSet<> needed;
+  for (size_t known = 0; known != wanted.size();) {
+    known = wanted.size();
+    needed = findNeeded(body, wanted);
+    for (size_t i = 2; i < first.size(); ++i) {
+      if (!needed.contains(body.inputs[i].name) ||
+          llvm::is_contained(deciding, i))
+        continue;
+      if (!knownArray(first[i]))
+        return std::nullopt;
+      deciding.push_back(i);
+      wanted.push_back(body.outputs[i - 1]);
+    }
+  }
+  bool isSteady = deciding.size() == 1 && !needed.contains(body.inputs[0].name);
+
+  Tensors state = first;
+  for (int64_t trip = 0; trip <= kMostTripsTraced; ++trip) {
+    if (limit && limit->size == trip)
+      return trip;
+    std::optional<int64_t> goesOn = knownInteger(state[1]);
+    if (!goesOn)
+      break;
+    if (*goesOn == 0 && trip != 0 && limit && limit->size == dynamic)
+      return asExtent({minimum(*limit, trip), where});
+    if (*goesOn == 0)
+      return trip;
+    if (isSteady && trip == 1)
+      return limit;
+    state[0] = constant(Array::scalar(trip), where);
+    Tensors next = traceBody(state, wanted, text("count", trip));
+    next.front() = getScalar(node, next.front(), DType::Bool, "the condition");
+    for (auto [position, value] : llvm::zip(deciding, next))
+      state[position] = value;
+  }
+  return std::nullopt;
+}
+
+Tensors LoopTracer::asScan(const Extent &trips) const {
+  // The condition is not carried, since it holds on every trip that counts.
+  auto traceStep = [&](const Tensors &carries, const Tensors &) {
+    Tensors state = carries;
+    if (heedsCondition)
+      state[1] = constant(Array::scalar(true), where);
+    Tensors next = step(state, needsSlices);
+    if (heedsCondition)
+      next[1] = carries[1];
+    auto slices = next.begin() + std::ssize(state);
+    return flat::TensorsPair{{next.begin(), slices}, {slices, next.end()}};
+  };
+  auto [last, ys] = flat::scan(first, {}, traceStep, {.length = trips}, where);
+  llvm::append_range(last, ys);
+  return last;
+}
+
+Tensors LoopTracer::asWhileLoop() const {
+  auto goesOn = [&](const Tensors &state) {
+    if (!count)
+      return state[1];
+    Tensor isBelow = Operand(state[0], where) < *count;
+    return heedsCondition ? Operand(isBelow, where) & state[1] : isBelow;
+  };
+  return flat::whileLoop(
+      first, goesOn, [&](const Tensors &state) { return step(state, false); },
+      {}, where);
+}
+
+Tensors LoopTracer::asLoop() const {
+  if (std::optional<Extent> trips = findTrips())
+    return asScan(*trips);
+  if (!needsSlices)
+    return asWhileLoop();
+  Array trips = node.scope.require(
+      node, heedsCondition ? asWhileLoop().front() : *count,
+      "the trips of " + node.definition.outputs.back(),
+      "its number of trips must be known before the model runs, since that is "
+      "the length of its scan outputs");
+  return asScan(std::max<int64_t>(trips.item<int64_t>(), 0));
+}
+
+Tensors LoopTracer::unroll(const std::string &reason) const {
+  auto require = [&](const Tensor &value, const std::string &name) {
+    Array known = node.scope.require(
+        node, value, text(name, " of ", node.definition.outputs.back()),
+        "its number of trips must be known before the model runs, since it "
+        "must be unrolled:\n" +
+            reason);
+    return known.astype(DType::I64).item<int64_t>();
+  };
+  int64_t limit = count ? require(*count, "the count") : INT64_MAX;
+  Tensors state = first;
+  std::vector<Tensors> stacks(body.outputs.size() + 1 - state.size());
+  for (int64_t trip = 0; trip < limit; ++trip) {
+    if (heedsCondition && require(state[1], text("condition ", trip)) == 0)
+      break;
+    if (trip == kMostTripsTraced)
+      throw LimitError(text(place, ": Loop: it makes more than ", trip,
+                            " trips, and must be unrolled:\n", reason));
+    state[0] = constant(Array::scalar(trip), where);
+    Tensors next = step(state, needsSlices, text(trip));
+    for (auto [slices, slice] :
+         llvm::zip(stacks, llvm::drop_begin(next, state.size())))
+      slices.push_back(slice);
+    next.resize(state.size());
+    state = std::move(next);
+  }
+  for (const Tensors &slices : stacks) {
+    if (needsSlices && slices.empty())
+      throw NodeError(reason);
+    state.push_back(needsSlices ? stack(slices, 0, where) : Tensor());
+  }
+  return state;
+}
+
+Tensors LoopTracer::trace() {
+  Tensors results;
+  if (std::optional<std::string> failure = attempt([&] { results = asLoop(); }))
+    results = unroll(*failure);
+  return {results.begin() + 2, results.end()};
+}
+
+Results traceLoop(const Node &node) { return LoopTracer(node).trace(); }
+
+} // namespace hop::onnx
