@@ -191,6 +191,10 @@ Value argumentFor(std::shared_ptr<const Constant> constant) {
   return current->addConstant(std::move(constant));
 }
 
+const Constant *constantBehind(Value value) {
+  return current->findConstant(value);
+}
+
 std::optional<int64_t> knownInteger(Value value) {
   Type type = fromMlir(value.getType());
   if (!isInteger(type.dtype) || type.rank() != 0)

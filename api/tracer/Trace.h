@@ -95,6 +95,8 @@ Value valueOf(const Tensor &tensor);
 Values valuesOf(const Tensors &tensors);
 /// The hidden argument that stands for `constant`.
 Value argumentFor(std::shared_ptr<const Constant> constant);
+/// The constant that `value` stands for, or null if it is no such argument.
+const Constant *constantBehind(Value value);
 /// The value of an integer of rank 0 that is a constant, even a hidden one.
 /// Use it only for checks and where a special case is worth a compilation.
 std::optional<int64_t> knownInteger(Value value);

@@ -14,6 +14,7 @@ from . import fft as fft
 from . import lax as lax
 from . import linalg as linalg
 from . import nn as nn
+from . import onnx as onnx
 from . import random as random
 from . import special as special
 from . import tree as tree

@@ -68,6 +68,7 @@ void bindBuffers(nb::module_ &module);
 void bindDebug(nb::module_ &module);
 void bindDispatch(nb::module_ &module);
 void bindElementwise(nb::module_ &module);
+void bindOnnx(nb::module_ &module);
 void bindOps(nb::module_ &module);
 void bindPrograms(nb::module_ &module);
 void bindRandom(nb::module_ &module);

@@ -70,4 +70,5 @@ NB_MODULE(_core, module) {
   bindPrograms(module);
   bindDebug(module);
   bindDispatch(module);
+  bindOnnx(module);
 }

@@ -1,7 +1,8 @@
-# ONNX's own libraries are shared, and would clash with the other copies of
-# protobuf in a Python process. So its schema is compiled here, and the small
-# run time of protobuf is linked in and hidden.
-set(Protobuf_USE_STATIC_LIBS ON)
+# ONNX's schema is compiled here for protobuf's lite run time. That keeps no registry
+# of messages, so it cannot clash with another copy of ONNX in a Python process.
+# protoc must be the run time's own, whatever else is on the PATH.
+find_path(Protobuf_INCLUDE_DIR google/protobuf/message_lite.h REQUIRED)
+find_program(Protobuf_PROTOC_EXECUTABLE protoc HINTS "${Protobuf_INCLUDE_DIR}/../bin" REQUIRED)
 find_package(Protobuf REQUIRED)
 find_path(HOP_ONNX_SCHEMA_DIR onnx.proto PATH_SUFFIXES onnx REQUIRED)
 

@@ -93,7 +93,7 @@ static Tensors traceFrame(Import &import, const Graph &graph,
   }
   for (const auto &[name, value] : import.options.values) {
     if (graph.initializers.contains(name) ||
-        llvm::is_contained(llvm::map_range(graph.inputs, &Input::name), name))
+        std::ranges::count(graph.inputs, name, &Input::name) != 0)
       scope.bind(name, constant(value, {import.sourceName, 0}));
   }
   return scope.trace(graph.outputs);
