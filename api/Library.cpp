@@ -98,7 +98,7 @@ Library buildLibrary(const Function &function, const LibraryOptions &options) {
               .hasOwnTriple = spec.host.hasOwnTriple(),
               .exports = build.code->getExportedNames(),
               .libraries = {spec.libraries.begin(), spec.libraries.end()}};
-    library.header = writeHeader(spec, build.code->getWorkspaceBytes());
+    library.header = writeHeader(spec);
     library.archive = valueOrBug(build.code->takeArchive());
   }
   if (options.shared)

@@ -2,6 +2,7 @@
 
 #include "api/CompilerContext.h"
 #include "api/Messages.h"
+#include "api/Names.h"
 #include "backends/common/codegen/Lowering.h"
 #include "hop/transforms.h"
 #include "lib/autodiff/partition/Split.h"
@@ -66,7 +67,7 @@ SplitVjp splitVjp(const Function &function, const std::vector<int64_t> &wrt,
   moveArgumentsLast(backward, numArguments, constants.size());
   std::vector<int64_t> saved =
       dropUnusedArguments(backward, numArguments + forward.getNumResults());
-  return {saveAlone(context, forward, constants),
+  return {keepNames(saveAlone(context, forward, constants), function),
           saveAlone(context, backward, constants), std::move(saved)};
 }
 

@@ -8,7 +8,6 @@
 #include "backends/cpu/CpuEmitter.h"
 #include "backends/cpu/CpuProgram.h"
 #include "backends/cpu/Passes.h"
-#include "dialects/hop/KernelOps.h"
 #include "dialects/hop/KnownElements.h"
 #include "lib/analysis/Cost.h"
 #include "lib/schedule/Passes.h"
@@ -143,12 +142,7 @@ FailureOr<LibrarySpec> lowerCpuLibrary(ModuleOp module,
       .libraries = {"-lm"}};
   if (!spec.code)
     return failure();
-  WalkResult walk = function.walk([](Operation *op) {
-    auto loop = dyn_cast<WhileLoopOp>(op);
-    return WalkResult(
-        failure(isa<ReportTapeOp>(op) || (loop && !loop.getCounted())));
-  });
-  spec.hasWhileLoop = walk.wasInterrupted();
+  describePlannedProgram(module, spec);
   if (options.threads > 1 && host->hasOwnTriple()) {
     spec.parallelFor = "hopRunOnSharedThreads";
     spec.runtime = getThreadsRuntime();

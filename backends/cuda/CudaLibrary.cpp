@@ -67,7 +67,7 @@ FailureOr<LibrarySpec> lowerCudaLibrary(ModuleOp module,
                               " needs NVIDIA's libdevice, and this Hop was "
                               "built without it; see docs/cuda.md");
   using enum LibraryExport::CType;
-  return LibrarySpec{
+  LibrarySpec spec{
       .code = std::move(code->host),
       .host = *host,
       .run = "hopCudaLibraryRun",
@@ -81,6 +81,8 @@ FailureOr<LibrarySpec> lowerCudaLibrary(ModuleOp module,
                            hopCudaArchiveEnd - hopCudaArchiveBegin),
       .image = code->image.serialize(),
       .ptx = device.ptx};
+  describePlannedProgram(module, spec);
+  return spec;
 }
 
 } // namespace mlir::hop

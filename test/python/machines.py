@@ -34,7 +34,7 @@ class Machine:
     def require(self) -> "Machine":
         if not HOPC.exists():
             pytest.skip("hopc is not built")
-        for tool in ("clang-22", *self.tools):
+        for tool in ("clang-22", "llvm-nm-22", *self.tools):
             if not shutil.which(tool):
                 pytest.skip(f"{tool} is not installed")
         if not self.libc.exists():
@@ -109,7 +109,7 @@ class Library:
         self.program = machine.link(folder / "program", INPUTS / "call_library.c", *threads)
 
     def list_imports(self) -> set[str]:
-        return set(check("nm", "--undefined-only", "-j", self.folder / "libprogram.a").split())
+        return set(check("llvm-nm-22", "--undefined-only", "-j", self.folder / "libprogram.a").split())
 
     def get_macro(self, name: str) -> int | None:
         found = re.search(rf"#define PROGRAM_{name} (\d+)", self.header)

@@ -69,9 +69,7 @@ def test_many_ops(machine: Machine, tmp_path: Path) -> None:
     assert library.get_macro("WORKSPACE_BYTES") is None
 
 
-@pytest.mark.parametrize(
-    ("machine", "cpu"), [(AARCH64, "cortex-a53"), (WASM32, "generic")], ids=["aarch64", "wasm32"]
-)
+@pytest.mark.parametrize(("machine", "cpu"), [(AARCH64, "cortex-a53"), (WASM32, "generic")], ids=["aarch64", "wasm32"])
 def test_exact_bits_and_the_callers_threads(machine: Machine, cpu: str, tmp_path: Path) -> None:
     def program(a: Any, tiny: Any) -> Any:
         # A uniform number is a fused multiply-add of random bits.
@@ -180,7 +178,7 @@ def test_a_shared_library_exports_only_its_functions(machine: Machine, tmp_path:
     monkeypatch.setenv("TMPDIR", str(scratch))
     build_shared(machine, tmp_path, "--threads=2")
     assert not list(scratch.iterdir())
-    exports = check("nm", "-D", "--defined-only", "-j", tmp_path / "libpower.so").split()
+    exports = check("llvm-nm-22", "-D", "--defined-only", "-j", tmp_path / "libpower.so").split()
     assert exports == ["power_result_extents", "power_run", "power_workspace_bytes"]
     (tmp_path / "main.c").write_text("""
         #include "power.h"

@@ -89,9 +89,8 @@ static void addTotalBytes(EntryBuilder &b) {
   Function *function =
       b.start(Twine(".") + kTotalBytesName, b.i64, {b.pointer, b.i64});
   Value extents = function->getArg(0);
-  llvm::CallInst *own =
+  Value own =
       b.CreateCall(b.find(kWorkspaceBytesName), {extents, function->getArg(1)});
-  own->addFnAttr(llvm::Attribute::AlwaysInline);
   Value total = own;
   for (auto [argument, result] : b.signature.states) {
     if (b.spec.hasWhileLoop)
@@ -212,31 +211,6 @@ void addEntryPoints(llvm::Module &module, const LibrarySpec &spec,
   addRun(b);
   for (const LibraryExport &exported : spec.exports)
     addExport(b, exported);
-}
-
-/// Adds what `value` may be to `sizes`, unless it is a status. Returns false if
-/// it may be a number that is not known.
-static bool collectSizes(const llvm::Value *value,
-                         llvm::SmallSetVector<int64_t, 2> &sizes) {
-  if (const auto *select = dyn_cast<llvm::SelectInst>(value))
-    return collectSizes(select->getTrueValue(), sizes) &&
-           collectSizes(select->getFalseValue(), sizes);
-  const auto *size = dyn_cast<llvm::ConstantInt>(value);
-  if (size && !size->isNegative())
-    sizes.insert(size->getSExtValue());
-  return size != nullptr;
-}
-
-std::optional<int64_t> findFixedWorkspaceBytes(const llvm::Module &module,
-                                               const LibrarySpec &spec) {
-  llvm::Function *total =
-      module.getFunction(spec.signature.name + "." + entry::kTotalBytesName);
-  llvm::SmallSetVector<int64_t, 2> sizes;
-  if (total->size() == 1 &&
-      collectSizes(total->front().back().getOperand(0), sizes) &&
-      sizes.size() == 1)
-    return sizes.front();
-  return std::nullopt;
 }
 
 } // namespace mlir::hop

@@ -12,11 +12,6 @@ namespace mlir::hop {
 void addEntryPoints(llvm::Module &module, const LibrarySpec &spec,
                     const llvm::TargetMachine &machine);
 
-/// What NAME_workspace_bytes gives whenever it does not refuse, if that is one
-/// number. `module` has been optimised.
-std::optional<int64_t> findFixedWorkspaceBytes(const llvm::Module &module,
-                                               const LibrarySpec &spec);
-
 } // namespace mlir::hop
 
 #endif // HOP_BACKENDS_COMMON_AOT_ENTRY_H

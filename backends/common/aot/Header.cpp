@@ -193,8 +193,22 @@ static void defineNamedRun(raw_ostream &os, StringRef library,
                       writeInitializer(outputs));
 }
 
-std::string writeHeader(const LibrarySpec &spec,
-                        std::optional<int64_t> workspaceBytes) {
+/// What NAME_workspace_bytes gives unless it refuses, if that is one number.
+static std::optional<int64_t> findWorkspaceBytes(const LibrarySpec &spec) {
+  std::optional<int64_t> bytes = spec.workspaceBytes;
+  if (!bytes || !spec.hasWhileLoop)
+    return bytes;
+  // A call keeps a copy of each state there.
+  for (auto [argument, result] : spec.signature.states) {
+    Type type = spec.signature.type.getInput(argument);
+    if (countExtents(type) > 0)
+      return std::nullopt;
+    *bytes += countStaticBytes(type);
+  }
+  return bytes;
+}
+
+std::string writeHeader(const LibrarySpec &spec) {
   const auto &[name, type, argumentNames, resultNames, states] = spec.signature;
   auto arguments = nameArrays("in_", type.getInputs(), argumentNames, name);
   auto results = nameArrays("out_", type.getResults(), resultNames, name);
@@ -218,7 +232,7 @@ std::string writeHeader(const LibrarySpec &spec,
      << "\n/* The position of each array, and its number of elements. */\n";
   defineNames(os, prefix, arguments);
   defineNames(os, prefix, results);
-  if (workspaceBytes)
+  if (std::optional<int64_t> workspaceBytes = findWorkspaceBytes(spec))
     os << "\n/* What every call needs. */\n#define " << prefix
        << "_WORKSPACE_BYTES " << *workspaceBytes << '\n';
   os << llvm::formatv(kDeclarations, name, spec.declarations);

@@ -2,6 +2,8 @@
 
 #include "backends/common/aot/Library.h"
 #include "dialects/hop/ElementTypes.h"
+#include "dialects/hop/KernelOps.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 extern "C" const char hopThreadsRuntimeBegin[], hopThreadsRuntimeEnd[];
 
@@ -22,6 +24,17 @@ llvm::Expected<HostTarget> chooseHost(const ::hop::LibraryOptions &options,
                                    HostTarget::getOwnTriple().str() + ", not " +
                                    options.triple);
   return HostTarget::detect();
+}
+
+void describePlannedProgram(ModuleOp module, LibrarySpec &spec) {
+  spec.hasWhileLoop = false;
+  spec.workspaceBytes = 0;
+  module.walk([&](Operation *op) {
+    auto loop = dyn_cast<WhileLoopOp>(op);
+    spec.hasWhileLoop |= isa<ReportTapeOp>(op) || (loop && !loop.getCounted());
+    if (auto workspace = dyn_cast<WorkspaceOp>(op))
+      spec.workspaceBytes = getConstantIntValue(workspace.getBytes());
+  });
 }
 
 StringRef getThreadsRuntime() {

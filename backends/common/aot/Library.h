@@ -45,6 +45,8 @@ struct LibrarySpec {
   HostTarget host;
   /// Whether the code has a loop that may fill a tape, or never end.
   bool hasWhileLoop = true;
+  /// What the code itself needs, if all calls need the same.
+  std::optional<int64_t> workspaceBytes = {};
   /// The function of the run time that makes a call, unless the CPU does.
   StringRef run = {};
   /// The one that shares out tasks, unless the calling thread runs them all.
@@ -78,9 +80,11 @@ llvm::Expected<HostTarget> chooseHost(const ::hop::LibraryOptions &options,
 /// A static library with `hopRunOnSharedThreads`, for this machine's triple.
 StringRef getThreadsRuntime();
 
-/// `workspaceBytes` is given if all calls need the same.
-std::string writeHeader(const LibrarySpec &spec,
-                        std::optional<int64_t> workspaceBytes);
+/// Sets what `spec` says of the loops and the workspace. The function in
+/// `module` has been through --hop-plan-buffers.
+void describePlannedProgram(ModuleOp module, LibrarySpec &spec);
+
+std::string writeHeader(const LibrarySpec &spec);
 
 /// For each result, the argument whose next value it is, or -1.
 SmallVector<int64_t> getStateArguments(ArrayRef<::hop::LibraryState> states,
@@ -94,8 +98,6 @@ public:
   create(const LibrarySpec &spec, ModuleOp extentCheck);
   ~LibraryCode();
 
-  /// The size of the workspace, if all calls need the same.
-  std::optional<int64_t> getWorkspaceBytes() const;
   std::vector<std::string> getExportedNames() const;
 
   std::string print() const;

@@ -64,10 +64,6 @@ LibraryCode::create(const LibrarySpec &spec, ModuleOp extentCheck) {
   return code;
 }
 
-std::optional<int64_t> LibraryCode::getWorkspaceBytes() const {
-  return findFixedWorkspaceBytes(*module, spec);
-}
-
 std::vector<std::string> LibraryCode::getExportedNames() const {
   std::vector<std::string> names;
   for (llvm::Function &function : *module) {
