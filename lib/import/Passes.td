@@ -24,3 +24,12 @@ def LowerElementTypesPass
   }];
   let dependentDialects = ["::mlir::hop::HopDialect"];
 }
+
+def RaiseLoopsPass : Pass<"hop-raise-loops", "::mlir::func::FuncOp"> {
+  let summary = "Turns counted loops into scans, with inputs and outputs";
+  let description = [{
+    What a loop reads by its counter becomes an input, and what it writes by its
+    counter becomes an output, wherever that is proved to give the same answer.
+  }];
+  let dependentDialects = ["::mlir::hop::HopDialect"];
+}

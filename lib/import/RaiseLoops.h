@@ -1,0 +1,18 @@
+//===- RaiseLoops.h - Turns counted loops into scans ------------*- C++ -*-===//
+
+#ifndef HOP_LIB_IMPORT_RAISELOOPS_H
+#define HOP_LIB_IMPORT_RAISELOOPS_H
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace mlir::hop {
+
+/// Turns each `hop.while_loop` whose trips can be counted before a call runs
+/// into a `hop.scan`. In every scan, what is read by a counter becomes an
+/// input, and what is written by one becomes an output. A loop or an access
+/// stays as it is unless this is proved to give the same answer.
+void raiseLoops(func::FuncOp function);
+
+} // namespace mlir::hop
+
+#endif // HOP_LIB_IMPORT_RAISELOOPS_H
