@@ -23,7 +23,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "lib/import/RaiseLoops.h"
-#include "dialects/hop/Liveness.h"
 #include "dialects/hop/Marks.h"
 #include "dialects/hop/Splats.h"
 #include "lib/import/Passes.h"
@@ -42,24 +41,39 @@ static void eraseUnusedOps(Operation *root) {
   });
 }
 
+/// Whether all that `carry` feeds is its own next value.
+static bool feedsOnlyItself(Loop loop, unsigned carry) {
+  constexpr int kMaxOps = 64;
+  SmallVector<Value, 2> arguments = loop.getArguments(carry);
+  Value value = arguments.pop_back_val();
+  if (!loop->getResult(carry).use_empty() ||
+      (!arguments.empty() && !arguments.front().use_empty()))
+    return false;
+  for (int i = 0; i < kMaxOps && value.hasOneUse(); ++i) {
+    Operation *user = *value.user_begin();
+    if (user == loop.getYield())
+      return value == loop.getNext(carry);
+    if (user->getNumRegions() != 0 || user->getNumResults() != 1 ||
+        !isPure(user))
+      return false;
+    value = user->getResult(0);
+  }
+  return value.use_empty();
+}
+
 /// Drops the carries that never change, and those that nothing needs. The
 /// canonicaliser would too, but reads the body again after each op that it
 /// erases.
 static void dropIdleCarries(Loop loop) {
   eraseUnusedOps(loop.getOp());
-  Liveness liveness(loop);
   BitVector idle(loop->getNumResults());
   SmallVector<Value> inits;
   for (unsigned carry : llvm::seq(loop.getNumCarries())) {
     Value init = loop.getInit(carry), next = loop.getNext(carry);
-    SmallVector<Value, 2> arguments = loop.getArguments(carry);
-    bool isConstant =
-        next == init || next == arguments.back() ||
-        (getSplatValue(init) && getSplatValue(init) == getSplatValue(next));
-    idle[carry] = isConstant || (loop->getResult(carry).use_empty() &&
-                                 llvm::none_of(arguments, [&](Value argument) {
-                                   return liveness.isLive(argument);
-                                 }));
+    idle[carry] =
+        next == init || next == loop.getBody()->getArgument(carry) ||
+        (getSplatValue(init) && getSplatValue(init) == getSplatValue(next)) ||
+        feedsOnlyItself(loop, carry);
     if (!idle[carry])
       inits.push_back(init);
   }
