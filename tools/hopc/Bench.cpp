@@ -6,30 +6,9 @@
 #include <chrono>
 #include <iomanip>
 #include <iostream>
-#include <random>
+#include <sstream>
 
 namespace hopc {
-
-/// Floats lie within 0.5 of zero, where few recurrences overflow. Integers and
-/// bools are 0 or 1.
-static std::vector<hop::Array>
-generateArguments(const std::vector<hop::Type> &parameters, int64_t extent) {
-  // NOLINTNEXTLINE(bugprone-random-generator-seed): runs must be comparable.
-  std::mt19937 random;
-  std::uniform_real_distribution uniform(-0.5, 0.5);
-  std::vector<hop::Array> arguments;
-  for (hop::Type type : parameters) {
-    std::ranges::replace(type.shape, hop::dynamic, extent);
-    hop::Array array = hop::Array::uninitialized(type);
-    visitAnyDType(type.dtype, [&]<typename T>(T) {
-      for (T &element : array.mutableValues<T>())
-        element = static_cast<T>(isInexact(type.dtype) ? uniform(random)
-                                                       : random() % 2);
-    });
-    arguments.push_back(array);
-  }
-  return arguments;
-}
 
 namespace {
 class Stopwatch {
@@ -72,7 +51,7 @@ static std::vector<double> timeCalls(const hop::Executable &executable,
 }
 
 void bench(const Options &options) {
-  hop::Function function = loadFunction(options);
+  auto [function, arguments, grad] = loadJob(options);
   hop::Target target = loadTarget(options);
   Stopwatch compiling;
   hop::Executable executable = compile(function, target);
@@ -81,10 +60,6 @@ void bench(const Options &options) {
       executable.hasWhileLoop())
     throw hop::Error(options.program + " has a while loop, which random data "
                                        "might never end; pass its arguments");
-  std::vector<hop::Array> arguments =
-      options.arguments.empty()
-          ? generateArguments(function.argumentTypes(), options.extent)
-          : loadArguments(options, function.argumentTypes());
   std::vector<double> times = timeCalls(executable, arguments, options.seconds);
 
   std::cout << "target     " << target.name() << "\narguments ";

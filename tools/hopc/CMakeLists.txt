@@ -1,9 +1,11 @@
 add_executable(hopc
+  Arguments.cpp
   Bench.cpp
   Build.cpp
   Explain.cpp
   Inputs.cpp
   Npy.cpp
+  Onnx.cpp
   Options.cpp
   Outputs.cpp
   Program.cpp

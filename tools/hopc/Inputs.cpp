@@ -2,26 +2,68 @@
 
 #include "tools/hopc/Inputs.h"
 #include "hop/transforms.h"
-#include "tools/hopc/Npy.h"
+#include "tools/hopc/Arguments.h"
+#include "tools/hopc/Onnx.h"
 #include "tools/hopc/Program.h"
-
-#include <cmath>
-#include <filesystem>
-#include <iostream>
-#include <sstream>
 
 namespace hopc {
 
-using hop::Array;
-using hop::DType;
 using hop::Error;
-using hop::Type;
 
-hop::Function loadFunction(const Options &options) {
-  hop::Function function = readProgram(options.program, options.entry);
-  if (options.grad.empty())
-    return function;
-  return valueAndGradOfSum(function, options.grad, {options.program, 0});
+int64_t findPosition(const std::string &option, const std::string &word,
+                     const std::vector<std::string> &names,
+                     const std::string &noun) {
+  if (!word.empty() && std::ranges::count(names, word) > 1)
+    throw Error(option + ": more than one " + noun + " is called '" + word +
+                "'; give its position");
+  if (auto found = std::ranges::find(names, word);
+      found != names.end() && !word.empty())
+    return found - names.begin();
+  if (std::optional<int64_t> position = parseNumber<int64_t>(word);
+      position && *position >= 0 && *position < std::ssize(names))
+    return *position;
+  std::string known;
+  for (size_t i = 0; i < names.size(); ++i)
+    known += (i == 0 ? "" : ", ") +
+             (names[i].empty() ? std::to_string(i) : names[i]);
+  throw Error(option + ": no " + noun + " is called '" + word +
+              "'; there are: " + known);
+}
+
+static Job prepare(const hop::Function &function, const Options &options) {
+  if (!options.shapes.empty() || !options.extents.empty() ||
+      !options.values.empty() || options.weights || options.scan ||
+      (!options.states.empty() && options.command != Command::Build))
+    throw Error(options.program +
+                " is no ONNX model, so it takes none of --shape, --extent "
+                "NAME=N, --value, --weights and --scan, and --state only to "
+                "build");
+  if (!options.runs())
+    return {function};
+  std::vector<Parameter> parameters;
+  for (const hop::Type &type : function.argumentTypes())
+    parameters.push_back(
+        {type.dtype, type.shape, function.argumentNames()[parameters.size()]});
+  return {function, loadArguments(options, parameters)};
+}
+
+Job loadJob(const Options &options) {
+  Program program = readProgram(options.program, options.entry);
+  const auto *model = std::get_if<hop::onnx::Model>(&program);
+  Job job = model ? importModel(*model, options)
+                  : prepare(std::get<hop::Function>(program), options);
+  // The transform refuses a position that is out of range.
+  const std::vector<std::string> &names = job.function.argumentNames();
+  for (const std::string &word : options.grad) {
+    std::optional<int64_t> position = parseNumber<int64_t>(word);
+    job.grad.push_back(position && !(model && std::ranges::count(names, word))
+                           ? *position
+                           : findPosition("--grad", word, names, "argument"));
+  }
+  if (!job.grad.empty())
+    job.function =
+        valueAndGradOfSum(job.function, job.grad, {options.program, 0});
+  return job;
 }
 
 hop::Target loadTarget(const Options &options) {
@@ -31,119 +73,6 @@ hop::Target loadTarget(const Options &options) {
   if (options.target != "cpu")
     throw Error("--threads is for the cpu target, not " + options.target);
   return hop::Target::cpu(*options.threads);
-}
-
-[[noreturn]] static void refuse(const Type &parameter,
-                                const std::string &given) {
-  throw Error("expected " + toString(parameter) + ", but got " + given);
-}
-
-/// As C++ or Python spells it.
-static std::optional<bool> parseBool(const std::string &word) {
-  if (word == "true" || word == "True")
-    return true;
-  if (word == "false" || word == "False")
-    return false;
-  return std::nullopt;
-}
-
-/// A word that names no file was meant as a value, if the parameter takes one.
-static bool isLiteral(const std::string &word, const Type &parameter) {
-  std::error_code failure;
-  return parseBool(word) || parseNumber<long double>(word) ||
-         (parameter.rank() == 0 && !word.ends_with(".npy") &&
-          !std::filesystem::exists(word, failure));
-}
-
-/// An integer must keep its value. A float is rounded, but must stay finite.
-template <typename To, typename From>
-static bool fits(From value) {
-  auto converted = std::real(std::complex<long double>(static_cast<To>(value)));
-  if constexpr (std::floating_point<From>)
-    return !std::isfinite(value) || std::isfinite(converted);
-  else
-    return converted == value;
-}
-
-static Array parseLiteral(const std::string &word, const Type &parameter) {
-  return visitAnyDType(parameter.dtype, [&]<typename T>(T) {
-    std::optional<T> value;
-    if constexpr (std::same_as<T, bool>)
-      value = parseBool(word);
-    else if constexpr (std::is_arithmetic_v<T>)
-      value = parseNumber<T>(word);
-    else if (auto real = parseNumber<double>(word); real && fits<T>(*real))
-      value = static_cast<T>(*real);
-    if (!value || parameter.rank() != 0)
-      refuse(parameter, word);
-    return Array::scalar(*value);
-  });
-}
-
-static bool hasShapeOf(const Array &array, const Type &parameter) {
-  return std::ranges::equal(parameter.shape, array.shape(),
-                            [](int64_t wanted, int64_t extent) {
-                              return wanted == hop::dynamic || wanted == extent;
-                            });
-}
-
-template <typename From>
-static void checkFits(const Array &array, const Type &parameter,
-                      const std::string &path) {
-  visitAnyDType(parameter.dtype, [&]<typename To>(To) {
-    for (From value : array.values<From>()) {
-      if (fits<To>(value))
-        continue;
-      std::ostringstream given;
-      given << value << " from " << path << ", which does not fit in "
-            << parameter.dtype;
-      refuse(parameter, given.str());
-    }
-  });
-}
-
-/// NumPy makes float64 and int64 unless it is told otherwise. So float64 serves
-/// for any floats, and int64 for any type.
-static Array loadFile(const std::string &path, const Type &parameter) {
-  Array array = readNpy(path);
-  DType from = array.dtype(), to = parameter.dtype;
-  bool converts = from == DType::I64 || (from == DType::F64 && isInexact(to));
-  if (!hasShapeOf(array, parameter) || (from != to && !converts))
-    refuse(parameter, toString(array.type()) + " from " + path);
-  if (from == to)
-    return array;
-  if (from == DType::I64)
-    checkFits<int64_t>(array, parameter, path);
-  else
-    checkFits<double>(array, parameter, path);
-  std::cerr << "note: converted " << path << " from " << from << " to " << to
-            << '\n';
-  return array.astype(to);
-}
-
-std::vector<Array> loadArguments(const Options &options,
-                                 const std::vector<Type> &parameters) {
-  if (options.arguments.size() != parameters.size()) {
-    std::string types;
-    for (const Type &type : parameters)
-      types += (types.empty() ? "" : ", ") + toString(type);
-    throw Error(options.program + " takes the arguments (" + types +
-                "): expected " + std::to_string(parameters.size()) +
-                ", but got " + std::to_string(options.arguments.size()));
-  }
-  std::vector<Array> arrays;
-  for (const std::string &word : options.arguments) {
-    const Type &parameter = parameters[arrays.size()];
-    try {
-      arrays.push_back(isLiteral(word, parameter)
-                           ? parseLiteral(word, parameter)
-                           : loadFile(word, parameter));
-    } catch (const Error &error) {
-      throw Error("argument " + std::to_string(arrays.size()) + ": " +
-                  error.what());
-    }
-  }
-  return arrays;
 }
 
 } // namespace hopc

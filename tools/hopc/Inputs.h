@@ -8,14 +8,27 @@
 
 namespace hopc {
 
-/// The program, with the gradients that `--grad` asks for after its results.
-hop::Function loadFunction(const Options &options);
+struct Job {
+  /// The program, with the gradients that `--grad` asks for after its results.
+  hop::Function function;
+  /// Only for a command that runs it.
+  std::vector<hop::Array> arguments = {};
+  /// The positions of the arguments that `--grad` names.
+  std::vector<int64_t> grad = {};
+};
+
+Job loadJob(const Options &options);
+inline hop::Function loadFunction(const Options &options) {
+  return loadJob(options).function;
+}
 
 hop::Target loadTarget(const Options &options);
 
-/// One array for each of `parameters`, of its element type and its shape.
-std::vector<hop::Array> loadArguments(const Options &options,
-                                      const std::vector<hop::Type> &parameters);
+/// The position among `names` that `word` names, or else is. Messages say that
+/// `option` looks for a `noun`.
+int64_t findPosition(const std::string &option, const std::string &word,
+                     const std::vector<std::string> &names,
+                     const std::string &noun);
 
 } // namespace hopc
 

@@ -16,15 +16,24 @@ const char *const kUsage = R"(usage: hopc run FILE [ARG...] [options] [-o DIR]
        hopc explain FILE [options]
        hopc --version
 
-FILE is a Hop program in MLIR, or - for standard input. Each ARG is a .npy file,
-or for a parameter of rank 0 a number, true or false.
+FILE is a program in MLIR, an ONNX model, or - for standard input. Each ARG is a
+.npy file, or for a parameter of rank 0 a number, true or false. NAME=ARG gives
+an argument by its name.
 
 options:
   --entry NAME     the function to compile (default: main, or the only one)
   --target NAME    cpu (default), cuda or interp
   --threads N      the most threads that the cpu target may use
   --tf32           let the cuda target use TF32 in large products
-  --grad I,J,...   add the gradients of the first result's sum in these arguments
+  --grad I,J,...   add the gradients of the first result's sum in these
+                   arguments, by position or name
+
+for an ONNX model:
+  --shape IN=1,?,3 the shape of an input (run and bench take it from an ARG)
+  --extent NAME=N  the value of an extent that the model names
+  --value IN=ARG   make an input a constant
+  --state IN=OUT   scan over frames, with output OUT as the next value of IN
+  --weights        make the weights arguments, after the inputs
 
 run prints the results:
   -o DIR           write DIR/result0.npy, ... and DIR/gradI.npy, ... instead
@@ -39,6 +48,7 @@ build compiles ahead of time, by default for one thread:
   --cpu NAME       one of LLVM's CPUs, such as x86-64-v3, or help to list them
                    (default: this one, or with --triple any)
   --state IN=OUT   let result OUT overwrite argument IN; may be repeated
+  --scan           with --state, let a call of an ONNX model take many frames
   --shared         write DIR/libNAME.so or DIR/NAME.wasm, not libNAME.a
   --linker CC      the C compiler that links it (default: cc, or Clang)
   --gpu NAME       for cuda: sm_75 (default), sm_90, ..., or native
@@ -56,18 +66,52 @@ static T parseAmount(const std::string &option, const std::string &value) {
   return *amount;
 }
 
-static std::vector<int64_t> parsePositions(const std::string &list) {
-  std::vector<int64_t> positions;
-  std::istringstream items(list + ",");
-  for (std::string item; std::getline(items, item, ',');) {
-    std::optional<int64_t> position = parseNumber<int64_t>(item);
-    if (!position)
-      throw Error("--grad expects positions of arguments, such as 0,2, but "
-                  "got '" +
-                  list + "'");
-    positions.push_back(*position);
-  }
-  return positions;
+static std::vector<std::string> splitAtCommas(const std::string &list) {
+  std::vector<std::string> items;
+  std::istringstream stream(list + ",");
+  for (std::string item; std::getline(stream, item, ',');)
+    items.push_back(item);
+  return items;
+}
+
+static std::vector<std::string> parseGrad(const std::string &list) {
+  std::vector<std::string> items = splitAtCommas(list);
+  if (std::ranges::count(items, "") != 0)
+    throw Error(
+        "--grad expects positions of arguments, such as 0,2, but got '" + list +
+        "'");
+  return items;
+}
+
+/// Cuts `NAME=VALUE`, as `option` takes it.
+static std::pair<std::string, std::string> parseNamed(const std::string &option,
+                                                      const std::string &pair) {
+  size_t equals = pair.find('=');
+  if (equals == 0 || equals == std::string::npos)
+    throw Error(option + " expects NAME=..., but got '" + pair + "'");
+  return {pair.substr(0, equals), pair.substr(equals + 1)};
+}
+
+static hop::Shape parseShape(const std::string &list) {
+  hop::Shape shape;
+  if (list.empty())
+    return shape;
+  for (const std::string &item : splitAtCommas(list))
+    shape.push_back(item == "?" ? hop::dynamic
+                                : parseAmount<int64_t>("--shape", item));
+  return shape;
+}
+
+/// Sets one of the options that take `NAME=...`.
+static void setNamed(Options &options, const std::string &option,
+                     const std::string &pair) {
+  auto [name, value] = parseNamed(option, pair);
+  if (option == "--shape")
+    options.shapes[name] = parseShape(value);
+  else if (option == "--extent")
+    options.extents[name] = parseAmount<int64_t>(option, value);
+  else
+    options.values[name] = value;
 }
 
 static StateOption parseState(const std::string &pair) {
@@ -105,10 +149,11 @@ static void setOption(Options &options, const std::string &command,
     options.target = value();
   else if (name == "--threads")
     options.threads = parseAmount<int>(name, value());
-  else if (name == "--tf32" || (name == "--shared" && isBuild))
+  else if (name == "--tf32" || name == "--weights" || name == "--scan" ||
+           (name == "--shared" && isBuild))
     throw Error(name + " takes no value");
   else if (name == "--grad")
-    options.grad = parsePositions(value());
+    options.grad = parseGrad(value());
   else if (name == "-o" && (options.command == Command::Run || isBuild))
     options.output = value();
   else if (name == "--cpu" && isBuild)
@@ -117,12 +162,16 @@ static void setOption(Options &options, const std::string &command,
     options.triple = value();
   else if (name == "--linker" && isBuild)
     options.linker = value();
-  else if (name == "--state" && isBuild)
+  else if (name == "--state")
     options.states.push_back(parseState(value()));
   else if (name == "--gpu" && isBuild)
     options.gpu = value();
   else if (name == "--emit" && isBuild)
     options.emit = parseFormat(value());
+  else if (name == "--shape" || name == "--value" ||
+           (name == "--extent" && given &&
+            given->find('=') != std::string::npos))
+    setNamed(options, name, value());
   else if (name == "--extent" && isBench)
     options.extent = parseAmount<int64_t>(name, value());
   else if (name == "--seconds" && isBench)
@@ -172,6 +221,10 @@ Options parseOptions(std::span<const std::string> words) {
       options.arguments.push_back(word);
     else if (word == "--tf32")
       options.tf32 = true;
+    else if (word == "--weights")
+      options.weights = true;
+    else if (word == "--scan")
+      options.scan = true;
     else if (word == "--shared" && options.command == Command::Build)
       options.shared = true;
     else if (size_t equals = word.find('='); equals != std::string::npos)
@@ -192,9 +245,9 @@ Options parseOptions(std::span<const std::string> words) {
     throw Error("--tf32 is for the cuda target, not " + options.target);
   options.program = options.arguments.front();
   options.arguments.erase(options.arguments.begin());
-  bool runs =
-      options.command == Command::Run || options.command == Command::Bench;
-  if (!runs && !options.arguments.empty())
+  if (options.scan && options.states.empty())
+    throw Error("--scan needs --state, to say what passes between frames");
+  if (!options.runs() && !options.arguments.empty())
     throw Error(command +
                 " runs nothing, so it takes no arguments for the program, but "
                 "got '" +

@@ -7,6 +7,7 @@
 
 #include <charconv>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -33,13 +34,15 @@ struct StateOption {
 struct Options {
   Command command = Command::Help;
   std::string program;
-  /// Each is the path of a .npy file, or a number, `true` or `false`.
+  /// Each is the path of a .npy file, or a number, `true` or `false`, perhaps
+  /// after `NAME=`.
   std::vector<std::string> arguments;
   std::string entry;
   std::string target = "cpu";
   std::optional<unsigned> threads;
   bool tf32 = false;
-  std::vector<int64_t> grad;
+  /// Names or positions of arguments.
+  std::vector<std::string> grad;
   /// A directory for `run`, and a library's name, as a path, for `build`.
   std::optional<std::string> output;
   std::vector<StateOption> states;
@@ -49,6 +52,17 @@ struct Options {
   /// The value of each `?` in the arguments that `bench` generates.
   int64_t extent = 100;
   double seconds = 1;
+
+  // These are for an ONNX model.
+  std::map<std::string, hop::Shape> shapes;
+  std::map<std::string, int64_t> extents;
+  /// Each value is written as an argument is.
+  std::map<std::string, std::string> values;
+  bool weights = false, scan = false;
+
+  bool runs() const {
+    return command == Command::Run || command == Command::Bench;
+  }
 };
 
 extern const char *const kUsage;

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
+#include <filesystem>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -47,8 +48,16 @@ static bool breaksTheReader(const std::string &bytecode,
   return child > 0 && waitpid(child, &status, 0) == child && status != 0;
 }
 
-hop::Function readProgram(const std::string &path, const std::string &entry) {
+Program readProgram(const std::string &path, const std::string &entry) {
+  using hop::onnx::Model;
+  if (Model::recognizes(path, ""))
+    return Model::load(path);
   std::string bytes = readBytes(path), name = path == "-" ? "<stdin>" : path;
+  // External data is found by the path, which a pipe cannot be read from twice.
+  if (std::error_code failure; Model::recognizes(path, bytes))
+    return std::filesystem::is_regular_file(path, failure)
+               ? Model::load(path)
+               : Model::parse(bytes, name);
   if (bytes.starts_with("ML\xEFR") && breaksTheReader(bytes, entry))
     throw hop::Error(name + ": this bytecode is damaged, or nested too deeply");
   return hop::parse(bytes, entry, name);

@@ -22,13 +22,11 @@ static std::vector<std::string> nameOutputs(size_t count,
 }
 
 void run(const Options &options) {
-  hop::Function function = loadFunction(options);
-  std::vector<hop::Array> arguments =
-      loadArguments(options, function.argumentTypes());
+  auto [function, arguments, grad] = loadJob(options);
   std::vector<hop::Array> outputs =
       compile(function, loadTarget(options)).call(arguments);
 
-  std::vector<std::string> names = nameOutputs(outputs.size(), options.grad);
+  std::vector<std::string> names = nameOutputs(outputs.size(), grad);
   if (options.output) {
     for (std::string &name : names)
       name += ".npy";

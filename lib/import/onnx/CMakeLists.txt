@@ -19,6 +19,16 @@ add_dependencies(HopOnnxSchema HopOnnxSchemaSources)
 target_compile_options(HopOnnxSchema PRIVATE -w -fno-sanitize=all)
 target_link_libraries(HopOnnxSchema PUBLIC protobuf::libprotobuf-lite)
 
+# Debian's static run time is not position-independent. So that a build or a
+# wheel can still be copied to another host, the shared one lies beside libhop.
+file(GLOB runtimes "${Protobuf_LITE_LIBRARY_RELEASE}.*")
+list(GET runtimes 0 runtime)
+cmake_path(GET runtime FILENAME soname)
+configure_file("${runtime}" "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/${soname}" COPYONLY)
+set_target_properties(hop PROPERTIES BUILD_RPATH "$ORIGIN" INSTALL_RPATH "$ORIGIN")
+install(FILES "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/${soname}"
+  DESTINATION hop COMPONENT python EXCLUDE_FROM_ALL)
+
 hop_add_api_library(HopOnnx
   ControlFlow.cpp
   Fold.cpp

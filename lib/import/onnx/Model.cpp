@@ -153,8 +153,7 @@ static std::string adviseOnExtents(const Signature &signature) {
   }
   if (open.empty())
     return "";
-  return text("\nIt may help to fix the open extents (",
-              llvm::join(open, ", "),
+  return text("\nIt may help to fix the open extents (", llvm::join(open, ", "),
               ") with hopc's --shape INPUT=1,2,3, or in "
               "hop::onnx::Options::shapes.");
 }

@@ -348,9 +348,9 @@ Graph Reader::readMain() {
     constexpr size_t kMostShown = 50;
     std::string message = "Hop does not support these parts of the model:";
     for (const auto &[what, users] : lacking) {
-      message += text("\n  ", what, ": ",
-                      llvm::join(llvm::ArrayRef(users).take_front(kMostShown),
-                                 ", "));
+      message +=
+          text("\n  ", what, ": ",
+               llvm::join(llvm::ArrayRef(users).take_front(kMostShown), ", "));
       if (users.size() > kMostShown)
         message += text(" and ", users.size() - kMostShown, " more");
     }

@@ -66,11 +66,11 @@ static constexpr Activation kActivations[] = {
     {"Relu", OF_X(relu(x))},
     {"Tanh", OF_X(tanh(x))},
     {"Sigmoid", OF_X(sigmoid(x))},
-    {"Affine", OF_X(x *alpha + beta), 1, 0},
+    {"Affine", OF_X(x * alpha + beta), 1, 0},
     {"LeakyRelu", OF_X(where(x < 0, x *alpha, x)), 0.01},
     {"ThresholdedRelu", OF_X(where(x > alpha, x, 0)), 1},
-    {"ScaledTanh", OF_X(tanh(x *beta) * alpha), 1, 1},
-    {"HardSigmoid", OF_X(clip(x *alpha + beta, 0, 1)), 0.2, 0.5},
+    {"ScaledTanh", OF_X(tanh(x * beta) * alpha), 1, 1},
+    {"HardSigmoid", OF_X(clip(x * alpha + beta, 0, 1)), 0.2, 0.5},
     {"Elu", OF_X(where(x < 0, expm1(minimum(x, 0)) * alpha, x)), 1},
     {"Softsign", OF_X(x / (abs(x) + 1))},
     {"Softplus", OF_X(softplus(x))},
@@ -246,7 +246,12 @@ static Results traceRecurrence(const Node &node, const Recurrence &recurrence) {
   std::vector<Tensors> parts(recurrence.numStates + 1);
   for (int64_t d : llvm::seq(directions)) {
     auto [wb, rb] = split<2>(biases[d]);
-    Cell cell{node, transpose(w[d]), transpose(r[d]), wb, rb, {},
+    Cell cell{node,
+              transpose(w[d]),
+              transpose(r[d]),
+              wb,
+              rb,
+              {},
               llvm::ArrayRef(activations)
                   .drop_front(d * recurrence.activations.size())};
     if (node.hasInput(Peepholes))

@@ -25,12 +25,8 @@ static Results traceConstant(const Node &node) {
 
 static llvm::StringMap<Rule> gatherRules() {
   std::vector<Rule> rules = {
-      {"Constant", traceConstant, 1},
-      {"GRU", traceGru},
-      {"If", traceIf, 1},
-      {"Loop", traceLoop, 1},
-      {"LSTM", traceLstm},
-      {"RNN", traceRnn},
+      {"Constant", traceConstant, 1}, {"GRU", traceGru},   {"If", traceIf, 1},
+      {"Loop", traceLoop, 1},         {"LSTM", traceLstm}, {"RNN", traceRnn},
       {"Scan", traceScan, 8},
   };
   llvm::append_range(rules, ordinaryRules());

@@ -16,8 +16,9 @@ Scope::Scope(const Node &owner, const Graph &graph, std::string_view tag)
     : import(owner.scope.import), graph(graph),
       outer(owner.definition.callee ? nullptr : &owner.scope),
       caller(owner.definition.callee ? &owner : owner.scope.caller),
-      path(text(owner.scope.path, &owner.definition - owner.scope.graph.nodes.data(),
-                ':', tag, '/')) {}
+      path(text(owner.scope.path,
+                &owner.definition - owner.scope.graph.nodes.data(), ':', tag,
+                '/')) {}
 
 void Scope::bind(const std::string &name, Tensor value) {
   values[name] = std::move(value);

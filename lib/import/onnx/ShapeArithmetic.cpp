@@ -104,7 +104,8 @@ static bool comparesExtentWithNegative(Operation *op,
 static std::optional<Term> combine(Operation *op,
                                    llvm::ArrayRef<Term> operands) {
   if (llvm::none_of(operands, [](Term term) { return bool(term.symbol); })) {
-    auto numbers = llvm::map_to_vector(operands, [](Term t) { return t.number; });
+    auto numbers =
+        llvm::map_to_vector(operands, [](Term t) { return t.number; });
     return Term{ir::getScalarFunction(op)(numbers.data())};
   }
   auto isWide = [](Value value) { return bytesOf(typeOf(value).dtype) >= 4; };
