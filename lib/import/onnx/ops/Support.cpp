@@ -8,9 +8,10 @@ namespace hop::onnx {
 std::vector<Rule> ordinaryRules() {
   using namespace ops;
   Rules all;
-  for (auto table : {attentionRules, elementwiseRules, indexingRules,
-                     normalizationRules, productRules, reductionRules,
-                     resizeRules, shapeRules, signalRules, windowRules})
+  for (auto table :
+       {attentionRules, elementwiseRules, indexingRules, normalizationRules,
+        productRules, reductionRules, resizeRules, sequenceRules, shapeRules,
+        signalRules, windowRules})
     llvm::append_range(all, table());
   return all;
 }

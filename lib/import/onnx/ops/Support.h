@@ -29,6 +29,7 @@ Rules normalizationRules();
 Rules productRules();
 Rules reductionRules();
 Rules resizeRules();
+Rules sequenceRules();
 Rules shapeRules();
 Rules signalRules();
 Rules windowRules();
