@@ -10,6 +10,7 @@ import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 from onnx.backend.test.case.node import collect_testcases
+from onnx.reference import ReferenceEvaluator
 
 import hop
 import hop.onnx
@@ -55,13 +56,11 @@ with warnings.catch_warnings(action="ignore"):
     CASES = [case for case in collect_testcases() if is_listed(case)]
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name.removeprefix("test_"))
-def test_node(case):
-    if limit := find_limit(case):
-        pytest.skip(limit)
-    model = hop.onnx.load(case.model.SerializeToString(), target=TARGET)
+def compare(run, case):
+    # The expected inverse DFT has a rounding error of 2e-7 where the result is 0.
+    atol = 1e-6 if any(node.op_type == "DFT" for node in case.model.graph.node) else case.atol
     for inputs, outputs in case.data_sets:
-        results = model(*map(as_array, inputs))
+        results = run(**{x.name: as_array(value) for x, value in zip(case.model.graph.input, inputs, strict=True)})
         for result, expected in zip(map(np.asarray, results), map(as_array, outputs), strict=True):
             assert (result.dtype, result.shape) == (expected.dtype, expected.shape)
             if expected.dtype.kind in "biu":
@@ -69,7 +68,27 @@ def test_node(case):
             else:
                 # ONNX's own runner allows bfloat16 two units in the last place.
                 rtol = max(case.rtol, 2**-6 if expected.dtype.name == "bfloat16" else 0)
-                np.testing.assert_allclose(result.astype(float), expected.astype(float), rtol=rtol, atol=case.atol)
+                np.testing.assert_allclose(result.astype(float), expected.astype(float), rtol=rtol, atol=atol)
+
+
+def passes_in_reference(case):
+    try:
+        compare(lambda **inputs: ReferenceEvaluator(case.model).run(None, inputs), case)
+    except AssertionError:
+        return False
+    return True
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name.removeprefix("test_"))
+def test_node(case):
+    if limit := find_limit(case):
+        pytest.skip(limit)
+    try:
+        compare(hop.onnx.load(case.model.SerializeToString(), target=TARGET), case)
+    except AssertionError:
+        if "_expanded" in case.name and not passes_in_reference(case):
+            pytest.skip("this expansion of the op is not accurate enough even in ONNX's reference evaluator")
+        raise
 
 
 def test_the_docs_list_exactly_the_operators_that_are_imported():

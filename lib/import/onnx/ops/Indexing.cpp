@@ -239,7 +239,8 @@ static Tensor findNonZero(const Node &node, size_t position) {
 static Results nonZero(const Node &node) {
   Tensor found = findNonZero(node, 0);
   Tensors coordinates;
-  for (int64_t extent : llvm::reverse(Shape(node.input(0).shape()))) {
+  Shape shape = node.input(0).shape();
+  for (int64_t extent : llvm::reverse(shape)) {
     coordinates.insert(coordinates.begin(), found % extent);
     found = floorDivide(found, extent);
   }
@@ -256,14 +257,22 @@ static Results compress(const Node &node) {
 
 //===--- Scatters ---===//
 
-static Tensor update(const Node &node, const Selection &selection,
-                     const Tensor &values) {
+static Tensor update(const Node &node, const Tensor &x,
+                     const std::vector<Index> &indices, const Tensor &values) {
   constexpr std::array kUpdates{&Selection::set, &Selection::add,
                                 &Selection::multiply, &Selection::max,
                                 &Selection::min};
-  size_t kind =
-      getChoice(node, "reduction", {"none", "add", "mul", "max", "min"});
-  return (selection.*kUpdates[kind])(values);
+  size_t kind = getChoice(node, "reduction",
+                          {"none", "add", "mul", "max", "min", "mean"});
+  if (kind < kUpdates.size())
+    return (x.at(indices).*kUpdates[kind])(values);
+  DType total = isFloat(x.dtype())      ? DType::F64
+                : isUnsigned(x.dtype()) ? DType::U64
+                                        : DType::I64;
+  Tensor sums = astype(x, total).at(indices).add(astype(values, total));
+  Tensor counts = onesLike(sums).at(indices).add(1);
+  return astype(isFloat(total) ? sums / counts : floorDivide(sums, counts),
+                x.dtype());
 }
 
 static Results scatterElements(const Node &node) {
@@ -274,7 +283,7 @@ static Results scatterElements(const Node &node) {
   for (int64_t other : llvm::seq(x.rank()))
     indices.emplace_back(other == axis ? positions
                                        : positionsAlong(positions, other));
-  return update(node, x.at(indices), node.input(2));
+  return update(node, x, indices, node.input(2));
 }
 
 static Results scatterND(const Node &node) {
@@ -285,9 +294,9 @@ static Results scatterND(const Node &node) {
     std::optional<Integers> known = knownPositions(points);
     if (auto box =
             known && !known->empty() ? asBox(x, *known, depth) : std::nullopt)
-      return update(node, x.at(*box), reshape(values, extentsOf(x[*box])));
+      return update(node, x, *box, reshape(values, extentsOf(x[*box])));
   }
-  return update(node, x.at(splitCoordinates(x, points)), values);
+  return update(node, x, splitCoordinates(x, points), values);
 }
 
 /// Writes into the cache of each sample from a position of its own.

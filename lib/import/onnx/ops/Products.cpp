@@ -17,14 +17,16 @@ static Results matMul(const Node &node) {
 
 static Results gemm(const Node &node) {
   auto getFactor = [&](size_t position, const char *transposed) {
-    Tensor matrix = withRank(node.input(position), 2, 2);
-    return node.getInt(transposed, 0) != 0 ? transpose(matrix) : matrix;
+    Tensor x = node.input(position);
+    return node.getInt(transposed, 0) != 0 && x.rank() > 1 ? moveAxis(x, -1, -2)
+                                                           : x;
   };
   auto scale = [&](const Tensor &x, const char *name) {
     double factor = node.getFloat(name, 1);
     return factor == 1 ? x : widened(x) * factor;
   };
-  Tensor a = getFactor(0, "transA"), b = getFactor(1, "transB");
+  Tensor a = withRank(getFactor(0, "transA"), 1);
+  Tensor b = withRank(getFactor(1, "transB"), 2, 2);
   Tensor y = scale(multiplyMatrices(a, b), "alpha");
   if (node.hasInput(2) && node.getFloat("beta", 1) != 0)
     y += broadcastTo(scale(node.input(2), "beta"), extentsOf(y));

@@ -83,6 +83,26 @@ static Results softmaxLike(const Node &node) {
   return Normalize(x, countFrom(getAxis(node, x, 1), x.rank()));
 }
 
+/// ONNX defines it by steps that each round, which shows in f16.
+static Tensor stepwiseSoftmax(const Operand &x, const Axes &axes) {
+  if (asTensor(x).dtype() != DType::F16)
+    return softmax(x, axes);
+  Tensor peak = max(stopGradient(x), axes, /*keepDims=*/true);
+  Tensor weights = exp(x - where(isinf(peak), 0, peak));
+  return weights / maximum(sum(weights, axes, /*keepDims=*/true), 1e-3);
+}
+
+/// The largest weight, 1, is left out of the sum. So the logarithm of a
+/// probability near 1 keeps its digits, as ONNX demands.
+static Tensor accurateLogSoftmax(const Operand &operand, const Axes &axes) {
+  Tensor x = widened(asTensor(operand));
+  Tensor logits = x - max(stopGradient(x), axes, /*keepDims=*/true);
+  Tensor isPeak = astype(logits == 0, x.dtype());
+  Tensor others = sum(exp(logits) - isPeak, axes, /*keepDims=*/true) +
+                  (sum(isPeak, axes, /*keepDims=*/true) - 1);
+  return astype(logits - log1p(others), asTensor(operand).dtype());
+}
+
 /// 1 at the first largest element along `axes`, and 0 elsewhere.
 static Tensor hardmax(const Operand &operand, const Axes &axes) {
   Tensor x = asTensor(operand), order = zeros({}, DType::I64);
@@ -121,7 +141,7 @@ Rules reductionRules() {
       {"CumSum", cumulative<cumulativeSum>},
       {"Hardmax", softmaxLike<hardmax>},
       {"LogCumSumExp", logCumSumExp},
-      {"LogSoftmax", softmaxLike<logSoftmax>},
+      {"LogSoftmax", softmaxLike<accurateLogSoftmax>},
       {"ReduceL1", reduction<norm1>},
       {"ReduceL2", reduction<norm2>},
       {"ReduceLogSum", reduction<logOfSum>},
@@ -132,7 +152,7 @@ Rules reductionRules() {
       {"ReduceProd", reduction<multiplyAll>},
       {"ReduceSum", reduction<sum>},
       {"ReduceSumSquare", reduction<sumOfSquares>},
-      {"Softmax", softmaxLike<softmax>},
+      {"Softmax", softmaxLike<stepwiseSoftmax>},
       {"TopK", takeLargest},
   };
 }

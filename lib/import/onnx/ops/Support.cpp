@@ -217,22 +217,29 @@ Tensor windowAlong(const Tensor &x, int64_t axis, const Size &start,
   return dynamicSlice(x, startsAlong(x, axis, start), shape);
 }
 
-Tensor padAlong(const Tensor &x, int64_t axis, const Size &before,
-                const Size &after, const Operand &value) {
-  Size extent = x.extent(axis);
-  Size front = before.atLeast(0), back = after.atLeast(0);
-  Size cutFront = front - before, cut = cutFront + back - after;
-  Tensor kept = cut.is(0) ? x : windowAlong(x, axis, cutFront, extent - cut);
-  if (std::optional<int64_t> first = front.constant(), last = back.constant();
+/// `padAlong` for widths that are not negative.
+static Tensor extendAlong(const Tensor &x, int64_t axis, const Size &before,
+                          const Size &after, const Operand &value) {
+  if (std::optional<int64_t> first = before.constant(), last = after.constant();
       first && last) {
     std::vector<Padding> widths(x.rank());
     widths[axis] = {*first, *last};
-    return pad(kept, widths, value);
+    return pad(x, widths, value);
   }
   Extents shape = extentsOf(x);
-  shape[axis] = (before + extent + after).extent();
-  return dynamicUpdateSlice(full(shape, value, x.dtype()), kept,
-                            startsAlong(x, axis, front));
+  shape[axis] = (before + x.extent(axis) + after).extent();
+  return dynamicUpdateSlice(full(shape, value, x.dtype()), x,
+                            startsAlong(x, axis, before));
+}
+
+Tensor padAlong(const Tensor &x, int64_t axis, const Size &before,
+                const Size &after, const Operand &value) {
+  Size front = before.atLeast(0), back = after.atLeast(0);
+  Tensor longer = extendAlong(x, axis, front, back, value);
+  if ((front - before).is(0) && (back - after).is(0))
+    return longer;
+  return windowAlong(longer, axis, front - before,
+                     before + x.extent(axis) + after);
 }
 
 Tensor repeatAlong(const Tensor &x, int64_t axis, int64_t count) {
