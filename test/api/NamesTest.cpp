@@ -36,5 +36,11 @@ TEST(NamesTest, TransformsKeepThem) {
     EXPECT_EQ(derived.argumentNames().front(), "w");
 }
 
+TEST(NamesTest, AStateIsKnownByPositionsThatExist) {
+  EXPECT_THAT(
+      [] { buildLibrary(traceLoss(), {.name = "f", .states = {{2, 0}}}); },
+      testing::ThrowsMessage<Error>(HasSubstr("has 2 arguments and 1 result")));
+}
+
 } // namespace
 } // namespace hop::test

@@ -4,7 +4,6 @@
 #include "tools/hopc/Inputs.h"
 #include "tools/hopc/Outputs.h"
 
-#include <algorithm>
 #include <iostream>
 
 namespace hopc {
@@ -13,25 +12,6 @@ static const char *getExtension(hop::CodeFormat format) {
   if (format == hop::CodeFormat::Llvm)
     return ".ll";
   return format == hop::CodeFormat::Ptx ? ".ptx" : ".s";
-}
-
-/// The position that `word` names among `names`, or else is.
-static int64_t findPosition(const std::string &word,
-                            const std::vector<std::string> &names,
-                            const std::string &noun) {
-  if (std::ranges::count(names, word) > 1)
-    throw hop::Error("--state: more than one " + noun + " is called '" + word +
-                     "'; give its position");
-  if (auto found = std::ranges::find(names, word); found != names.end())
-    return found - names.begin();
-  if (std::optional<int64_t> position = parseNumber<int64_t>(word))
-    return *position;
-  std::string known;
-  for (size_t i = 0; i < names.size(); ++i)
-    known += (i == 0 ? "" : ", ") +
-             (names[i].empty() ? std::to_string(i) : names[i]);
-  throw hop::Error("--state: no " + noun + " is called '" + word +
-                   "'; there are: " + known);
 }
 
 void listCpus(const Options &options) {
@@ -58,8 +38,9 @@ void build(const Options &options) {
   hop::Function function = loadFunction(options);
   for (const auto &[argument, result] : options.states)
     library.states.push_back(
-        {findPosition(argument, function.argumentNames(), "argument"),
-         findPosition(result, function.resultNames(), "result")});
+        {findPosition("--state", argument, function.argumentNames(),
+                      "argument"),
+         findPosition("--state", result, function.resultNames(), "result")});
 
   std::vector<std::string> names, contents;
   if (options.emit) {
