@@ -1,8 +1,10 @@
 //===- Model.cpp - From a model and its options to a Function -------------===//
 
+#include "api/CompilerContext.h"
 #include "backends/common/Headroom.h"
 #include "hop/control_flow.h"
 #include "hop/ops.h"
+#include "lib/import/RaiseLoops.h"
 #include "lib/import/onnx/Read.h"
 #include "lib/import/onnx/Scope.h"
 #include "lib/import/onnx/Signature.h"
@@ -175,8 +177,8 @@ Function Model::function(const Options &options) const {
 
   // If a value is needed that a program can compute, the trace is that program.
   std::optional<NodeError> unanswered;
+  Import import{state->sourceName, options, state->foldingBudget};
   auto traceModel = [&](const Tensors &arguments) -> Tensors {
-    Import import{state->sourceName, options, state->foldingBudget};
     try {
       return (options.states.empty() ? traceFrame : traceFrames)(
           import, graph, signature, arguments);
@@ -199,6 +201,11 @@ Function Model::function(const Options &options) const {
     }
   };
   Function traced = flat::trace(traceModel, types, {state->sourceName, 0});
+  if (import.hasLoop)
+    traced = transform(traced, [](mlir::func::FuncOp function) {
+      mlir::hop::raiseLoops(function);
+      return mlir::success();
+    });
   if (unanswered)
     throw NeedsValue(
         text(unanswered->what(),

@@ -99,6 +99,7 @@ Tensors Scope::applyRule(const Node &node, Location where) {
   }
   // The nodes of a subgraph answer for themselves.
   auto trace = definition.rule->trace;
+  import.hasLoop |= trace == traceLoop;
   if (trace == traceIf || trace == traceLoop || trace == traceScan)
     return trace(node);
   tracer::OpScope op(definition.op, where);

@@ -17,6 +17,8 @@ struct Import {
   /// The inputs that the caller could fix.
   std::map<std::string, Tensor> inputs = {};
   size_t nodesTraced = 0;
+  /// A Loop reads by its counter, which a scan does better by slices.
+  bool hasLoop = false;
 };
 
 /// The values of one graph, while it is being traced.
