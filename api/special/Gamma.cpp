@@ -138,7 +138,7 @@ static Tensor zetaOfPositive(const Tensor &s, const Tensor &x) {
 }
 
 /// The same for any x and a whole s. The sum over all integers k has period 1.
-static Tensor zeta(const Tensor &s, const Tensor &x) {
+Tensor numerics::zeta(const Tensor &s, const Tensor &x) {
   Tensor isNegative = x < 0, parity = alternate(s);
   Tensor main = zetaOfPositive(s, where(isNegative, 1 - x, x));
   Tensor offset = offsetFromWhole(where(isNegative, x, 0.5));

@@ -49,6 +49,10 @@ Tensor portableLog(const Tensor &x);
 /// erfinv(x) / x, for x strictly between -1 and 1. It is portable.
 Tensor erfinvOverX(const Tensor &x);
 
+/// The sum of (x + k)^-s for k from 0 on, for an s above 1. It must be whole
+/// unless x is positive.
+Tensor zeta(const Tensor &s, const Tensor &x);
+
 /// log(rate^k exp(-rate) / k!), without the cancellation of those terms.
 Tensor logPoisson(const Tensor &k, const Tensor &rate);
 /// How the logarithm of a quantile of the gamma distribution moves with its

@@ -9,6 +9,7 @@
 #include "hop/extent.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/Matchers.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 namespace hop {
 
@@ -20,12 +21,13 @@ namespace arith = mlir::arith;
        "but this one depends on more");
 }
 
-/// An index for a tensor of one i64, and an i1 for a tensor of one bool.
+/// An index for a tensor of one i32 or i64, and an i1 for a tensor of one bool.
 static mlir::Type scalarTypeFor(Value tensor) {
   mlir::Type element = mlir::hop::elementTypeOf(tensor);
   if (!mlir::isa<mlir::TensorType>(tensor.getType()) ||
       mlir::hop::rankOf(tensor) != 0 ||
-      !(element.isSignlessInteger(64) || element.isSignlessInteger(1)))
+      !(element.isSignlessInteger(64) || element.isSignlessInteger(32) ||
+        element.isSignlessInteger(1)))
     refuse();
   return element.isInteger(1) ? element : builder().getIndexType();
 }
@@ -37,6 +39,9 @@ public:
   Value scalarOf(Value tensor) {
     if (Value known = scalars.lookup(tensor))
       return known;
+    llvm::SaveAndRestore inside(depth, depth + 1);
+    if (depth > kMostDepth)
+      fail("an extent is computed in more than ", kMostDepth, " steps");
     Value scalar = compute(tensor);
     return scalars[tensor] = scalar;
   }
@@ -46,17 +51,23 @@ private:
     TensorBuilder &b = builder();
     mlir::Type type = scalarTypeFor(tensor);
     if (llvm::APInt number; matchPattern(tensor, mlir::m_ConstantInt(&number)))
-      return arith::ConstantOp::create(b, b.getIntegerAttr(type, number));
+      return arith::ConstantOp::create(
+          b, b.getIntegerAttr(type, number.getSExtValue()));
 
     mlir::Operation *op = tensor.getDefiningOp();
     if (mlir::isa_and_present<mlir::tensor::FromElementsOp>(op)) {
       if (auto cast = op->getOperand(0).getDefiningOp<arith::IndexCastOp>())
         return cast.getIn();
     }
-    if (!mlir::isa_and_present<
-            arith::AddIOp, arith::SubIOp, arith::MulIOp, arith::FloorDivSIOp,
-            arith::RemSIOp, arith::MinSIOp, arith::MaxSIOp, arith::CmpIOp,
-            arith::AndIOp, arith::OrIOp, arith::XOrIOp, arith::SelectOp>(op))
+    // Like an i64, an i32 is taken never to overflow.
+    if (mlir::isa_and_present<arith::ExtSIOp, arith::TruncIOp>(op) &&
+        scalarTypeFor(op->getOperand(0)) == type)
+      return scalarOf(op->getOperand(0));
+    if (!mlir::isa_and_present<arith::AddIOp, arith::SubIOp, arith::MulIOp,
+                               arith::DivSIOp, arith::FloorDivSIOp,
+                               arith::RemSIOp, arith::MinSIOp, arith::MaxSIOp,
+                               arith::CmpIOp, arith::AndIOp, arith::OrIOp,
+                               arith::XOrIOp, arith::SelectOp>(op))
       refuse();
     Values operands;
     for (Value operand : op->getOperands())
@@ -71,7 +82,10 @@ private:
     return folded.front();
   }
 
+  static constexpr int kMostDepth = 1000;
+
   llvm::DenseMap<Value, Value> scalars;
+  int depth = 0;
 };
 
 } // namespace

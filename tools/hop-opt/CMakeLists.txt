@@ -1,3 +1,3 @@
 add_executable(hop-opt hop-opt.cpp)
 hop_use_internals(hop-opt)
-target_link_libraries(hop-opt PRIVATE HopToolRegistration HopCompiler MLIROptLib)
+target_link_libraries(hop-opt PRIVATE HopToolRegistration HopApi MLIROptLib)

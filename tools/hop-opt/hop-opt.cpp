@@ -1,6 +1,11 @@
 //===- hop-opt.cpp - Runs Hop's passes on a file --------------------------===//
 
+#include "api/CompilerContext.h"
+#include "api/Messages.h"
+#include "hop/onnx.h"
 #include "lib/import/Source.h"
+#include "lib/import/stablehlo/Import.h"
+#include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/Pass/PassRegistry.h"
 #include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
@@ -25,6 +30,31 @@ static llvm::StringRef findUnknownPass(llvm::ArrayRef<char *> arguments) {
   return {};
 }
 
+/// An imported program as Hop's IR, with its constants and its locations.
+static std::string toBytecode(const hop::Function &function) {
+  hop::CompilerContext context;
+  mlir::OwningOpRef<mlir::ModuleOp> module = context.load(function);
+  embedConstants(hop::onlyFunction(*module), function.impl().constants);
+  // Unlike text, bytecode heeds no flag that would elide a constant.
+  std::string bytecode;
+  llvm::raw_string_ostream stream(bytecode);
+  if (failed(mlir::writeBytecodeToFile(*module, stream)))
+    hop::reportBug(context.takeErrors());
+  return bytecode;
+}
+
+/// MLIR as it is, and ONNX or StableHLO as Hop's IR. Throws hop::Error.
+static std::string readProgram(const std::string &path, llvm::StringRef bytes,
+                               llvm::StringRef name) {
+  if (hop::onnx::Model::recognizes(name, bytes))
+    return toBytecode(path == "-" ? hop::parse(bytes, "", name)
+                                  : hop::parseFile(path));
+  std::string source = hop::valueOrThrow(mlir::hop::readSource(bytes, name));
+  std::optional<hop::Function> imported =
+      hop::stablehlo::importIfStableHlo(source, {.sourceName = name.str()});
+  return imported ? toBytecode(*imported) : source;
+}
+
 /// What MlirOptMain does with two paths, but reading as `hop::parse` does.
 static int process(const std::string &inputPath, const std::string &outputPath,
                    mlir::DialectRegistry &registry,
@@ -34,14 +64,17 @@ static int process(const std::string &inputPath, const std::string &outputPath,
   if (!input)
     return refuse(problem);
   llvm::StringRef name = input->getBufferIdentifier();
-  auto source = mlir::hop::readSource(input->getBuffer(), name);
-  if (!source)
-    return refuse(toString(source.takeError()));
+  std::string source;
+  try {
+    source = readProgram(inputPath, input->getBuffer(), name);
+  } catch (const std::exception &error) {
+    return refuse(error.what());
+  }
   auto output = mlir::openOutputFile(outputPath, &problem);
   if (!output)
     return refuse(problem);
   if (failed(MlirOptMain(output->os(),
-                         llvm::MemoryBuffer::getMemBufferCopy(*source, name),
+                         llvm::MemoryBuffer::getMemBufferCopy(source, name),
                          registry, config)))
     return EXIT_FAILURE;
   output->keep();

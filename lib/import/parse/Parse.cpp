@@ -3,9 +3,11 @@
 #include "api/CompilerContext.h"
 #include "api/Messages.h"
 #include "backends/common/Headroom.h"
+#include "hop/onnx.h"
 #include "lib/import/Prepare.h"
 #include "lib/import/Source.h"
 #include "lib/import/parse/SourceNames.h"
+#include "lib/import/stablehlo/Import.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -14,10 +16,15 @@ namespace hop {
 
 Function parse(std::string_view text, std::string_view entry,
                std::string_view sourceName) {
+  if (onnx::Model::recognizes(sourceName, text))
+    return onnx::Model::parse(text, sourceName).function();
   throwIfError(
       mlir::hop::checkHeadroom(text.size() * mlir::hop::kHeadroomPerByte));
   // This copy ends in the null character that MLIR's lexer relies on.
   std::string source = valueOrThrow(mlir::hop::readSource(text, sourceName));
+  if (std::optional<Function> imported = stablehlo::importIfStableHlo(
+          source, {std::string(entry), std::string(sourceName)}))
+    return *imported;
   CompilerContext context;
   auto module = mlir::parseSourceString<mlir::ModuleOp>(
       source, mlir::ParserConfig(&context, /*verifyAfterParse=*/false),
@@ -40,6 +47,9 @@ Function parseFile(const std::string &path, std::string_view entry) {
   auto file = llvm::MemoryBuffer::getFileOrSTDIN(path);
   if (!file)
     throw Error(text("cannot read ", path, ": ", file.getError().message()));
+  // Only the path can tell where a model's external data are.
+  if (path != "-" && onnx::Model::recognizes(path, (*file)->getBuffer()))
+    return onnx::Model::load(path).function();
   return parse((*file)->getBuffer(), entry, path == "-" ? "<stdin>" : path);
 }
 

@@ -48,15 +48,34 @@ struct Node {
   /// The `LT` of `#stablehlo<comparison_direction LT>`.
   llvm::StringRef keyword(llvm::StringRef name,
                           std::optional<llvm::StringRef> fallback = {}) const;
+  /// What stands between the brackets of `#stablehlo.KIND<...>`.
+  llvm::StringRef contents(llvm::StringRef name, llvm::StringRef kind) const;
+  /// The lists of `#stablehlo.KIND<a = [0, 1], b = 2>`, in the order of
+  /// `fields`. One that the text leaves out is empty.
+  std::vector<Integers> lists(llvm::StringRef name, llvm::StringRef kind,
+                              llvm::ArrayRef<llvm::StringRef> fields) const;
 
-  /// Traces a region of the op on arguments of the types that it declares.
-  Tensors apply(unsigned region, const Tensors &arguments) const;
+  mlir::Region &region(unsigned position) const;
+  /// The body of the function that a call, a custom call or a composite names.
+  mlir::Region &callee() const;
+
+  /// Traces a region on arguments of the types that it declares, and gives what
+  /// it returns, or else the values `wanted`.
+  Tensors apply(mlir::Region &region, const Tensors &arguments,
+                llvm::ArrayRef<mlir::Value> wanted = {}) const;
+  /// The same for a region on scalars, at each element of `arguments`.
+  Tensors applyToElements(mlir::Region &region, const Tensors &arguments,
+                          llvm::ArrayRef<mlir::Value> wanted = {}) const;
 };
 
 using Rule = std::function<Tensors(const Node &)>;
 
 /// As `Node::attribute`, for choosing a rule.
 mlir::Attribute findAttribute(mlir::Operation *op, llvm::StringRef name);
+
+inline llvm::StringRef nameOf(mlir::Operation *op) {
+  return op->getName().getStringRef();
+}
 
 /// A token, which holds nothing: effects happen in the order of the text.
 Tensor makeToken();
