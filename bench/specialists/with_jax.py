@@ -10,8 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax.scipy.linalg import cho_solve
 
-from specialists import Array, Calls
-from specialists.problems import PROBLEMS, SCIENCE
+from specialists import Array, Arrays, Calls
+from specialists.problems import JAX_LIBRARIES, PROBLEMS, SCIENCE
 from with_jax import waiting
 
 #: Where JAX keeps the names that Hop has at its top level.
@@ -41,10 +41,15 @@ def list_tunings(name: str) -> dict[str, dict[str, Any]]:
     return {a + b: generators[a] | loops[b] for a, b in itertools.product(generators, loops) if a + b}
 
 
-def variants(name: str, *inputs: Array) -> Calls:
+def place(inputs: Arrays) -> Any:
+    """Starts JAX afresh, in the precision of the inputs, and gives them as its arrays."""
     jax.config.update("jax_enable_x64", np.float64 in [leaf.dtype for leaf in jax.tree.leaves(inputs)])
     jax.clear_caches()
-    program, arguments = PROBLEMS[name].program, jax.device_put(inputs)
-    yield "jax", waiting(partial(program, SimpleNamespace(**NAMES)), *arguments)
+    return jax.device_put(inputs)
+
+
+def variants(name: str, *inputs: Array) -> Calls:
+    program, arguments = PROBLEMS[name].program, place(inputs)
+    yield "jax", waiting(partial(program, jax if name in JAX_LIBRARIES else SimpleNamespace(**NAMES)), *arguments)
     for label, names in list_tunings(name).items():
         yield f"jax{label}", waiting(partial(program, SimpleNamespace(**NAMES | names)), *arguments)

@@ -72,6 +72,7 @@ void bindOnnx(nb::module_ &module);
 void bindOps(nb::module_ &module);
 void bindPrograms(nb::module_ &module);
 void bindRandom(nb::module_ &module);
+void bindStableHlo(nb::module_ &module);
 void bindTrees(nb::module_ &module);
 
 /// Whether this thread is inside `_core.trace`.

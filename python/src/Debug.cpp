@@ -2,6 +2,7 @@
 
 #include "hop/debug.h"
 #include "python/src/Bindings.h"
+#include "python/src/HostFunctions.h"
 
 namespace hop::python {
 
@@ -13,6 +14,16 @@ static Buffers toBuffers(const Arrays &arrays) {
   for (const Array &array : arrays)
     buffers.push_back({array});
   return buffers;
+}
+
+HostFunction toHostFunction(PythonFunction function) {
+  return [function = std::move(function)](const Arrays &arrays) {
+    nb::gil_scoped_acquire gil;
+    Arrays given;
+    for (const Buffer &buffer : function(toBuffers(arrays)))
+      given.push_back(buffer.toHost().clone());
+    return given;
+  };
 }
 
 static void translate(const std::exception_ptr &exception, void *) {
@@ -33,18 +44,12 @@ void bindDebug(nb::module_ &module) {
                         const Arrays &arrays) { function(toBuffers(arrays)); },
                     inputs, where);
   });
-  module.def("pure_callback", [](std::function<Buffers(Buffers)> function,
-                                 const std::vector<Type> &results,
-                                 const Tensors &inputs, Location where) {
-    auto call = [function = std::move(function)](const Arrays &arrays) {
-      nb::gil_scoped_acquire gil;
-      Arrays given;
-      for (const Buffer &buffer : function(toBuffers(arrays)))
-        given.push_back(buffer.toHost().clone());
-      return given;
-    };
-    return pureCallback(call, results, inputs, where);
-  });
+  module.def("pure_callback",
+             [](PythonFunction function, const std::vector<Type> &results,
+                const Tensors &inputs, Location where) {
+               return pureCallback(toHostFunction(std::move(function)), results,
+                                   inputs, where);
+             });
   module.def("without_callbacks", withoutCallbacks);
   module.def("debug_nans", debugNans);
 }

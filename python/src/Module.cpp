@@ -69,6 +69,7 @@ NB_MODULE(_core, module) {
   bindRandom(module);
   bindPrograms(module);
   bindDebug(module);
+  bindStableHlo(module);
   bindDispatch(module);
   bindOnnx(module);
 }

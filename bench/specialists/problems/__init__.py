@@ -7,7 +7,17 @@ from functools import partial
 import numpy as np
 
 from specialists import Arrays
-from specialists.problems import decisions, estimation, grids, networks, particles, science, signals, simulation
+from specialists.problems import (
+    decisions,
+    estimation,
+    grids,
+    libraries,
+    networks,
+    particles,
+    science,
+    signals,
+    simulation,
+)
 
 
 @dataclass(frozen=True)
@@ -68,5 +78,15 @@ SCIENCE = SCIENTIFIC_LOOPS | {
     "lstm_f32": Problem(partial(science.make_wide_lstm, False), science.run_wide_lstm, "", 1e-4),
     "lstm_bf16": Problem(partial(science.make_wide_lstm, True), science.run_wide_lstm, "", 1e-4),
 }
-PROBLEM_SUITES = {"specialists": SPECIALISTS, "science": SCIENCE}
-PROBLEMS = SPECIALISTS | SCIENCE
+#: Only JAX can trace these, so Hop gets them through `hop.jax.jit`.
+JAX_LIBRARIES = {
+    "diffrax_stiff": Problem(libraries.make_rates, libraries.react, "", 1e-6),
+    "diffrax_neural": Problem(libraries.make_field, libraries.fit_field, "", 1e-6, "training"),
+    "dynamax_ekf": Problem(libraries.make_angles, libraries.track_pendulum, "", 1e-8),
+    "dynamax_hmm": Problem(libraries.make_evidence, libraries.label_states, "", 1e-8),
+    "blackjax_hmc": Problem(libraries.make_answers, libraries.sample_regression, "", 1e-6),
+    "optax_lbfgs": Problem(libraries.make_answers, libraries.fit_regression, "", 1e-6),
+    "flax_gru": Problem(libraries.make_sequences, libraries.train_gru, "", 1e-3, "training"),
+}
+PROBLEM_SUITES = {"specialists": SPECIALISTS, "science": SCIENCE, "jax": JAX_LIBRARIES}
+PROBLEMS = SPECIALISTS | SCIENCE | JAX_LIBRARIES
