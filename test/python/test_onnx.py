@@ -219,6 +219,6 @@ def test_hopc_times_explains_and_builds_a_model(hopc, tmp_path):
     assert "arguments  tensor<4x2x3xf32> tensor<2x3xf32> tensor<4xf32>" in timed
     assert "scan" in hopc("explain cell.onnx --state h=next --shape h=2,3")
     assert hopc("build cell.onnx --state h=next --scan --shape x=8,2,3 --value gain=2 -o cell") == ""
-    assert "8x2x3" in (tmp_path / "cell.h").read_text()
+    assert "float[8][2][3]" in (tmp_path / "cell.h").read_text()
     assert "has no extent 'M', but only 'N'" in hopc("build cell.onnx --extent M=2 -o cell")
     assert "has no argument called 'q'" in hopc("run cell.onnx q=x.npy")

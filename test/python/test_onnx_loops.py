@@ -185,6 +185,18 @@ def test_a_loop_whose_trips_are_known_is_a_scan(model):
     assert "while_loop" not in text
 
 
+@pytest.mark.parametrize(("count", "steps", "is_scan"), [("length", None, True), ("three", 6, True), ("three", 2, False)])
+def test_a_slice_by_the_counter_is_no_reason_to_unroll_unless_it_passes_the_end(count, steps, is_scan):
+    read = "Identity(h) start = Unsqueeze(i, axis) stop = Add(start, one) row = Slice(xs, start, stop) sum = ReduceSum<keepdims = 0>(row, axis)"
+    model = loop("", count, "yes", "Identity(c)", LENGTH, read=read)
+    body = model.graph.node[-1].attribute[0].g
+    next(node for node in body.node if node.output == ["next"]).input[1] = "sum"
+    function = load(model).function({"xs": [steps, 2]})
+    assert ("hop.scan" in str(function)) == is_scan
+    inputs = ROWS | {"xs": floats(steps or 4, 2)}
+    assert_same(function.compile("interp")(*inputs.values()), reference(model, inputs))
+
+
 def test_a_count_alone_ignores_the_condition():
     (last, ys) = load(loop("", "three", '""', "Not(c)"))(**ROWS)
     assert ys.shape == (3, 2)

@@ -30,7 +30,7 @@ int64_t findPosition(const std::string &option, const std::string &word,
               "'; there are: " + known);
 }
 
-static Job prepare(const hop::Function &function, const Options &options) {
+static void refuseOnnxOptions(const Options &options) {
   if (!options.shapes.empty() || !options.extents.empty() ||
       !options.values.empty() || options.weights || options.scan ||
       (!options.states.empty() && options.command != Command::Build))
@@ -38,20 +38,23 @@ static Job prepare(const hop::Function &function, const Options &options) {
                 " is no ONNX model, so it takes none of --shape, --extent "
                 "NAME=N, --value, --weights and --scan, and --state only to "
                 "build");
-  if (!options.runs())
-    return {function};
+}
+
+static std::vector<Parameter> getParameters(const hop::Function &function) {
   std::vector<Parameter> parameters;
   for (const hop::Type &type : function.argumentTypes())
     parameters.push_back(
         {type.dtype, type.shape, function.argumentNames()[parameters.size()]});
-  return {function, loadArguments(options, parameters)};
+  return parameters;
 }
 
 Job loadJob(const Options &options) {
   Program program = readProgram(options.program, options.entry);
   const auto *model = std::get_if<hop::onnx::Model>(&program);
+  if (!model)
+    refuseOnnxOptions(options);
   Job job = model ? importModel(*model, options)
-                  : prepare(std::get<hop::Function>(program), options);
+                  : Job{std::get<hop::Function>(program)};
   // The transform refuses a position that is out of range.
   const std::vector<std::string> &names = job.function.argumentNames();
   for (const std::string &word : options.grad) {
@@ -63,6 +66,8 @@ Job loadJob(const Options &options) {
   if (!job.grad.empty())
     job.function =
         valueAndGradOfSum(job.function, job.grad, {options.program, 0});
+  if (!model && options.runs())
+    job.arguments = loadArguments(options, getParameters(job.function));
   return job;
 }
 

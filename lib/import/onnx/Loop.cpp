@@ -15,7 +15,7 @@
 #include "hop/ops.h"
 #include "lib/import/onnx/Rules.h"
 #include "lib/import/onnx/Scope.h"
-#include "lib/import/onnx/ShapeArithmetic.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 namespace hop::onnx {
 
@@ -42,9 +42,9 @@ private:
 
   std::optional<Extent> findCount() const;
   std::optional<Extent> findTrips() const;
-  Tensors asScan(const Extent &trips) const;
+  Tensors asScan(const Extent &trips);
   Tensors asWhileLoop() const;
-  Tensors asLoop() const;
+  Tensors asLoop();
   Tensors unroll(const std::string &reason) const;
 
   const Node &node;
@@ -57,6 +57,8 @@ private:
   bool heedsCondition;
   bool needsSlices = false;
   Tensors first;
+  /// Set while the body is traced as that of a scan.
+  std::optional<Extent> scanTrips;
 };
 
 } // namespace
@@ -94,6 +96,8 @@ Tensors LoopTracer::traceBody(const Tensors &state,
                               llvm::ArrayRef<std::string> wanted,
                               std::string_view tag) const {
   Scope scope(node, body, tag);
+  if (scanTrips)
+    scope.setCounter({state.front(), *scanTrips});
   for (auto [position, input, value] : llvm::enumerate(body.inputs, state)) {
     // The body may take the number and the condition as vectors of one.
     bool isVector = position < 2 && input.shape && input.shape->size() == 1;
@@ -118,9 +122,11 @@ std::optional<Extent> LoopTracer::findCount() const {
     return std::nullopt;
   if (std::optional<int64_t> known = knownInteger(*count))
     return std::max<int64_t>(*known, 0);
-  if (std::optional<Tensors> scalars = knownScalars(*count))
-    return asExtent({maximum(scalars->front(), 0), where});
-  return std::nullopt;
+  std::optional<Tensors> scalars = knownScalars(*count);
+  if (!scalars)
+    return std::nullopt;
+  Operand number(scalars->front(), where);
+  return asExtent(knownInteger(number < 0) == 0 ? number : maximum(number, 0));
 }
 
 /// Runs just the part of the body that decides the condition, for as long as
@@ -171,7 +177,8 @@ std::optional<Extent> LoopTracer::findTrips() const {
   return std::nullopt;
 }
 
-Tensors LoopTracer::asScan(const Extent &trips) const {
+Tensors LoopTracer::asScan(const Extent &trips) {
+  llvm::SaveAndRestore scanning(scanTrips, std::optional(trips));
   // The condition is not carried, since it holds on every trip that counts.
   auto traceStep = [&](const Tensors &carries, const Tensors &) {
     Tensors state = carries;
@@ -200,7 +207,7 @@ Tensors LoopTracer::asWhileLoop() const {
       {}, where);
 }
 
-Tensors LoopTracer::asLoop() const {
+Tensors LoopTracer::asLoop() {
   if (std::optional<Extent> trips = findTrips())
     return asScan(*trips);
   if (!needsSlices)

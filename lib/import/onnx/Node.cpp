@@ -82,6 +82,16 @@ Extents Node::extents(size_t position) const {
   return extents;
 }
 
+std::optional<int64_t> Node::findWindowSize(const Tensor &start,
+                                            const Tensor &stop,
+                                            const Extent &extent) const {
+  for (const Counter &counter : scope.findCounters()) {
+    if (auto size = measureWindow(counter, start, stop, extent))
+      return size;
+  }
+  return std::nullopt;
+}
+
 const Attribute *Node::findAttribute(std::string_view name) const {
   for (const Attribute &attribute : definition.attributes) {
     if (attribute.name == name)

@@ -73,6 +73,11 @@ public:
   /// The same as extents. A constant stays as it is, even a negative one.
   Extents extents(size_t position) const;
 
+  /// Inside a Loop, `stop - start`, if that is a constant and both lie between
+  /// 0 and `extent` on every trip. They are integers of rank 0.
+  std::optional<int64_t> findWindowSize(const Tensor &start, const Tensor &stop,
+                                        const Extent &extent) const;
+
   // These fail if the attribute has another type, or if it is missing and there
   // is no fallback.
 

@@ -5,7 +5,6 @@
 #include "lib/import/onnx/Fold.h"
 #include "lib/import/onnx/Read.h"
 #include "lib/import/onnx/Rules.h"
-#include "lib/import/onnx/ShapeArithmetic.h"
 
 namespace hop::onnx {
 
@@ -29,6 +28,14 @@ Tensor Scope::lookUp(const std::string &name) const {
   return value != values.end() ? value->second
          : outer               ? outer->lookUp(name)
                                : Tensor();
+}
+
+std::vector<Counter> Scope::findCounters() const {
+  const Scope *around = !outer && caller ? &caller->scope : outer;
+  auto counters = around ? around->findCounters() : std::vector<Counter>();
+  if (counter)
+    counters.push_back(*counter);
+  return counters;
 }
 
 const Attribute *Scope::findParameter(std::string_view name) const {

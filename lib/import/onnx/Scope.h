@@ -4,6 +4,7 @@
 #define HOP_LIB_IMPORT_ONNX_SCOPE_H
 
 #include "lib/import/onnx/Node.h"
+#include "lib/import/onnx/ShapeArithmetic.h"
 #include "lib/import/onnx/Unknown.h"
 
 namespace hop::onnx {
@@ -32,6 +33,10 @@ public:
 
   /// Gives a value to an input, or another to an initializer.
   void bind(const std::string &name, Tensor value);
+  /// For the body of a Loop that is a scan.
+  void setCounter(Counter own) { counter = std::move(own); }
+  /// Those of the loops around this graph, and its own.
+  std::vector<Counter> findCounters() const;
   /// Binds the inputs in order, and gives all the outputs.
   Tensors call(const Tensors &inputs);
   /// Traces just the nodes that `wanted` need.
@@ -64,6 +69,7 @@ private:
   std::string path;
   llvm::StringMap<Tensor> values;
   llvm::StringSet<> needed;
+  std::optional<Counter> counter;
 };
 
 /// The subgraph in an attribute, with the number of inputs that it must have.
