@@ -15,6 +15,7 @@
 #include "hop/ops.h"
 #include "lib/import/onnx/Rules.h"
 #include "lib/import/onnx/Scope.h"
+#include "lib/import/onnx/ShapeArithmetic.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 namespace hop::onnx {

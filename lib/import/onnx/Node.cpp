@@ -82,15 +82,15 @@ Extents Node::extents(size_t position) const {
   return extents;
 }
 
-std::optional<int64_t> Node::findWindowSize(const Tensor &start,
-                                            const Tensor &stop,
-                                            const Extent &extent) const {
-  for (const Counter &counter : scope.findCounters()) {
-    if (auto size = measureWindow(counter, start, stop, extent))
-      return size;
-  }
-  return std::nullopt;
+int64_t Node::measure(const Tensor &count, const std::string &name) const {
+  return scope
+      .require(*this, count, text(name, " of ", definition.outputs.back()),
+               text("its ", name, " must be known before the model runs"),
+               /*mayFixInputs=*/false)
+      .item<int64_t>();
 }
+
+std::vector<Counter> Node::counters() const { return scope.findCounters(); }
 
 const Attribute *Node::findAttribute(std::string_view name) const {
   for (const Attribute &attribute : definition.attributes) {

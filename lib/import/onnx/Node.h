@@ -38,6 +38,9 @@ std::optional<Array> knownArray(const Tensor &tensor);
 /// The same for a tensor of one integer or bool.
 std::optional<int64_t> knownInteger(const Tensor &tensor);
 
+/// The number of a loop's trip, an i64 from 0, and how many trips it makes.
+using Counter = std::pair<Tensor, Extent>;
+
 /// One node of a graph, with the values of its inputs.
 class Node {
 public:
@@ -73,10 +76,12 @@ public:
   /// The same as extents. A constant stays as it is, even a negative one.
   Extents extents(size_t position) const;
 
-  /// Inside a Loop, `stop - start`, if that is a constant and both lie between
-  /// 0 and `extent` on every trip. They are integers of rank 0.
-  std::optional<int64_t> findWindowSize(const Tensor &start, const Tensor &stop,
-                                        const Extent &extent) const;
+  /// The value of `count`, an i64 of rank 0 that the rule has computed and that
+  /// seldom changes. If data decides it, the caller computes it for each call.
+  /// `name` sets it apart from others of this node.
+  int64_t measure(const Tensor &count, const std::string &name) const;
+  /// Those of the Loops around the node that are scans, outermost first.
+  std::vector<Counter> counters() const;
 
   // These fail if the attribute has another type, or if it is missing and there
   // is no fallback.

@@ -5,6 +5,7 @@
 #include "lib/import/onnx/Fold.h"
 #include "lib/import/onnx/Read.h"
 #include "lib/import/onnx/Rules.h"
+#include "lib/import/onnx/ShapeArithmetic.h"
 
 namespace hop::onnx {
 
@@ -56,7 +57,8 @@ std::string Scope::locate(const NodeDef &node) const {
 }
 
 Array Scope::require(const Node &node, const Tensor &tensor,
-                     const std::string &name, const std::string &reason) const {
+                     const std::string &name, const std::string &reason,
+                     bool mayFixInputs) const {
   if (std::optional<Array> known = knownArray(tensor))
     return *known;
   auto supplied = import.options.values.find(path + name);
@@ -68,7 +70,8 @@ Array Scope::require(const Node &node, const Tensor &tensor,
   if (supplied != import.options.values.end())
     throw NodeError(text(message, "\nIt is a ", tensor.type(), ", but a ",
                          supplied->second.type(), " was given for it."));
-  throw NodeError(message, describeUnknown(tensor, path + name, import.inputs));
+  throw NodeError(message, describeUnknown(tensor, path + name, import.inputs,
+                                           mayFixInputs));
 }
 
 /// Folds what has been traced since `last`, and leaves no result weak.
@@ -109,8 +112,17 @@ Tensors Scope::applyRule(const Node &node, Location where) {
   import.hasLoop |= trace == traceLoop;
   if (trace == traceIf || trace == traceLoop || trace == traceScan)
     return trace(node);
-  tracer::OpScope op(definition.op, where);
-  return trace(node);
+  std::exception_ptr question;
+  {
+    tracer::OpScope op(definition.op, where);
+    try {
+      return trace(node);
+    } catch (const NodeError &) {
+      // As it passed `op`, that would erase the ops of its probe.
+      question = std::current_exception();
+    }
+  }
+  std::rethrow_exception(question);
 }
 
 void Scope::traceNode(const NodeDef &definition) {

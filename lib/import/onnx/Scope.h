@@ -4,7 +4,6 @@
 #define HOP_LIB_IMPORT_ONNX_SCOPE_H
 
 #include "lib/import/onnx/Node.h"
-#include "lib/import/onnx/ShapeArithmetic.h"
 #include "lib/import/onnx/Unknown.h"
 
 namespace hop::onnx {
@@ -51,9 +50,9 @@ public:
 
   /// The elements of `tensor`, which `node` calls `name`. If data decides them
   /// and the caller has not supplied them, this throws a NodeError that gives
-  /// `reason`.
+  /// `reason`. It asks for small inputs if it may, and otherwise for a probe.
   Array require(const Node &node, const Tensor &tensor, const std::string &name,
-                const std::string &reason) const;
+                const std::string &reason, bool mayFixInputs = true) const;
 
 private:
   Tensor lookUp(const std::string &name) const;

@@ -3,11 +3,9 @@
 #include "lib/import/onnx/ShapeArithmetic.h"
 #include "api/Types.h"
 #include "dialects/hop/Elementwise.h"
-#include "dialects/hop/Extents.h"
 #include "dialects/hop/HopOps.h"
 #include "lib/import/onnx/Fold.h"
 #include "lib/import/onnx/Node.h"
-#include "llvm/Support/CheckedArithmetic.h"
 
 namespace hop::onnx {
 
@@ -30,8 +28,6 @@ class ShapeEvaluator {
 public:
   /// The elements of `value`, in row-major order.
   std::optional<Terms> termsOf(Value value, int depth = 0);
-  /// Lets `scalar` be a symbol too, and gives that.
-  Value addSymbol(Value scalar);
 
   /// A rule asks for little more than the folded inputs of its node.
   int64_t budget = 1 << 22;
@@ -41,11 +37,6 @@ private:
   std::optional<Terms> compute(Value value, int depth);
 
   llvm::DenseMap<Value, std::optional<Terms>> known;
-};
-
-/// `slope * counter + offset`.
-struct Line {
-  int64_t slope, offset;
 };
 
 } // namespace
@@ -207,15 +198,6 @@ std::optional<Terms> ShapeEvaluator::termsOf(Value value, int depth) {
   return known[value] = std::move(terms);
 }
 
-Value ShapeEvaluator::addSymbol(Value scalar) {
-  tracer::TensorBuilder &b = builder();
-  Value symbol = arith::IndexCastOp::create(
-      b, b.getIndexType(),
-      mlir::tensor::ExtractOp::create(b, scalar, mlir::ValueRange()));
-  known[scalar] = Terms{{0, symbol}};
-  return symbol;
-}
-
 std::optional<Array> knownArray(const Tensor &tensor) {
   tracer::OpScope op("knownArray", Location());
   Value value = tracer::valueOf(tensor);
@@ -260,82 +242,6 @@ std::optional<Tensors> knownScalars(const Tensor &tensor) {
         tracer::wrap(term.symbol ? b.fromIndex(term.symbol)
                                  : b.scalar(b.getI64IntegerAttr(term.number))));
   return scalars;
-}
-
-static std::optional<Line> asLine(Value index, Value counter, int depth = 0) {
-  // Each level may double the work.
-  constexpr int kDeepestFormula = 8;
-  if (index == counter)
-    return Line{1, 0};
-  if (std::optional<int64_t> number = mlir::getConstantIntValue(index))
-    return Line{0, *number};
-  Operation *op = index.getDefiningOp();
-  if (depth == kDeepestFormula ||
-      !mlir::isa<arith::AddIOp, arith::SubIOp, arith::MulIOp>(op))
-    return std::nullopt;
-  std::optional<Line> lhs = asLine(op->getOperand(0), counter, depth + 1),
-                      rhs = asLine(op->getOperand(1), counter, depth + 1);
-  auto isSmall = [](const std::optional<Line> &line) {
-    return line && llvm::isInt<31>(line->slope) &&
-           llvm::isInt<31>(line->offset);
-  };
-  if (!isSmall(lhs) || !isSmall(rhs))
-    return std::nullopt;
-  if (mlir::isa<arith::AddIOp>(op))
-    return Line{lhs->slope + rhs->slope, lhs->offset + rhs->offset};
-  if (mlir::isa<arith::SubIOp>(op))
-    return Line{lhs->slope - rhs->slope, lhs->offset - rhs->offset};
-  if (lhs->slope != 0 && rhs->slope != 0)
-    return std::nullopt;
-  return Line{lhs->slope * rhs->offset + lhs->offset * rhs->slope,
-              lhs->offset * rhs->offset};
-}
-
-/// Whether `line` is between 0 and `extent` on each of `trips`.
-static bool staysWithin(Line line, const Extent &trips, const Extent &extent) {
-  if (trips.size == dynamic && extent.size == dynamic) {
-    auto sourceOf = [](const Extent &open) {
-      ir::ExtentSource source =
-          ir::traceExtent({tracer::valueOf(open.source), open.axis});
-      const auto *index = std::get_if<Value>(&source);
-      if (auto dim =
-              index ? index->getDefiningOp<mlir::tensor::DimOp>() : nullptr)
-        return ir::traceExtent(
-            {dim.getSource(), dim.getConstantIndex().value_or(0)});
-      return source;
-    };
-    return line.slope == 1 && (line.offset == 0 || line.offset == 1) &&
-           sourceOf(trips) == sourceOf(extent);
-  }
-  if (trips.size == dynamic)
-    return false;
-  int64_t last =
-      llvm::checkedMulAdd(line.slope, std::max<int64_t>(trips.size - 1, 0),
-                          line.offset)
-          .value_or(-1);
-  return std::min(line.offset, last) >= 0 &&
-         std::max(line.offset, last) <= extent.size;
-}
-
-std::optional<int64_t> measureWindow(const Counter &counter,
-                                     const Tensor &start, const Tensor &stop,
-                                     const Extent &extent) {
-  tracer::OpScope op("measureWindow", Location());
-  ShapeEvaluator evaluator;
-  Value symbol = evaluator.addSymbol(tracer::valueOf(counter.value));
-  auto findLine = [&](const Tensor &bound) -> std::optional<Line> {
-    std::optional<Terms> terms = evaluator.termsOf(tracer::valueOf(bound));
-    if (!terms || terms->size() != 1 || !terms->front().symbol)
-      return std::nullopt;
-    std::optional<Line> line = asLine(terms->front().symbol, symbol);
-    return line && staysWithin(*line, counter.trips, extent) ? line
-                                                             : std::nullopt;
-  };
-  std::optional<Line> first = findLine(start), end = findLine(stop);
-  if (!first || !end || first->slope != end->slope ||
-      first->offset > end->offset)
-    return std::nullopt;
-  return end->offset - first->offset;
 }
 
 } // namespace hop::onnx

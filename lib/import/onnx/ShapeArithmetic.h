@@ -21,17 +21,6 @@ bool mayHoldShape(const Type &type);
 /// depends on data.
 std::optional<Tensors> knownScalars(const Tensor &tensor);
 
-/// The number of the trip, in a loop that makes `trips` of them.
-struct Counter {
-  Tensor value;
-  Extent trips;
-};
-
-/// `Node::findWindowSize`, for a window that moves evenly with `counter`.
-std::optional<int64_t> measureWindow(const Counter &counter,
-                                     const Tensor &start, const Tensor &stop,
-                                     const Extent &extent);
-
 } // namespace hop::onnx
 
 #endif // HOP_LIB_IMPORT_ONNX_SHAPEARITHMETIC_H

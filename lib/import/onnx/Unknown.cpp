@@ -38,7 +38,8 @@ static Sources findSources(Value value) {
 }
 
 Unknown describeUnknown(const Tensor &tensor, const std::string &name,
-                        const std::map<std::string, Tensor> &inputs) {
+                        const std::map<std::string, Tensor> &inputs,
+                        bool mayFixInputs) {
   Sources sources = findSources(tracer::valueOf(tensor));
   Unknown unknown{{}, name, {}};
   // Fixing the extents is the cure.
@@ -49,9 +50,10 @@ Unknown describeUnknown(const Tensor &tensor, const std::string &name,
         sources.arguments.erase(tracer::valueOf(input)))
       unknown.inputs.push_back(inputName);
   }
-  if (!sources.arguments.empty())
+  bool canProbe = tensor.impl()->lifetime->depth == 0;
+  if (!sources.arguments.empty() || (canProbe && !mayFixInputs))
     unknown.inputs.clear();
-  if (unknown.inputs.empty() && tensor.impl()->lifetime->depth == 0)
+  if (unknown.inputs.empty() && canProbe)
     unknown.probe = tensor;
   return unknown;
 }

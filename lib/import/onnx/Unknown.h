@@ -22,7 +22,8 @@ struct Unknown {
 
 /// `inputs` are the model's, by their names.
 Unknown describeUnknown(const Tensor &tensor, const std::string &name,
-                        const std::map<std::string, Tensor> &inputs);
+                        const std::map<std::string, Tensor> &inputs,
+                        bool mayFixInputs);
 
 /// An Error whose message starts with the node that is at fault.
 class NodeError : public Error {
