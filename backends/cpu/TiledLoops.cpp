@@ -436,7 +436,9 @@ Values TiledLoopEmitter::startAccumulators(const Tile &tile) {
     int64_t width =
         reducesLanes(nest) ? tiling.lanes : getLanes(tile, point).width;
     if (tiling.prefetchesInit) {
-      prefetch(getAddress(tile, nest.init(0), point));
+      // An init that every lane repeats is in the cache already.
+      if (!isZeroInteger(getLaneStride(tile, nest.init(0))))
+        prefetch(getAddress(tile, nest.init(0), point));
       prefetch(getAddress(tile, nest.reducedOutput(0), point));
     }
     for (size_t copy : llvm::seq(countCopies())) {

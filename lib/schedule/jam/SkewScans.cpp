@@ -20,6 +20,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "dialects/hop/KernelOps.h"
+#include "dialects/hop/KnownElements.h"
 #include "dialects/hop/Loops.h"
 #include "dialects/hop/TensorBuilder.h"
 #include "lib/analysis/Cost.h"
@@ -95,6 +96,19 @@ private:
 static Value skipReshape(Value value) {
   auto reshape = value.getDefiningOp<ReshapeOp>();
   return reshape ? reshape.getInput() : value;
+}
+
+/// Whether copies of `weights` are made while compiling.
+static bool isKnown(Value weights) {
+  while (weights.getDefiningOp() && isView(weights.getDefiningOp()))
+    weights = weights.getDefiningOp()->getOperand(0);
+  if (weights.getDefiningOp<arith::ConstantOp>())
+    return true;
+  auto argument = dyn_cast<BlockArgument>(weights);
+  auto function =
+      dyn_cast<func::FuncOp>(weights.getParentBlock()->getParentOp());
+  return argument && function &&
+         !getKnownElements(function, argument.getArgNumber()).empty();
 }
 
 /// Whether `value` has the rows of the state, and whole gates.
@@ -330,10 +344,8 @@ struct SkewScansPass : impl::SkewScansPassBase<SkewScansPass> {
   using Base::Base;
 
   void runOnOperation() override {
-    // Fewer steps would not repay a copy of the weights.
-    constexpr double kLeastSteps = 32;
     getOperation().walk([&](ScanOp scan) {
-      if (estimateTrips(scan) < kLeastSteps || !isMemoryEffectFree(scan) ||
+      if (!isMemoryEffectFree(scan) ||
           (sharesStages && !scan->getParentOfType<ParallelOp>()))
         return;
       while (scan)
@@ -345,20 +357,26 @@ struct SkewScansPass : impl::SkewScansPassBase<SkewScansPass> {
   ScanOp skewOneProduct(ScanOp scan) {
     // More rows keep the core busy while the weights arrive.
     constexpr int64_t kMostRows = 2;
-    // A step reads 5/8 of the matrix. More blocks would save a little more, but
-    // each waits for the one before.
-    constexpr int64_t kBlocks = 4;
+    // Fewer steps would not repay the first, or a copy of the weights.
+    constexpr double kLeastSteps = 6, kStepsToCopy = 32;
+    // More blocks read less of the matrix, but each waits for the one before.
+    constexpr double kBytesOfEightBlocks = 1 << 19;
     for (MatmulOp product : scan.getBody()->getOps<MatmulOp>()) {
       Type type = elementTypeOf(product);
       if (!type.isF32() && !type.isF64())
         continue;
       std::optional<Recurrence> loop = matchRecurrence(scan, product);
-      if (!loop || loop->rows > kMostRows ||
-          estimateBytes(loop->getWeights()) < static_cast<double>(minBytes))
+      if (!loop || loop->rows > kMostRows)
         continue;
+      double bytes = estimateBytes(loop->getWeights());
+      if (bytes < static_cast<double>(minBytes) ||
+          estimateTrips(scan) <
+              (isKnown(loop->getWeights()) ? kLeastSteps : kStepsToCopy))
+        continue;
+      int64_t blocks = bytes < kBytesOfEightBlocks ? 4 : 8;
       int64_t lanes = std::max<int64_t>(vectorBytes / elementBytes(type), 1);
       int64_t blockUnits =
-          llvm::divideCeilSigned(loop->units, kBlocks * lanes) * lanes;
+          llvm::divideCeilSigned(loop->units, blocks * lanes) * lanes;
       if (loop->units <= 2 * blockUnits)
         continue;
       explainDecision(scan, Topic::Weights,
