@@ -2,6 +2,7 @@
 
 #include "api/Precompute.h"
 #include "api/CompilerContext.h"
+#include "api/FoldLookups.h"
 #include "dialects/hop/HopOps.h"
 #include "mlir/IR/IRMapping.h"
 
@@ -30,6 +31,9 @@ public:
 /// Whether `op` computes a tensor in time proportional to its operands.
 static bool isLinearWork(Operation *op) {
   using namespace mlir::hop;
+  if (auto product = mlir::dyn_cast<MatmulOp>(op))
+    return product.getType().hasStaticShape() &&
+           product.getType().getNumElements() <= kMostProductElements;
   return isElementwise(op) || mlir::isa<ConcatenateOp, PadOp, ReduceOp>(op);
 }
 
@@ -55,6 +59,8 @@ ConstantWork::ConstantWork(FuncOp function, mlir::ValueRange constants) {
     // A border or another piece may as much as double what there is, each.
     if (mlir::isa<mlir::hop::ConcatenateOp, mlir::hop::PadOp>(op))
       stored = std::min(stored * op->getNumOperands(), type.getNumElements());
+    if (mlir::isa<mlir::hop::MatmulOp>(op))
+      stored = std::max(stored, type.getNumElements());
     sources[op->getResult(0)] = stored;
     ops.push_back(op);
   });
@@ -70,8 +76,9 @@ ConstantWork::ConstantWork(FuncOp function, mlir::ValueRange constants) {
     bool widens =
         mlir::isa<mlir::arith::ExtFOp>(op) &&
         mlir::hop::isNarrowFloat(mlir::hop::elementTypeOf(op->getOperand(0)));
-    int64_t points =
-        mlir::isa<mlir::hop::ReduceOp>(op) ? sources[result] : elements;
+    int64_t points = mlir::isa<mlir::hop::ReduceOp, mlir::hop::MatmulOp>(op)
+                         ? sources[result]
+                         : elements;
     bool isWorthKeeping = isLinearWork(op) && !widens &&
                           points > int64_t(Constant::kMostElementsInIR) &&
                           elements <= sources[result];
@@ -113,6 +120,7 @@ precompute(const Function &function,
   mlir::OwningOpRef<mlir::ModuleOp> module = context.loadWhole(function);
   FuncOp entry = onlyFunction(*module);
   mlir::ValueRange hidden = entry.getArguments().take_back(constants.size());
+  foldLookups(entry, hidden);
   ConstantWork work(entry, hidden);
   if (work.kept.empty())
     return function;

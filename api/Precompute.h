@@ -18,8 +18,8 @@
 namespace hop {
 
 /// `function`, with further constants for its elementwise work on constants,
-/// and for their concatenations, pads and reductions. `evaluate` gives the
-/// results of a function without arguments.
+/// and for their concatenations, pads, reductions and small products.
+/// `evaluate` gives the results of a function without arguments.
 Function
 precompute(const Function &function,
            llvm::function_ref<std::vector<Array>(const Function &)> evaluate);

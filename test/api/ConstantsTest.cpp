@@ -121,6 +121,32 @@ TEST(Constants, LargeOnesAreJoinedAndPaddedOnceWhenCompiling) {
   EXPECT_GT(compileWith(9 * kRows).workspaceBytes(), kRows * sizeof(double));
 }
 
+TEST(Constants, ATableIsMultipliedOnceIfTheProductIsSmall) {
+  Array ids = Array::of<int64_t>({3, 0, 7, 7, 1, 5}, {2, 3});
+  for (int64_t entries : {8, 1024}) {
+    auto layer = [&](In ids, In table) {
+      Tensor weights = constant(randomArray(f32({9, 600}), 2));
+      Tensor rows = table[ids];
+      auto step = [&](In total, In row) {
+        return std::pair{total * 0.5 + matmul(row, weights), none};
+      };
+      Tensor first = matmul(rows, weights)[{Slice{}, 0}];
+      return scan(first, moveAxis(rows, 1, 0), step).first;
+    };
+    Array table = randomArray(f32({entries, 9}), 1);
+    Function known =
+        trace([&](In ids) { return layer(ids, constant(table)); }, ids.type());
+    Executable folded = compile(known, Target::cpu(1));
+    EXPECT_THAT(folded.call({ids}),
+                areClose(compile(trace(layer, ids.type(), table.type()),
+                                 Target::interpreter())
+                             .call({ids, table}),
+                         1e-5));
+    EXPECT_EQ(folded.assembly().find("product") == std::string::npos,
+              entries == 8);
+  }
+}
+
 TEST(Constants, LargeOnesAreNotCompiledIntoTheCode) {
   auto codeSize = [](int64_t size, bool isParsed) {
     Array table = randomArray(f64({size}), 1);
