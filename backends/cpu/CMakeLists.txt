@@ -1,4 +1,5 @@
 hop_add_library(HopCpu
+  ChannelsLast.cpp
   CpuBackend.cpp
   CpuEmitter.cpp
   CpuProgram.cpp

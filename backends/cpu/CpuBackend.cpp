@@ -72,6 +72,7 @@ void buildCpuPipeline(OpPassManager &passes, const HostTarget &host,
   passes.addPass(createJamScansPass());
   passes.addPass(createSkewScansPass(
       {.vectorBytes = host.vectorBytes, .sharesStages = threads > 1}));
+  passes.addPass(createChannelsLastPass({host.vectorBytes}));
   passes.addPass(createFuseMultiplyAddsPass());
   passes.addPass(createFusePass());
   passes.addPass(createFusePiecesPass());

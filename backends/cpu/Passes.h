@@ -9,7 +9,7 @@
 namespace mlir::hop {
 
 /// Whether `tensor` is a constant, or an argument with known elements, as seen
-/// through transposes, slices and reshapes.
+/// through transposes, slices, flips and reshapes.
 bool isViewOfConstant(Value tensor);
 
 #define GEN_PASS_DECL

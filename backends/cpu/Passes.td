@@ -18,6 +18,21 @@ def PackWeightsPass : Pass<"hop-pack-weights", "func::FuncOp"> {
   let dependentDialects = ["::mlir::hop::HopDialect"];
 }
 
+def ChannelsLastPass : Pass<"hop-channels-last", "func::FuncOp"> {
+  let summary = "Keeps the channels last from one convolution to the next";
+  let description = [{
+    Runs before `--hop-fuse`. It applies to static convolutions in f32 with a
+    constant kernel, that have one group or are depthwise, and whose channels
+    fill vectors. The elementwise ops, slices, pads and concatenations between
+    two of them get the same layout.
+  }];
+  let options = [
+    Option<"vectorBytes", "vector-bytes", "int64_t", "32",
+           "The width of a vector register">,
+  ];
+  let dependentDialects = ["::mlir::hop::HopDialect"];
+}
+
 def FuseMultiplyAddsPass : Pass<"hop-fuse-multiply-adds", "func::FuncOp"> {
   let summary = "Chooses the multiplies that round together with an addition";
   let description = [{

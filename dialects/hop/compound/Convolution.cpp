@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "dialects/hop/compound/Convolution.h"
 #include "dialects/hop/Batch.h"
 #include "dialects/hop/OpAxes.h"
 #include "dialects/hop/Windows.h"
@@ -151,7 +152,7 @@ static Value arrange(TensorBuilder &b, Value tensor, ArrayRef<int64_t> labels,
   return b.transpose(tensor, dims);
 }
 
-static Value multiplyWindows(TensorBuilder &b, ConvolutionOp op) {
+Value multiplyWindows(TensorBuilder &b, ConvolutionOp op, bool isTurned) {
   MixedShape spatial = getSpatialExtents(b, op, op.getResult());
   llvm::append_range(spatial, getSpatialExtents(b, op, op.getKernel()));
   auto [sizes, extents] = decomposeMixedValues(spatial);
@@ -180,7 +181,6 @@ static Value multiplyWindows(TensorBuilder &b, ConvolutionOp op) {
   Dims batch = otherDims(last, channels), kept = batch;
   llvm::append_range(batch, summed);
 
-  bool isTurned = prefersOutputsAsColumns(op);
   int64_t rows = isTurned ? last : outputs, columns = isTurned ? outputs : last;
   Dims order = batch;
   order.append({rows, inner, columns});
@@ -230,7 +230,9 @@ static Value checkFit(TensorBuilder &b, ConvolutionOp op) {
 
 Value ConvolutionOp::decompose(TensorBuilder &b) {
   auto zeros = [&] { return Values{b.zerosLike(getResult())}; };
-  auto product = [&] { return Values{multiplyWindows(b, *this)}; };
+  auto product = [&] {
+    return Values{multiplyWindows(b, *this, prefersOutputsAsColumns(*this))};
+  };
   if (isEmpty(*this))
     return zeros().front();
   Value fits = checkFit(b, *this);

@@ -1,6 +1,7 @@
 //===- KernelTest.cpp - Tiles, tails and threads, at awkward sizes --------===//
 
 #include "hop/explain.h"
+#include "hop/windows.h"
 #include "test/support/Setting.h"
 #include "test/support/TargetTest.h"
 
@@ -114,6 +115,24 @@ TEST_P(CpuKernel, PartsOfProductsAndConvolutions) {
                    y[{Slice{}, 4, Slice{4, 11}}], z[{Slice{3, 8}, 5}]};
   };
   check(trace(parts, f32({2, 3, 40}), f32({6, 3, 3})));
+}
+
+/// The channels stay last from the first convolution to the last.
+TEST_P(CpuKernel, ChainsOfConvolutionsWithConstantKernels) {
+  auto chain = [](const Tensor &x) {
+    auto weights = [](const Shape &shape) {
+      return constant(randomArray(f32(shape), 1));
+    };
+    Tensor a = conv2d(x, weights({24, 3, 2, 3}), {.stride = {1, 2}});
+    a = relu(a + weights({24, 1, 1})) * weights({24, 1, 5});
+    Tensor b =
+        conv2d(a, weights({24, 1, 3, 2}),
+               {.padding = {{1, 1}, {2, 0}}, .dilation = {1, 2}, .groups = 24});
+    Tensor joined = concatenate({a + b, b[{Slice{}, Slice{4, 12}}]}, 1);
+    Tensor c = conv2d(maxPool(joined, {2, 1}), weights({16, 32, 1, 1}));
+    return Tensors{c, mean(b, -1)};
+  };
+  check(trace(chain, f32({2, 3, 5, 11})));
 }
 
 /// On one thread, these use each load of a weight for two steps.

@@ -1,0 +1,16 @@
+//===- Convolution.h - A convolution as a matrix product --------*- C++ -*-===//
+
+#ifndef HOP_DIALECTS_HOP_COMPOUND_CONVOLUTION_H
+#define HOP_DIALECTS_HOP_COMPOUND_CONVOLUTION_H
+
+#include "dialects/hop/TensorBuilder.h"
+
+namespace mlir::hop {
+
+/// The result of `op`, whose windows must fit. If it `isTurned`, the outputs
+/// are the columns of the product, and the result is a transpose of that.
+Value multiplyWindows(TensorBuilder &b, ConvolutionOp op, bool isTurned);
+
+} // namespace mlir::hop
+
+#endif // HOP_DIALECTS_HOP_COMPOUND_CONVOLUTION_H
