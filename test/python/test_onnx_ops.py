@@ -182,6 +182,46 @@ def test_a_call_checks_what_a_rule_assumed_of_an_extent(text):
         program(*other.values())
 
 
+def make_loop(shape, trips, window):
+    """A Loop that adds up a window of `x`, from `i * 2` on."""
+    body = onnx.parser.parse_graph(
+        f"""body (int64 i, bool go, float[] sum) => (bool again, float[] next) {{
+            zero = Constant<value_ints=[0]>() two = Constant<value_int=2>() size = Constant<value_int={window}>()
+            start = Mul(i, two) stop = Add(start, size) starts = Unsqueeze(start, zero) stops = Unsqueeze(stop, zero)
+            part = Slice(x, starts, stops) total = ReduceSum(part) next = Add(sum, total) again = Identity(go) }}"""
+    )
+    model = make_model(f"x [{shape}]: y = Loop({trips}, , [0.0])", 18)
+    model.graph.node[0].attribute.append(onnx.helper.make_attribute("body", body))
+    return model, hop.onnx.load(model.SerializeToString(), target="interp")
+
+
+@pytest.mark.parametrize(("shape", "trips", "is_scan"), [(3001, 1500, True), (12, 6, False), ("T", 5, True)])
+def test_a_loop_that_slices_by_its_counter_is_a_scan_unless_a_window_is_cut_short(shape, trips, is_scan):
+    model, loaded = make_loop(shape, trips, 3)
+    function, inputs = loaded.function(), make_inputs(model, SIZES[0])
+    assert ("hop.scan" in str(function)) == is_scan
+    program = function.compile(target="interp")
+    check(program(*inputs.values()), model, inputs)
+    if shape == "T":
+        with pytest.raises(hop.Error, match="needs them equal"):
+            program(*make_inputs(model, SIZES[1]).values())
+
+
+def test_a_window_at_an_offset_is_compiled_once_for_each_length(monkeypatch):
+    model, loaded = load(
+        "x [2,20], i int64[1]: j = Add(i, [4]); s = Concat<axis=0>([1], i); e = Concat<axis=0>([2], j);"
+        "y = Slice(x, s, e); a = Squeeze(i); b = Add(a, 3); y1 = Range(a, b, 1)"
+    )
+    inputs = make_inputs(model, {})
+    for offset in [18, 25, -2, -30, 0]:
+        inputs["i"] = np.array([offset])
+        check(loaded(**inputs), model, inputs)
+    monkeypatch.setattr(loaded, "_compile", None)
+    for offset in [5, 16, -9]:
+        inputs["i"] = np.array([offset])
+        check(loaded(**inputs), model, inputs)
+
+
 @pytest.mark.parametrize(
     "nodes",
     [

@@ -1,4 +1,4 @@
-//===- Indexing.cpp - Slices, gathers and scatters ------------------------===//
+//===- Indexing.cpp - Gathers and scatters --------------------------------===//
 //
 // Exporters spell most slices and their updates as a Gather or a ScatterND at
 // constant positions. Those become slices again, since a slice is a view that
@@ -123,56 +123,6 @@ static std::optional<std::vector<Index>> asBox(const Tensor &x, Integers points,
     period *= std::ssize(cycle);
   }
   return period == count ? std::optional(box) : std::nullopt;
-}
-
-//===--- Slices ---===//
-
-/// Where a bound falls on an axis that is walked forward.
-static Size placeBound(const Size &bound, const Size &extent) {
-  Size fromEnd = (bound + extent).atLeast(0), fromStart = bound.atMost(extent);
-  if (std::optional<int64_t> number = bound.constant())
-    return *number < 0 ? fromEnd : *number == 0 ? bound : fromStart;
-  return Size(where(bound.tensor() < 0, fromEnd.tensor(), fromStart.tensor()));
-}
-
-static Tensor sliceAlong(const Tensor &x, int64_t axis, const Size &start,
-                         const Size &stop, int64_t step) {
-  Size extent = x.extent(axis);
-  // Position p is position -1 - p of the flipped axis. Unlike Python, ONNX
-  // moves a start that lies before the first element onto it.
-  if (step < 0)
-    return sliceAlong(flip(x, axis), axis,
-                      Size(-1) - start.atLeast(Size(0) - extent),
-                      Size(-1) - stop, -std::max(step, -INT64_MAX));
-  // Exporters say "to the end" with the largest integer of either width.
-  bool isOpen =
-      stop.is(INT64_MAX) || stop.is(INT64_MAX - 1) || stop.is(INT32_MAX);
-  if (start.constant() && stop.constant())
-    return indexAlong(
-        x, axis,
-        Slice{start.constant(),
-              isOpen && !extent.constant() ? std::nullopt : stop.constant(),
-              step});
-  Size first = placeBound(start, extent);
-  Size last = isOpen ? extent : placeBound(stop, extent);
-  return indexAlong(windowAlong(x, axis, first, (last - first).atLeast(0)),
-                    axis, Slice{.step = step});
-}
-
-static Results slice(const Node &node) {
-  Tensor x = node.input(0);
-  Sizes starts = getSizes(node, "starts", 1), stops = getSizes(node, "ends", 2);
-  Integers axes = getList(node, "axes", 3), steps = getList(node, "", 4);
-  axes = resolveAxes(axes.empty() ? countFrom(0, std::ssize(starts)) : axes,
-                     x.rank());
-  if (steps.empty())
-    steps.assign(starts.size(), 1);
-  checkLength("ends", stops.size(), starts.size());
-  checkLength("axes", axes.size(), starts.size());
-  checkLength("steps", steps.size(), starts.size());
-  for (auto [axis, start, stop, step] : llvm::zip(axes, starts, stops, steps))
-    x = sliceAlong(x, axis, start, stop, step);
-  return x;
 }
 
 //===--- Gathers ---===//
@@ -327,7 +277,6 @@ Rules indexingRules() {
       {"Scatter", scatterElements},
       {"ScatterElements", scatterElements},
       {"ScatterND", scatterND},
-      {"Slice", slice},
       {"TensorScatter", tensorScatter},
   };
 }

@@ -1,7 +1,7 @@
 //===- Shapes.cpp - Ops that make and rearrange tensors -------------------===//
 
 #include "hop/windows.h"
-#include "lib/import/onnx/ops/Support.h"
+#include "lib/import/onnx/ops/Offsets.h"
 
 #include <cmath>
 
@@ -44,7 +44,14 @@ static Results constantOfShape(const Node &node) {
 static Size countSteps(const Node &node) {
   if (isInteger(node.input(0).dtype())) {
     auto get = [&](size_t position) { return getSizes(node, "", position)[0]; };
-    return (get(1) - get(0)).divideRoundingUp(get(2)).atLeast(0);
+    std::vector<Offset> start = Offset::ofInput(node, 0),
+                        limit = Offset::ofInput(node, 1);
+    std::optional<Size> distance;
+    if (!start.empty() && !limit.empty())
+      distance = (limit[0] - start[0]).size();
+    return (distance ? *distance : get(1) - get(0))
+        .divideRoundingUp(get(2))
+        .atLeast(0);
   }
   auto get = [&](size_t position) { return node.floats(position)[0]; };
   double count = std::ceil((get(1) - get(0)) / get(2));

@@ -11,7 +11,7 @@ std::vector<Rule> ordinaryRules() {
   for (auto table :
        {attentionRules, elementwiseRules, indexingRules, normalizationRules,
         productRules, reductionRules, resizeRules, sequenceRules, shapeRules,
-        signalRules, windowRules})
+        signalRules, sliceRules, windowRules})
     llvm::append_range(all, table());
   return all;
 }

@@ -32,6 +32,7 @@ Rules resizeRules();
 Rules sequenceRules();
 Rules shapeRules();
 Rules signalRules();
+Rules sliceRules();
 Rules windowRules();
 
 //===--- Checks ---===//
