@@ -16,6 +16,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax.experimental import checkify, io_callback
+from jax.experimental.buffer_callback import buffer_callback
 
 import hop
 import hop.jax
@@ -44,7 +45,7 @@ def compilations(monkeypatch):
 
 @pytest.mark.parametrize("x64", [False, True])
 def test_it_takes_and_gives_what_jax_does(x64):
-    table = np.arange(3000.0)
+    table = np.arange(20000.0)
 
     def f(tree, unused, key, *, count, nothing):
         slope = jax.grad(lambda n, x: x * n, allow_int=True)(count, 2.0)
@@ -190,6 +191,8 @@ def test_several_devices_are_refused():
         jax.config.update("jax_num_cpu_devices", 2)
         f, second = hop.jax.jit(abs, target="interp"), jax.devices()[1]
         assert f(jax.device_put(-1, second)).devices() == {second}
+        alone = jax.device_put(jax.numpy.ones(2), jax.NamedSharding(jax.make_mesh((1,), ("x",)), jax.P("x")))
+        assert f(alone).sharding == alone.sharding
         mesh = jax.sharding.Mesh(jax.devices(), "x")
         with pytest.raises(hop.Error, match="runs on one device, but this call is spread over 2"):
             f(jax.device_put(jax.numpy.ones(2), jax.NamedSharding(mesh, jax.P("x"))))
@@ -233,6 +236,13 @@ def test_an_error_comes_only_from_the_branch_that_is_taken():
         total(jnp.array([1.0, -1.0]))
     assert isinstance(caught.value.__cause__, ValueError)
     assert total(jnp.array([1.0, 2.0])) == 3
+
+
+def test_jax_runs_a_custom_call_that_has_only_an_effect():
+    log = []
+    record = buffer_callback(lambda context, out, x: log.append(np.asarray(x).sum()), (), has_side_effect=True)
+    assert type(jit(lambda token: (record(jnp.ones(3)), token)[1])(token := jax.lax.create_token())) is type(token)
+    assert log == [3]
 
 
 def test_checkify_reports():

@@ -55,27 +55,32 @@ def _from_lapack(routine: str, call: _core.CustomCall) -> _core.CallHandler:
     return wrap(cython_lapack.__pyx_capi__[routine], call)
 
 
-def _lower_foreign(context: Any, *operands: Any, attributes: tuple[tuple[str, str], ...], results: Any) -> Any:
+def _lower_foreign(context: Any, *operands: Any, attributes: Any, results: Any, callbacks: Any) -> Any:
+    # A call such as that of `buffer_callback` names a Python function by its position among these.
+    for callback in callbacks:
+        context.module_context.add_host_callback(callback)
     types = [ir.RankedTensorType.get(aval.shape, mlir.dtype_to_ir_type(aval.dtype)) for aval in results]
     parsed = {name: ir.Attribute.parse(text) for name, text in attributes}
-    return ir.Operation.create(_CALL, types, operands, parsed).results
+    return [*ir.Operation.create(_CALL, types, operands, parsed).results, mlir.ir_constant(np.True_)]
 
 
-#: A custom call with the given attributes and types of results.
+#: A custom call with the given attributes and types of results. One more result keeps alive a call that has none.
 _foreign_p = Primitive("hop_foreign_call")
 _foreign_p.multiple_results = True
-_foreign_p.def_abstract_eval(lambda *operands, attributes, results: results)
+_foreign_p.def_abstract_eval(lambda *operands, results, **_: (*results, jax.typeof(np.True_)))
 mlir.register_lowering(_foreign_p, _lower_foreign)
 
 
-def _through_jax(attributes: dict[str, str], call: _core.CustomCall) -> _core.CallHandler:
+def _through_jax(attributes: dict[str, str], call: _core.CustomCall, callbacks: Sequence[Any]) -> _core.CallHandler:
     """Has XLA compile just this one op."""
 
     def avals(types: Sequence[_core.Type]) -> tuple[Any, ...]:
         return tuple(jax.core.ShapedArray(tuple(type_.shape), _data.TO_NUMPY[type_.dtype]) for type_ in types)
 
     def bind(*operands: Any) -> Any:
-        return _foreign_p.bind(*operands, attributes=tuple(attributes.items()), results=avals(call.result_types))
+        return _foreign_p.bind(
+            *operands, attributes=tuple(attributes.items()), results=avals(call.result_types), callbacks=tuple(callbacks)
+        )
 
     # The types are settled, so JAX must not narrow them.
     with jax.enable_x64(True):
@@ -83,22 +88,19 @@ def _through_jax(attributes: dict[str, str], call: _core.CustomCall) -> _core.Ca
 
     def run(*operands: Any) -> Any:
         with jax.enable_x64(True):
-            return [np.asarray(result) for result in compiled(*operands)]
+            return [np.asarray(result) for result in compiled(*operands)][:-1]
 
     return _from_python(run)
 
 
 class CustomCalls:
-    """A copy of a module whose custom calls are numbered, and the handlers for those that Hop asks about."""
+    """Numbers the custom calls in a module, and then gives the handlers for those that Hop asks about."""
 
     def __init__(self, module: Any, callbacks: Sequence[Callable[..., Sequence[Any]]]) -> None:
         self._callbacks = callbacks
         self._attributes: list[dict[str, str]] = []
         self._handlers: dict[int, _core.CallHandler | None] = {}
-        with module.context:
-            # JAX keeps the original, for its own `jit`.
-            self.operation = module.operation.clone()
-            self.operation.walk(self._number)
+        module.walk(self._number)
 
     def _number(self, op: Any) -> Any:
         if op.name != _CALL:
@@ -128,7 +130,7 @@ class CustomCalls:
         if attributes.get("called_computations", "[]") != "[]":
             return None
         try:
-            return _through_jax(attributes, call)
+            return _through_jax(attributes, call, self._callbacks)
         except jax.errors.JaxRuntimeError as failure:
             # Hop lists it among all that it cannot run.
             if "NOT_FOUND" in str(failure):

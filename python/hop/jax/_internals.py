@@ -35,6 +35,7 @@ try:
     physical_aval: Callable[[Any], Any] = core.physical_aval
     #: Makes an array of an abstract value, a sharding, [a NumPy array] and [its device], and shares the data.
     adopt: Callable[[Any, Any, list[Any], list[Any], bool], Any] = xla_client.batched_device_put
+    ABSTRACT_TOKEN: Any = core.abstract_token
     Executable: type[Any] = stages.Executable
     _parse_arguments, _registry = jax_jit.parse_arguments, tree_util.tracing_registry
 except (AttributeError, ImportError) as error:
@@ -53,6 +54,8 @@ def describe_leaf(leaf: Any) -> Hashable:
     """Equal for two arguments that JAX lowers a function alike for."""
     if type(leaf) is ConcreteArray:
         return leaf.aval, leaf._sharding, leaf._committed
+    if type(leaf) is prng.PRNGKeyArray:
+        return leaf._impl, describe_leaf(leaf._base_array)
     return jax.typeof(leaf)  # type: ignore[no-any-return]
 
 

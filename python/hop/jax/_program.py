@@ -9,36 +9,21 @@ import numpy as np
 
 from .. import _core
 from .._array import to_buffer
-from .._errors import Error, error
+from .._errors import error
 from .._targets import TargetLike, resolve_target
 from .._tree import flatten
 from . import _internals
-from ._calls import CustomCalls
 from ._internals import Lowering
+from ._module import read_module
 
 _TOKEN = to_buffer(np.zeros(0, bool), "a token")
-
-
-def _parse(lowering: Lowering, name: str) -> _core.Function:
-    calls = CustomCalls(lowering.module, lowering.callbacks)
-
-    def parse(*, with_places: bool) -> _core.Function:
-        text = calls.operation.get_asm(print_generic_op_form=True, enable_debug_info=with_places)
-        return _core.parse_stablehlo(text, name, calls.find_handler)
-
-    try:
-        return parse(with_places=False)
-    except Error:
-        pass
-    # The places in the user's source make the text much longer, and only an error needs them.
-    return parse(with_places=True)
 
 
 class _Code:
     """The function in Hop's IR, and its machine code."""
 
     def __init__(self, lowering: Lowering, name: str, target: TargetLike) -> None:
-        self.function = _parse(lowering, name)
+        self.function = read_module(lowering, name)
         count = len(self.function.result_types)
         executable = _core.compile(self.function, resolve_target(target))
         self.run = _core.Specialization(executable, flatten([0] * count)[1], [False] * count, [])
@@ -77,23 +62,33 @@ def _check_devices(devices: Sequence[Any]) -> None:
 
 def _read(leaf: Any, aval: Any) -> _core.Buffer:
     """Shares the data, unless JAX would convert it."""
-    if type(leaf) is _internals.ConcreteArray and (buffer := _core.borrow(leaf)):
-        return buffer
-    if aval.dtype == jax.dtypes.float0:
-        return to_buffer(np.zeros(aval.shape, bool), "an argument")
-    stored = _internals.stored_array(leaf)
-    if isinstance(stored, jax.Array):
-        _check_devices(list(stored.devices()))
-    return to_buffer(np.asarray(stored, aval.dtype if stored is leaf else None), "an argument")
+    if type(leaf) is _internals.ConcreteArray:
+        data = np.asarray(leaf)
+    elif aval is _internals.ABSTRACT_TOKEN:
+        return _TOKEN
+    elif (stored := _internals.stored_array(leaf)) is not leaf:
+        data = np.asarray(stored)
+    else:
+        data = np.zeros(aval.shape, bool) if aval.dtype == jax.dtypes.float0 else np.asarray(leaf, aval.dtype)
+    return _core.borrow(data) or to_buffer(data, "an argument")
+
+
+def _place_on(device: Any, abstract: Any) -> jax.sharding.Sharding:
+    """A mesh of one device still names the axes of an array's type."""
+    if (mesh := abstract.mesh).empty:
+        return jax.sharding.SingleDeviceSharding(device)
+    devices = np.array([device]).reshape(mesh.axis_sizes)
+    return jax.NamedSharding(jax.sharding.Mesh(devices, mesh.axis_names, mesh.axis_types), abstract.spec)
 
 
 def _make_wrapper(aval: Any, device: Any, is_committed: bool) -> Callable[[Any], Any]:
     """Gives the function that makes a result of its data."""
+    if aval is _internals.ABSTRACT_TOKEN:
+        return lambda _: jax.lax.create_token()
     if aval.dtype == jax.dtypes.float0:
         return lambda _: np.zeros(aval.shape, jax.dtypes.float0)
     stored = _internals.physical_aval(aval)
-    stored = jax.core.ShapedArray(stored.shape, stored.dtype, weak_type=stored.weak_type)
-    sharding, devices, adopt = jax.sharding.SingleDeviceSharding(device), [device], _internals.adopt
+    sharding, devices, adopt = _place_on(device, stored.sharding), [device], _internals.adopt
 
     def wrap(data: Any) -> Any:
         return adopt(stored, sharding, [data], devices, is_committed)

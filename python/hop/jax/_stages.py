@@ -30,8 +30,8 @@ class _Executable(_internals.Executable):  # type: ignore[misc]
 class Lowered:
     """JAX's own `Lowered`, except that Hop compiles it."""
 
-    def __init__(self, traced: Any, target: TargetLike) -> None:
-        self._traced, self._lowered, self._target = traced, traced.lower(), target
+    def __init__(self, traced: Any, target: TargetLike, **options: Any) -> None:
+        self._traced, self._lowered, self._target = traced, traced.lower(**options), target
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._lowered, name)
@@ -51,5 +51,5 @@ class Traced:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._traced, name)
 
-    def lower(self) -> Lowered:
-        return Lowered(self._traced, self._target)
+    def lower(self, **options: Any) -> Lowered:
+        return Lowered(self._traced, self._target, **options)
