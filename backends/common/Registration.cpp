@@ -5,6 +5,7 @@
 #include "lib/autodiff/Passes.h"
 #include "lib/bufferize/Passes.h"
 #include "lib/import/Passes.h"
+#include "lib/import/upstream/Convert.h"
 #include "lib/schedule/Passes.h"
 #include "lib/transforms/Passes.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -16,6 +17,7 @@ void registerHopDialects(DialectRegistry &registry) {
   registry.insert<HopDialect, arith::ArithDialect, func::FuncDialect,
                   math::MathDialect, memref::MemRefDialect,
                   tensor::TensorDialect>();
+  registerUpstreamDialects(registry);
   registerDerivativeRules(registry);
 }
 

@@ -13,6 +13,15 @@ endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp compound/*.cpp)
 
-hop_add_library(HopDialect ${sources}
-  LINK MLIRArithDialect MLIRArithUtils MLIRFuncDialect MLIRMathDialect
-    MLIRMemRefDialect MLIRTensorDialect MLIRTransforms)
+set(libraries MLIRArithDialect MLIRArithUtils MLIRFuncDialect MLIRMathDialect
+  MLIRMemRefDialect MLIRTensorDialect MLIRTransforms)
+hop_add_library(HopDialect ${sources} LINK ${libraries})
+
+# The same objects, for other projects' tools.
+if(HOP_BUILD_MLIR_TOOLS)
+  add_library(hop-dialect STATIC $<TARGET_OBJECTS:HopDialect>)
+  set_target_properties(hop-dialect PROPERTIES
+    EXPORT_NAME Dialect ARCHIVE_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
+  target_compile_features(hop-dialect INTERFACE cxx_std_20)
+  target_link_libraries(hop-dialect INTERFACE ${libraries})
+endif()

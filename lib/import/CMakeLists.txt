@@ -9,4 +9,12 @@ hop_add_library(HopImport
   raise/Accesses.cpp
   raise/Counters.cpp
   raise/IntegerAnalysis.cpp
-  PASSES Import)
+  upstream/Convert.cpp
+  upstream/Linalg.cpp
+  upstream/Points.cpp
+  upstream/Products.cpp
+  upstream/Rules.cpp
+  upstream/Scf.cpp
+  upstream/Tensor.cpp
+  PASSES Import
+  LINK MLIRAffineDialect MLIRControlFlowDialect MLIRLinalgDialect MLIRSCFDialect)

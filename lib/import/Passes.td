@@ -6,13 +6,14 @@ def PreparePass : Pass<"hop-prepare", "::mlir::ModuleOp"> {
   let summary = "Inlines calls, and refuses what Hop cannot compile";
   let description = [{
     Keeps only the entry function. Drops each flag that could make an op
-    undefined: `fastmath`, `overflow`, `exact` and `in_bounds`.
+    undefined: `fastmath`, `overflow`, `exact` and `in_bounds`. Rewrites the ops
+    of `scf`, `tensor` and `linalg` in Hop's own, and raises their loops.
   }];
   let options = [
     Option<"entry", "entry", "std::string", [{""}],
            "The function to keep; by default @main, or the only one">
   ];
-  let dependentDialects = ["::mlir::arith::ArithDialect"];
+  let dependentDialects = ["::mlir::hop::HopDialect"];
 }
 
 def LowerElementTypesPass

@@ -15,6 +15,7 @@
 //     %s = arith.addf %r, %r
 //   }
 //
+// It rewrites upstream's scf, tensor and linalg too, and raises their loops.
 // It cannot handle recursion, or an extent that depends on data.
 //
 //===----------------------------------------------------------------------===//
@@ -26,7 +27,9 @@
 #include "lib/import/ElementTypes.h"
 #include "lib/import/Inline.h"
 #include "lib/import/Passes.h"
+#include "lib/import/RaiseLoops.h"
 #include "lib/import/Support.h"
+#include "lib/import/upstream/Convert.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 namespace mlir::hop {
@@ -113,8 +116,13 @@ static void makeTotal(Operation *op) {
 
 FailureOr<func::FuncOp> prepareProgram(ModuleOp module, StringRef entry) {
   FailureOr<func::FuncOp> function = findEntry(module, entry);
-  if (failed(function) || failed(inlineCalls(*function)) ||
-      failed(checkSupported(*function)) ||
+  if (failed(function) || failed(inlineCalls(*function)))
+    return failure();
+  // A program in Hop's own ops keeps the loops that its author chose.
+  bool isUpstream = hasUpstreamOps(*function);
+  if (failed(checkSupportedExcept(*function, isUpstream
+                                                 ? convertUpstreamOps(*function)
+                                                 : Refusals())) ||
       failed(checkNoCallbacks(*function, "saved")))
     return failure();
   for (Operation &op : llvm::make_early_inc_range(*module.getBody())) {
@@ -130,6 +138,8 @@ FailureOr<func::FuncOp> prepareProgram(ModuleOp module, StringRef entry) {
   simplifyElementTypes(*function);
   if (failed(deriveExtentRules(*function)))
     return failure();
+  if (isUpstream)
+    raiseLoops(*function);
   return function;
 }
 

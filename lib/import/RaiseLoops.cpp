@@ -34,7 +34,7 @@ namespace mlir::hop {
 #define GEN_PASS_DEF_RAISELOOPSPASS
 #include "lib/import/Passes.h.inc"
 
-static void eraseUnusedOps(Operation *root) {
+void eraseDeadOps(Operation *root) {
   root->walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
     if (op->getNumRegions() == 0 && isOpTriviallyDead(op))
       op->erase();
@@ -65,7 +65,7 @@ static bool feedsOnlyItself(Loop loop, unsigned carry) {
 /// canonicaliser would too, but reads the body again after each op that it
 /// erases.
 static void dropIdleCarries(Loop loop) {
-  eraseUnusedOps(loop.getOp());
+  eraseDeadOps(loop.getOp());
   BitVector idle(loop->getNumResults());
   SmallVector<Value> inits;
   for (unsigned carry : llvm::seq(loop.getNumCarries())) {
@@ -94,7 +94,7 @@ static void dropIdleCarries(Loop loop) {
     scan.getInitsMutable().assign(inits);
   else
     loop->setOperands(inits);
-  eraseUnusedOps(IRRewriter(loop.getOp()).eraseOpResults(loop.getOp(), idle));
+  eraseDeadOps(IRRewriter(loop.getOp()).eraseOpResults(loop.getOp(), idle));
 }
 
 /// The loops of `function`, but for those whose carries and inputs have a
@@ -123,10 +123,10 @@ void raiseLoops(func::FuncOp function) {
     if (!scan || scan.getNumSteps() == 0)
       continue;
     simplifyPositions(scan, increments);
-    eraseUnusedOps(scan);
+    eraseDeadOps(scan);
     dropIdleCarries(raiseAccesses(scan, increments));
   }
-  eraseUnusedOps(function);
+  eraseDeadOps(function);
 }
 
 namespace {

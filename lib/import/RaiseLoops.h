@@ -13,6 +13,9 @@ namespace mlir::hop {
 /// stays as it is unless this is proved to give the same answer.
 void raiseLoops(func::FuncOp function);
 
+/// Erases each op in `root` that has no regions, no effects and no uses.
+void eraseDeadOps(Operation *root);
+
 } // namespace mlir::hop
 
 #endif // HOP_LIB_IMPORT_RAISELOOPS_H

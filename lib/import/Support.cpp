@@ -3,13 +3,13 @@
 #include "lib/import/Support.h"
 #include "dialects/hop/Elementwise.h"
 #include "dialects/hop/KernelOps.h"
+#include "lib/import/Refusals.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace mlir::hop {
 
-/// What is wrong with `type`, or nothing.
-static std::string findProblem(Type type) {
+std::string findTypeProblem(Type type) {
   auto tensor = dyn_cast<RankedTensorType>(type);
   if (!getDType(type)) {
     if (tensor || type.isIntOrFloat())
@@ -35,7 +35,7 @@ static std::string findProblem(Type type) {
 static LogicalResult checkBoundary(func::FuncOp function, StringRef role,
                                    TypeRange types) {
   for (auto [number, type] : llvm::enumerate(types)) {
-    std::string problem = findProblem(type);
+    std::string problem = findTypeProblem(type);
     if (problem.empty() && !isa<TensorType>(type))
       problem = "pass a number as a tensor of rank 0, such as tensor<f32>";
     if (!problem.empty())
@@ -50,13 +50,16 @@ static LogicalResult checkBoundary(func::FuncOp function, StringRef role,
 /// one, so results are all that there is to check.
 static LogicalResult checkTypes(Operation *op) {
   for (Type type : op->getResultTypes()) {
-    if (std::string problem = findProblem(type); !problem.empty())
+    if (std::string problem = findTypeProblem(type); !problem.empty())
       return op->emitOpError() << "gives " << type << ", but " << problem;
   }
   return success();
 }
 
 static LogicalResult checkElementwise(Operation *op) {
+  if (llvm::any_of(op->getOperandTypes(), llvm::IsaPred<UnrankedTensorType>) ||
+      isa<UnrankedTensorType>(op->getResultTypes()[0]))
+    return op->emitOpError("expects ranked tensors");
   if (auto narrow = dyn_cast<arith::TruncFOp>(op);
       narrow &&
       narrow.getRoundingmode().value_or(arith::RoundingMode::to_nearest_even) !=
@@ -74,6 +77,9 @@ static LogicalResult checkElementwise(Operation *op) {
 }
 
 static LogicalResult checkDim(tensor::DimOp op) {
+  // Whatever gave a tensor without a rank has been refused.
+  if (!shapedType(op.getSource()).hasRank())
+    return success();
   std::optional<int64_t> dim = op.getConstantIndex();
   if (!dim || *dim < 0 || *dim >= rankOf(op.getSource()))
     return op.emitOpError() << "expects a constant dimension in [0, "
@@ -81,12 +87,11 @@ static LogicalResult checkDim(tensor::DimOp op) {
   return success();
 }
 
-static LogicalResult checkRankZero(Operation *op, Value tensor,
-                                   StringRef instead) {
+static LogicalResult checkRankZero(Operation *op, Value tensor) {
   if (rankOf(tensor) == 0)
     return success();
   return op->emitOpError() << "expects a tensor of rank 0, but got "
-                           << tensor.getType() << "; use " << instead;
+                           << tensor.getType();
 }
 
 static LogicalResult checkOp(Operation *op, bool allowStages) {
@@ -94,10 +99,10 @@ static LogicalResult checkOp(Operation *op, bool allowStages) {
       .Case<func::ReturnOp, tensor::EmptyOp>([](auto) { return success(); })
       .Case(checkDim)
       .Case([](tensor::ExtractOp extract) {
-        return checkRankZero(extract, extract.getTensor(), "hop.dynamic_slice");
+        return checkRankZero(extract, extract.getTensor());
       })
       .Case([](tensor::FromElementsOp make) {
-        return checkRankZero(make, make.getResult(), "hop.concatenate");
+        return checkRankZero(make, make.getResult());
       })
       .Case([](arith::ConstantOp constant) -> LogicalResult {
         if (isa<IntegerAttr, FloatAttr, DenseIntOrFPElementsAttr>(
@@ -124,28 +129,52 @@ static LogicalResult checkOp(Operation *op, bool allowStages) {
       });
 }
 
-static LogicalResult checkBlock(Block &block, int64_t depth, bool allowStages) {
-  if (depth > kMaxNesting)
-    return emitError(block.getParentOp()->getLoc())
-           << "loops and branches are nested more than " << kMaxNesting
-           << " deep";
+static void checkBlock(Block &block, int64_t depth, const Refusals &refusals,
+                       bool allowStages) {
+  if (depth > kMaxNesting) {
+    emitError(block.getParentOp()->getLoc())
+        << "loops and branches are nested more than " << kMaxNesting << " deep";
+    return;
+  }
   for (Operation &op : block) {
-    if (failed(checkOp(&op, allowStages)) || failed(checkTypes(&op)))
-      return failure();
-    for (Region &region : op.getRegions()) {
-      if (failed(checkBlock(region.front(), depth + 1, allowStages)))
-        return failure();
+    if (auto refusal = refusals.find(&op); refusal != refusals.end()) {
+      op.emitOpError(refusal->second);
+    } else if (succeeded(checkOp(&op, allowStages))) {
+      (void)checkTypes(&op);
+      for (Region &region : op.getRegions())
+        checkBlock(region.front(), depth + 1, refusals, allowStages);
     }
   }
-  return success();
+}
+
+LogicalResult checkSupportedExcept(func::FuncOp function,
+                                   const Refusals &refusals, bool allowStages) {
+  if (failed(
+          checkBoundary(function, "argument", function.getArgumentTypes())) ||
+      failed(checkBoundary(function, "result", function.getResultTypes())))
+    return failure();
+  SmallVector<std::pair<Location, std::string>> problems;
+  MLIRContext *context = function.getContext();
+  {
+    // Printing each op would take time in the size of the function.
+    bool printsOps = context->shouldPrintOpOnDiagnostic();
+    context->printOpOnDiagnostic(false);
+    ScopedDiagnosticHandler collect(context, [&](Diagnostic &problem) {
+      problems.emplace_back(problem.getLocation(), problem.str());
+    });
+    checkBlock(function.front(), 0, refusals, allowStages);
+    context->printOpOnDiagnostic(printsOps);
+  }
+  if (problems.empty())
+    return success();
+  InFlightDiagnostic error = emitError(problems[0].first, problems[0].second);
+  for (const auto &[place, problem] : llvm::drop_begin(problems))
+    error.attachNote(place) << problem;
+  return error;
 }
 
 LogicalResult checkSupported(func::FuncOp function, bool allowStages) {
-  return success(
-      succeeded(
-          checkBoundary(function, "argument", function.getArgumentTypes())) &&
-      succeeded(checkBoundary(function, "result", function.getResultTypes())) &&
-      succeeded(checkBlock(function.front(), 0, allowStages)));
+  return checkSupportedExcept(function, Refusals(), allowStages);
 }
 
 LogicalResult checkNoCallbacks(func::FuncOp function, StringRef use) {

@@ -154,8 +154,8 @@ func.func @main(%i: tensor<i64>) {
 
 func.func @main(%x: tensor<2xf32>) {
   hop.scan length(2) : () -> () {
-    // expected-error @+1 {{'tensor.cast' op is not supported}}
-    %r = tensor.cast %x : tensor<2xf32> to tensor<?xf32>
+    // expected-error @+1 {{'memref.alloc' op is not supported}}
+    %r = memref.alloc() : memref<2xf32>
     hop.yield
   }
   return
@@ -201,26 +201,6 @@ func.func @main(%i: tensor<i64>, %x: tensor<?xf32>) {
   %k = arith.index_cast %e : i64 to index
   // expected-error @+1 {{expects a constant dimension in [0, 1)}}
   %r = tensor.dim %x, %k : tensor<?xf32>
-  return
-}
-
-// -----
-
-func.func @main(%i: tensor<i64>, %x: tensor<4xf32>) {
-  %e = tensor.extract %i[] : tensor<i64>
-  %k = arith.index_cast %e : i64 to index
-  // expected-error @+1 {{expects a tensor of rank 0, but got 'tensor<4xf32>'; use hop.dynamic_slice}}
-  %r = tensor.extract %x[%k] : tensor<4xf32>
-  return
-}
-
-// -----
-
-func.func @main(%i: tensor<i64>) {
-  %e = tensor.extract %i[] : tensor<i64>
-  %k = arith.index_cast %e : i64 to index
-  // expected-error @+1 {{expects a tensor of rank 0, but got 'tensor<2xi64>'; use hop.concatenate}}
-  %r = tensor.from_elements %e, %e : tensor<2xi64>
   return
 }
 
