@@ -179,7 +179,9 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--suite", choices=[*SUITES, *PROBLEM_SUITES, "torch"], default="main")
     parser.add_argument(
-        "--only", metavar="A,B", help="these workloads; for those of specialists, science and torch, name the suite too"
+        "--only",
+        metavar="A,B",
+        help="these workloads; for those of specialists, science, jax and torch, name the suite too",
     )
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--no-tf32", action="store_true", help="on a GPU, keep every framework to plain f32")

@@ -79,7 +79,10 @@ def _through_jax(attributes: dict[str, str], call: _core.CustomCall, callbacks: 
 
     def bind(*operands: Any) -> Any:
         return _foreign_p.bind(
-            *operands, attributes=tuple(attributes.items()), results=avals(call.result_types), callbacks=tuple(callbacks)
+            *operands,
+            attributes=tuple(attributes.items()),
+            results=avals(call.result_types),
+            callbacks=tuple(callbacks),
         )
 
     # The types are settled, so JAX must not narrow them.

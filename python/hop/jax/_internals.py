@@ -20,7 +20,7 @@ if tuple(int(number) for number in re.findall(r"\d+", jax.__version__)[:2]) != _
 try:
     from jax._src import array, config, core, stages, tree_util, util
     from jax._src.interpreters import pxla
-    from jax._src.lib import jax_jit, xla_client
+    from jax._src.lib import jax_jit, xla_client  # type: ignore[attr-defined]
     from jax._src.random import prng
 
     #: The class of arrays with data.
@@ -37,7 +37,8 @@ try:
     adopt: Callable[[Any, Any, list[Any], list[Any], bool], Any] = xla_client.batched_device_put
     ABSTRACT_TOKEN: Any = core.abstract_token
     Executable: type[Any] = stages.Executable
-    _parse_arguments, _registry = jax_jit.parse_arguments, tree_util.tracing_registry
+    _parse_arguments: Callable[..., tuple[Hashable, list[Any]]] = jax_jit.parse_arguments
+    _registry = tree_util.tracing_registry
 except (AttributeError, ImportError) as error:
     raise ImportError(f"JAX {jax.__version__} lacks something that hop.jax needs ({error}). {_ADVICE}") from error
 

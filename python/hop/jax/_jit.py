@@ -34,7 +34,7 @@ class Jitted:
 
     def __init__(self, fun: Callable[..., Any], target: TargetLike, options: dict[str, Any]) -> None:
         # JAX checks the options, and later does all the tracing.
-        jitted = jax.jit(fun, **options)
+        jitted: Any = jax.jit(fun, **options)
         # As `jax.jit` does, this takes the function's attributes, which must not replace those below.
         functools.update_wrapper(self, fun, updated=("__dict__",) if isinstance(fun, types.FunctionType) else ())
         self._jitted, self._fun, self._target, self._options = jitted, fun, target, options
@@ -76,7 +76,8 @@ class Jitted:
 
         marked.__name__ = f"{getattr(fun, '__name__', 'function')} on Hop's {self._target}"
         _targets[marked.__name__] = self._target
-        return jax.jit(marked, **self._options | {"inline": False})
+        options: dict[str, Any] = self._options | {"inline": False}
+        return jax.jit(marked, **options)
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)

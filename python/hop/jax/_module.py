@@ -19,14 +19,16 @@ _MANY_ELEMENTS = 2**14
 def _read_large_constant(op: Any) -> Any:
     if op.operation.name != "stablehlo.constant":
         return None
-    value = ir.DenseElementsAttr(op.attributes["value"])
+    value: Any = ir.DenseElementsAttr(op.attributes["value"])
     is_plain = str(value.type.element_type) in ("f32", "f64", "i8", "i32", "i64", "ui8")
-    return np.asarray(value) if is_plain and not value.is_splat and math.prod(value.type.shape) > _MANY_ELEMENTS else None
+    return (
+        np.asarray(value) if is_plain and not value.is_splat and math.prod(value.type.shape) > _MANY_ELEMENTS else None
+    )
 
 
 def _take_out_constants(module: Any) -> list[Any]:
     """Makes the large constants of `main` its last arguments, and gives their values."""
-    main = ir.SymbolTable(module)["main"]
+    main: Any = ir.SymbolTable(module)["main"]
     body, arrays = main.regions[0].blocks[0], []
     for op in list(body):
         if (array := _read_large_constant(op)) is not None:

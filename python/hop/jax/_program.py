@@ -93,7 +93,7 @@ def _make_wrapper(aval: Any, device: Any, is_committed: bool) -> Callable[[Any],
     def wrap(data: Any) -> Any:
         return adopt(stored, sharding, [data], devices, is_committed)
 
-    if jax.dtypes.issubdtype(aval.dtype, jax.dtypes.prng_key):
+    if jax.numpy.issubdtype(aval.dtype, jax.dtypes.prng_key):
         return lambda data: _internals.wrap_keys(aval, wrap(data))
     return wrap
 
