@@ -110,21 +110,22 @@ static SmallVector<Loop> findLoops(func::FuncOp function) {
   return loops;
 }
 
-void raiseLoops(func::FuncOp function) {
+void raiseLoops(func::FuncOp function, int64_t largestExtent) {
   for (Loop loop : findLoops<WalkOrder::PostOrder>(function))
     dropIdleCarries(loop);
   // An inner loop needs the ranges of the counters around it.
-  Increments increments;
+  LoopFacts facts;
+  facts.largestExtent = largestExtent;
   for (Loop loop : findLoops<WalkOrder::PreOrder>(function))
-    raiseCounters(loop, increments);
+    raiseCounters(loop, facts);
   // What an inner loop reads and writes becomes one access of the outer.
   for (Loop loop : findLoops<WalkOrder::PostOrder>(function)) {
     auto scan = dyn_cast<ScanOp>(loop.getOp());
     if (!scan || scan.getNumSteps() == 0)
       continue;
-    simplifyPositions(scan, increments);
+    simplifyPositions(scan, facts);
     eraseDeadOps(scan);
-    dropIdleCarries(raiseAccesses(scan, increments));
+    dropIdleCarries(raiseAccesses(scan, facts));
   }
   eraseDeadOps(function);
 }

@@ -3,7 +3,7 @@
 #ifndef HOP_LIB_IMPORT_RAISELOOPS_H
 #define HOP_LIB_IMPORT_RAISELOOPS_H
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "lib/import/Support.h"
 
 namespace mlir::hop {
 
@@ -11,7 +11,9 @@ namespace mlir::hop {
 /// into a `hop.scan`. In every scan, what is read by a counter becomes an
 /// input, and what is written by one becomes an output. A loop or an access
 /// stays as it is unless this is proved to give the same answer.
-void raiseLoops(func::FuncOp function);
+///
+/// A format whose extents are i32 can promise a lower `largestExtent`.
+void raiseLoops(func::FuncOp function, int64_t largestExtent = kMaxElements);
 
 /// Erases each op in `root` that has no regions, no effects and no uses.
 void eraseDeadOps(Operation *root);

@@ -18,8 +18,8 @@
 
 namespace mlir::hop {
 
-void simplifyPositions(ScanOp scan, const Increments &increments) {
-  IntegerAnalysis analysis(scan, increments);
+void simplifyPositions(ScanOp scan, const LoopFacts &facts) {
+  IntegerAnalysis analysis(scan, facts);
   auto findRow = [&](TensorBuilder &b, Value table, Value indices) -> Value {
     std::optional<Linear> row = analysis.describe(indices);
     if (!row || !isSingle(indices) || !analysis.isAtMost(0, *row) ||
@@ -83,8 +83,8 @@ struct Box {
 
 class AccessRaiser {
 public:
-  AccessRaiser(ScanOp scan, const Increments &increments)
-      : scan(scan), analysis(scan, increments), b(scan) {}
+  AccessRaiser(ScanOp scan, const LoopFacts &facts)
+      : scan(scan), analysis(scan, facts), b(scan) {}
 
   ScanOp run();
 
@@ -349,8 +349,8 @@ ScanOp AccessRaiser::run() {
   return scan;
 }
 
-ScanOp raiseAccesses(ScanOp scan, const Increments &increments) {
-  return AccessRaiser(scan, increments).run();
+ScanOp raiseAccesses(ScanOp scan, const LoopFacts &facts) {
+  return AccessRaiser(scan, facts).run();
 }
 
 } // namespace mlir::hop

@@ -78,14 +78,13 @@ struct Trips {
 /// the other operand without wrapping.
 static std::optional<Trips> countTrips(IntegerAnalysis &analysis,
                                        WhileLoopOp loop, arith::CmpIOp test,
-                                       unsigned side,
-                                       const Increments &increments) {
+                                       unsigned side, const LoopFacts &facts) {
   auto counter = dyn_cast<BlockArgument>(
       skipCopies(test->getOperand(side), /*widening=*/true));
   if (!counter || counter.getOwner() != loop.getConditionBlock())
     return std::nullopt;
   int64_t increment =
-      increments.lookup(loop.getCarries()[counter.getArgNumber()]);
+      facts.increments.lookup(loop.getCarries()[counter.getArgNumber()]);
   if (increment == 0)
     return std::nullopt;
   Linear first = *analysis.describe(loop.getInits()[counter.getArgNumber()]);
@@ -128,7 +127,7 @@ static std::optional<Trips> countTrips(IntegerAnalysis &analysis,
 
 /// The length of a scan that does what `loop` does, or null.
 static OpFoldResult findLength(IntegerAnalysis &analysis, WhileLoopOp loop,
-                               const Increments &increments) {
+                               const LoopFacts &facts) {
   auto isPlain = [](Operation &op) {
     return op.getNumRegions() == 0 && isPure(&op);
   };
@@ -136,9 +135,9 @@ static OpFoldResult findLength(IntegerAnalysis &analysis, WhileLoopOp loop,
   if (!test || !llvm::all_of(*loop.getConditionBlock(), isPlain) ||
       llvm::any_of(loop.getResultTypes(), llvm::IsaPred<MemRefType>))
     return {};
-  std::optional<Trips> trips = countTrips(analysis, loop, test, 0, increments);
+  std::optional<Trips> trips = countTrips(analysis, loop, test, 0, facts);
   if (!trips)
-    trips = countTrips(analysis, loop, test, 1, increments);
+    trips = countTrips(analysis, loop, test, 1, facts);
   // A loop that may exceed `max_trips` must stay, to fail.
   auto limit = int64_t(loop.getMaxTrips().value_or(INT64_MAX));
   if (!trips ||
@@ -159,7 +158,7 @@ static OpFoldResult findLength(IntegerAnalysis &analysis, WhileLoopOp loop,
 
 /// A scan carries only tensors, so an index travels as one.
 static void replaceWithScan(WhileLoopOp loop, OpFoldResult length,
-                            Increments &increments) {
+                            LoopFacts &facts) {
   TensorBuilder b(loop);
   auto toTensors = [&](ValueRange values) {
     return llvm::map_to_vector(values,
@@ -172,9 +171,9 @@ static void replaceWithScan(WhileLoopOp loop, OpFoldResult length,
   };
   auto moveBody = [&](ValueRange carries, ValueRange) {
     for (auto [original, carry] : llvm::zip(loop.getCarries(), carries)) {
-      if (int64_t increment = increments.lookup(original))
-        increments[carry] = increment;
-      increments.erase(original);
+      if (int64_t increment = facts.increments.lookup(original))
+        facts.increments[carry] = increment;
+      facts.increments.erase(original);
     }
     replace(loop.getCarries(), carries);
     Block *from = loop.getBody();
@@ -189,17 +188,17 @@ static void replaceWithScan(WhileLoopOp loop, OpFoldResult length,
   loop.erase();
 }
 
-void raiseCounters(Loop loop, Increments &increments) {
-  IntegerAnalysis analysis(loop.getOp(), increments);
+void raiseCounters(Loop loop, LoopFacts &facts) {
+  IntegerAnalysis analysis(loop.getOp(), facts);
   for (unsigned i : llvm::seq(loop.getNumCarries())) {
     Value carry = loop.getBody()->getArgument(i);
     if (auto increment = findIncrement(analysis, carry, loop.getNext(i));
         increment.value_or(0) != 0)
-      increments[carry] = *increment;
+      facts.increments[carry] = *increment;
   }
   if (auto whileLoop = dyn_cast<WhileLoopOp>(loop.getOp())) {
-    if (OpFoldResult length = findLength(analysis, whileLoop, increments))
-      replaceWithScan(whileLoop, length, increments);
+    if (OpFoldResult length = findLength(analysis, whileLoop, facts))
+      replaceWithScan(whileLoop, length, facts);
   }
 }
 

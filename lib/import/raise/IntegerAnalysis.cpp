@@ -4,7 +4,6 @@
 #include "dialects/hop/Elementwise.h"
 #include "dialects/hop/Extents.h"
 #include "dialects/hop/Splats.h"
-#include "lib/import/Support.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/Dialect/Utils/StructuredOpsUtils.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -226,8 +225,8 @@ IntegerAnalysis::describeArgument(BlockArgument argument) {
   Linear step = Linear::ofVariable(getStepNumber(scan));
   std::optional<Linear> form;
   if (argument.getArgNumber() < scan.getNumCarries()) {
-    auto increment = increments.find(argument);
-    if (increment != increments.end() && (form = describe(given)))
+    auto increment = facts.increments.find(argument);
+    if (increment != facts.increments.end() && (form = describe(given)))
       form = *form + step * increment->second;
   } else if (rankOf(given) == 1) {
     form = describeElement(
@@ -292,7 +291,7 @@ Linear IntegerAnalysis::describeExtent(Value tensor, int64_t dim) {
                          .dim = origin.dim,
                          .isKnown = isOfFunction,
                          .lowerBounds = {0},
-                         .upperBounds = {kMaxElements}});
+                         .upperBounds = {facts.largestExtent}});
   }
   return entry->second;
 }

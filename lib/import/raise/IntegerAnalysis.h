@@ -17,8 +17,13 @@
 
 namespace mlir::hop {
 
-/// For each carry of a scan that is a counter, what a step adds to it.
-using Increments = DenseMap<Value, int64_t>;
+/// What the analyses of one function's loops share.
+struct LoopFacts {
+  /// No `?` of an argument is larger.
+  int64_t largestExtent;
+  /// For each carry of a scan that is a counter, what a step adds to it.
+  DenseMap<Value, int64_t> increments;
+};
 
 /// The bits of an integer or an index, or of each one in a tensor.
 unsigned getIntegerWidth(Value value);
@@ -30,8 +35,8 @@ class IntegerAnalysis {
 public:
   /// The counters of `loop` become forms in its step number. Those of other
   /// loops stay variables, so that a form can be computed in front of `loop`.
-  IntegerAnalysis(Operation *loop, const Increments &increments)
-      : loop(loop), increments(increments) {}
+  IntegerAnalysis(Operation *loop, const LoopFacts &facts)
+      : loop(loop), facts(facts) {}
 
   /// Nothing unless `value` holds signless integers that are all equal. True is
   /// -1.
@@ -81,7 +86,7 @@ private:
   Value materialize(TensorBuilder &b, unsigned number);
 
   Operation *loop;
-  const Increments &increments;
+  const LoopFacts &facts;
   std::deque<Variable> variables;
   DenseMap<Value, std::optional<Linear>> forms;
   DenseMap<std::pair<Value, int64_t>, Linear> extents;

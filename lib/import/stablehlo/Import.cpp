@@ -124,7 +124,8 @@ static Function importModule(mlir::ModuleOp module, const Options &options) {
       flatten(entry->getRegion(0).front().getArgumentTypes()),
       program.locate(entry));
   Function raised = transform(traced, [](mlir::func::FuncOp function) {
-    mlir::hop::raiseLoops(function);
+    // StableHLO gives each extent as an i32.
+    mlir::hop::raiseLoops(function, /*largestExtent=*/INT32_MAX);
     return mlir::success();
   });
   return withNames(raised, entry);
