@@ -238,6 +238,31 @@ def test_a_carry_may_grow():
     check(model, {"first": floats(1)})
 
 
+@pytest.mark.parametrize(
+    ("first", "item", "is_scan"),
+    [
+        ("SequenceEmpty()", "Identity(next)", True),
+        ("SequenceConstruct(start, start)", "Identity(next)", True),
+        ("SequenceConstruct(start)", "SequenceAt(sofar, i)", False),
+    ],
+)
+def test_a_sequence_that_is_only_appended_to_is_a_scan_output(first, item, is_scan):
+    model = parse(
+        f"""g (float[2] start) => (all, last) <int64 count = {{3}}> {{
+          first = {first}
+          list, last = Loop<body = step (int64 i, bool c, seq(float[2]) sofar, float[2] h) =>
+                                        (bool go, seq(float[2]) longer, float[2] next) {{
+            go = Identity(c)
+            next = Add(h, start)
+            item = {item}
+            longer = SequenceInsert(sofar, item)
+          }}>(count, "", first, start)
+          all = ConcatFromSequence<axis = 1, new_axis = 1>(list)
+        }}"""
+    )
+    assert ("hop.scan" in check_open(model, {"start": floats(2)})) == is_scan
+
+
 def test_a_loop_has_a_gradient():
     model = load(loop("", "three", '""', "Identity(c)"))
     slope = hop.jit(hop.grad(lambda xs: model(xs, ROWS["first"])[0].sum()), "interp")(ROWS["xs"])

@@ -24,10 +24,11 @@ target_link_libraries(HopOnnxSchema PUBLIC protobuf::libprotobuf-lite)
 file(GLOB runtimes "${Protobuf_LITE_LIBRARY_RELEASE}.*")
 list(GET runtimes 0 runtime)
 cmake_path(GET runtime FILENAME soname)
-configure_file("${runtime}" "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/${soname}" COPYONLY)
-set_target_properties(hop PROPERTIES BUILD_RPATH "$ORIGIN" INSTALL_RPATH "$ORIGIN")
-install(FILES "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/${soname}"
-  DESTINATION hop COMPONENT python EXCLUDE_FROM_ALL)
+set(copy "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/protobuf/${soname}")
+configure_file("${runtime}" "${copy}" COPYONLY)
+set_target_properties(hop PROPERTIES
+  BUILD_RPATH "$ORIGIN/protobuf" INSTALL_RPATH "$ORIGIN/protobuf")
+install(FILES "${copy}" DESTINATION hop/protobuf COMPONENT python EXCLUDE_FROM_ALL)
 
 hop_add_api_library(HopOnnx
   ControlFlow.cpp

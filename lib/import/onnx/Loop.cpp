@@ -7,6 +7,8 @@
 // while loop cannot stack `ys`, so then it only counts the trips, for the
 // caller to supply. A body whose shapes change from trip to trip is unrolled.
 //
+// A sequence that each trip only appends to is no carry, but one more of `ys`.
+//
 //===----------------------------------------------------------------------===//
 
 #include "api/Types.h"
@@ -41,6 +43,7 @@ private:
   Tensors step(const Tensors &state, bool withSlices,
                std::string_view tag = "body") const;
 
+  void arrangeValues();
   std::optional<Extent> findCount() const;
   std::optional<Extent> findTrips() const;
   Tensors asScan(const Extent &trips);
@@ -56,8 +59,13 @@ private:
   std::optional<Tensor> count;
   /// With a count alone, ONNX ignores the condition that the body gives.
   bool heedsCondition;
-  bool needsSlices = false;
   Tensors first;
+  /// How the body declares each part of the state.
+  std::vector<const Input *> inputs;
+  /// The body's names for the next condition, the next carries and the slices.
+  Names outputs;
+  /// The node's output for each of those but the first.
+  std::vector<size_t> destinations;
   /// Set while the body is traced as that of a scan.
   std::optional<Extent> scanTrips;
 };
@@ -83,14 +91,57 @@ LoopTracer::LoopTracer(const Node &node)
            node.hasInput(1)
                ? getScalar(node, node.input(1), DType::Bool, "the condition")
                : constant(Array::scalar(true), where)};
-  for (size_t position = 2; position < node.numInputs(); ++position)
-    first.push_back(node.input(position));
-  if (body.outputs.size() + 1 < first.size())
+  if (body.outputs.size() + 1 < body.inputs.size())
     node.fail("expected its body to have at least ",
-              counted(first.size() - 1, "output"), ", but it has ",
+              counted(body.inputs.size() - 1, "output"), ", but it has ",
               body.outputs.size());
-  for (size_t i = first.size() - 2; i < node.numOutputs(); ++i)
-    needsSlices |= node.scope.needs(node.definition.outputs[i]);
+  arrangeValues();
+}
+
+/// The body's outputs, with the appended item in place of each sequence that
+/// nothing else reads.
+static Names replaceSequences(const Graph &body) {
+  llvm::StringMap<const NodeDef *> appends;
+  for (const NodeDef &node : body.nodes) {
+    if (node.op == "SequenceInsert" && node.rule && node.outputs.size() == 1 &&
+        node.inputs.size() == 2 && !node.inputs[1].empty())
+      appends[node.outputs.front()] = &node;
+  }
+  Names outputs = body.outputs;
+  auto carries =
+      llvm::zip(llvm::drop_begin(body.inputs, 2),
+                llvm::drop_begin(body.outputs), llvm::drop_begin(outputs));
+  for (auto [input, original, output] : carries) {
+    const NodeDef *append = appends.lookup(original);
+    if (append && append->inputs.front() == input.name)
+      output = append->inputs.back();
+  }
+  llvm::StringSet<> needed = findNeeded(body, outputs);
+  for (auto [input, original, output] : carries) {
+    if (needed.contains(input.name))
+      output = original;
+  }
+  return outputs;
+}
+
+void LoopTracer::arrangeValues() {
+  Names replaced = replaceSequences(body);
+  inputs = {&body.inputs[0], &body.inputs[1]};
+  std::vector<size_t> stacked;
+  for (size_t i = 0; i + 1 < replaced.size(); ++i) {
+    if (i + 2 < body.inputs.size() && replaced[i + 1] == body.outputs[i + 1]) {
+      inputs.push_back(&body.inputs[i + 2]);
+      first.push_back(node.input(i + 2));
+      destinations.push_back(i);
+    } else if (node.hasOutput(i) &&
+               node.scope.needs(node.definition.outputs[i])) {
+      stacked.push_back(i);
+    }
+  }
+  llvm::append_range(destinations, stacked);
+  outputs = {replaced.front()};
+  for (size_t i : destinations)
+    outputs.push_back(replaced[i + 1]);
 }
 
 Tensors LoopTracer::traceBody(const Tensors &state,
@@ -99,17 +150,17 @@ Tensors LoopTracer::traceBody(const Tensors &state,
   Scope scope(node, body, tag);
   if (scanTrips)
     scope.setCounter({state.front(), *scanTrips});
-  for (auto [position, input, value] : llvm::enumerate(body.inputs, state)) {
+  for (auto [position, input, value] : llvm::enumerate(inputs, state)) {
     // The body may take the number and the condition as vectors of one.
-    bool isVector = position < 2 && input.shape && input.shape->size() == 1;
-    scope.bind(input.name, isVector ? reshape({value, where}, {1}) : value);
+    bool isVector = position < 2 && input->shape && input->shape->size() == 1;
+    scope.bind(input->name, isVector ? reshape({value, where}, {1}) : value);
   }
   return scope.trace(wanted);
 }
 
 Tensors LoopTracer::step(const Tensors &state, bool withSlices,
                          std::string_view tag) const {
-  llvm::ArrayRef<std::string> wanted = body.outputs;
+  llvm::ArrayRef<std::string> wanted = outputs;
   Tensors next = traceBody(
       state, withSlices ? wanted : wanted.take_front(state.size() - 1), tag);
   next.front() = getScalar(node, next.front(), DType::Bool, "the condition");
@@ -138,23 +189,23 @@ std::optional<Extent> LoopTracer::findTrips() const {
     return limit;
 
   // The places in the state that the condition depends on, over any trips.
+  constexpr size_t kMostDeciding = 16;
   std::vector<size_t> deciding{1};
-  Names wanted{body.outputs.front()};
+  Names wanted{outputs.front()};
   llvm::StringSet<> needed;
   for (size_t known = 0; known != wanted.size();) {
     known = wanted.size();
     needed = findNeeded(body, wanted);
     for (size_t i = 2; i < first.size(); ++i) {
-      if (!needed.contains(body.inputs[i].name) ||
-          llvm::is_contained(deciding, i))
+      if (!needed.contains(inputs[i]->name) || llvm::is_contained(deciding, i))
         continue;
-      if (!knownArray(first[i]))
+      if (deciding.size() == kMostDeciding || !knownArray(first[i]))
         return std::nullopt;
       deciding.push_back(i);
-      wanted.push_back(body.outputs[i - 1]);
+      wanted.push_back(outputs[i - 1]);
     }
   }
-  bool isSteady = deciding.size() == 1 && !needed.contains(body.inputs[0].name);
+  bool isSteady = deciding.size() == 1 && !needed.contains(inputs[0]->name);
 
   Tensors state = first;
   for (int64_t trip = 0; trip <= kMostTripsTraced; ++trip) {
@@ -185,7 +236,7 @@ Tensors LoopTracer::asScan(const Extent &trips) {
     Tensors state = carries;
     if (heedsCondition)
       state[1] = constant(Array::scalar(true), where);
-    Tensors next = step(state, needsSlices);
+    Tensors next = step(state, true);
     if (heedsCondition)
       next[1] = carries[1];
     auto slices = next.begin() + std::ssize(state);
@@ -211,7 +262,7 @@ Tensors LoopTracer::asWhileLoop() const {
 Tensors LoopTracer::asLoop() {
   if (std::optional<Extent> trips = findTrips())
     return asScan(*trips);
-  if (!needsSlices)
+  if (outputs.size() < first.size())
     return asWhileLoop();
   Array trips = node.scope.require(
       node, heedsCondition ? asWhileLoop().front() : *count,
@@ -232,7 +283,7 @@ Tensors LoopTracer::unroll(const std::string &reason) const {
   };
   int64_t limit = count ? require(*count, "the count") : INT64_MAX;
   Tensors state = first;
-  std::vector<Tensors> stacks(body.outputs.size() + 1 - state.size());
+  std::vector<Tensors> stacks(outputs.size() + 1 - state.size());
   for (int64_t trip = 0; trip < limit; ++trip) {
     if (heedsCondition && require(state[1], text("condition ", trip)) == 0)
       break;
@@ -240,7 +291,7 @@ Tensors LoopTracer::unroll(const std::string &reason) const {
       throw LimitError(text(place, ": Loop: it makes more than ", trip,
                             " trips, and must be unrolled:\n", reason));
     state[0] = constant(Array::scalar(trip), where);
-    Tensors next = step(state, needsSlices, text(trip));
+    Tensors next = step(state, true, text(trip));
     for (auto [slices, slice] :
          llvm::zip(stacks, llvm::drop_begin(next, state.size())))
       slices.push_back(slice);
@@ -248,9 +299,9 @@ Tensors LoopTracer::unroll(const std::string &reason) const {
     state = std::move(next);
   }
   for (const Tensors &slices : stacks) {
-    if (needsSlices && slices.empty())
+    if (slices.empty())
       throw NodeError(reason);
-    state.push_back(needsSlices ? stack(slices, 0, where) : Tensor());
+    state.push_back(stack(slices, 0, where));
   }
   return state;
 }
@@ -259,7 +310,20 @@ Tensors LoopTracer::trace() {
   Tensors results;
   if (std::optional<std::string> failure = attempt([&] { results = asLoop(); }))
     results = unroll(*failure);
-  return {results.begin() + 2, results.end()};
+
+  Tensors arranged(body.outputs.size() - 1);
+  for (auto [position, result] : llvm::enumerate(results)) {
+    if (position < 2)
+      continue;
+    size_t i = destinations[position - 2];
+    // An empty sequence may have any shape.
+    bool isAppended = position >= first.size() && i + 2 < body.inputs.size() &&
+                      node.input(i + 2).extent(0, where).size != 0;
+    arranged[i] = isAppended
+                      ? concatenate({node.input(i + 2), result}, 0, where)
+                      : result;
+  }
+  return arranged;
 }
 
 Results traceLoop(const Node &node) { return LoopTracer(node).trace(); }

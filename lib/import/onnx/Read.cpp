@@ -136,6 +136,9 @@ Input Reader::readValue(const ValueInfoProto &stored, const std::string &role) {
   value.name = stored.name();
   if (depth == 0 && !llvm::json::isUTF8(value.name))
     throw Error("the name of " + user + " is not UTF-8");
+  // Inside a model, a sequence is the stack of its tensors.
+  if (type.has_sequence_type() && depth != 0)
+    return value;
   if (type.has_sequence_type())
     lack("the type sequence", user);
   else if (type.has_optional_type())
@@ -271,7 +274,7 @@ void Reader::findDefinition(const NodeProto &stored, NodeDef &node) {
          node.label);
 }
 
-/// Checks the attributes by which ONNX's own ops name a type.
+/// The element type that an attribute of one of ONNX's own ops names, if any.
 static std::optional<int64_t> findNamedType(const Attribute &attribute) {
   const std::string &name = attribute.name;
   const auto *code = std::get_if<int64_t>(&attribute.value);

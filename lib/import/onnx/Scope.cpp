@@ -11,6 +11,8 @@ namespace hop::onnx {
 
 /// Unrolling, and trying a subgraph in two ways, trace a node more than once.
 static constexpr size_t kMostNodesTraced = 2 * kMostNodes;
+/// Tracing a node is about as much work as looking up this many names.
+static constexpr size_t kWorkOfNode = 64;
 
 Scope::Scope(const Node &owner, const Graph &graph, std::string_view tag)
     : import(owner.scope.import), graph(graph),
@@ -125,12 +127,18 @@ Tensors Scope::applyRule(const Node &node, Location where) {
   std::rethrow_exception(question);
 }
 
+void Scope::charge(size_t work) {
+  import.work += work;
+  if (import.work > kMostNodesTraced * kWorkOfNode)
+    throw LimitError(text(import.sourceName,
+                          ": with its loops unrolled, the model has more than ",
+                          kMostNodesTraced, " nodes"));
+}
+
 void Scope::traceNode(const NodeDef &definition) {
   std::string place = locate(definition);
   Location where(place, 0);
-  if (++import.nodesTraced > kMostNodesTraced)
-    throw LimitError(text(place, ": unrolled, the model has more than ",
-                          kMostNodesTraced, " nodes"));
+  charge(kWorkOfNode + definition.inputs.size());
   Tensors operands, results;
   for (const std::string &name : definition.inputs)
     operands.push_back(name.empty() ? Tensor() : lookUp(name));
@@ -162,6 +170,8 @@ void Scope::traceNode(const NodeDef &definition) {
 
 Tensors Scope::trace(llvm::ArrayRef<std::string> wanted) {
   needed = findNeeded(graph, wanted);
+  charge(kWorkOfNode / 4 + needed.size() + graph.nodes.size() +
+         graph.initializers.size() + graph.inputs.size());
   for (const auto &[name, array] : graph.initializers) {
     if (needs(name) && !values.contains(name))
       values[name] = detail::sharedConstant(array, {import.sourceName, 0});

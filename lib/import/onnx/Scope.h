@@ -16,7 +16,8 @@ struct Import {
   int64_t foldingBudget;
   /// The inputs that the caller could fix.
   std::map<std::string, Tensor> inputs = {};
-  size_t nodesTraced = 0;
+  /// See `Scope::charge`.
+  size_t work = 0;
   /// A Loop reads by its counter, which a scan does better by slices.
   bool hasLoop = false;
 };
@@ -56,6 +57,8 @@ public:
 
 private:
   Tensor lookUp(const std::string &name) const;
+  /// Throws LimitError once the whole trace has done too much.
+  void charge(size_t work);
   void traceNode(const NodeDef &definition);
   Tensors applyRule(const Node &node, Location where);
 
