@@ -3,6 +3,7 @@
 #include "lib/bufferize/layout/LayoutAssigner.h"
 #include "dialects/hop/Extents.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Transforms/RegionUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace mlir::hop {
@@ -55,6 +56,22 @@ void LayoutAssigner::emit(arith::ConstantOp op) {
   memory.bind(op, view);
 }
 
+/// CSE may have merged a constant of a stage with one of the function, but the
+/// back ends count on a stage to capture nothing.
+static void copyCapturesInto(Region &region) {
+  while (true) {
+    SetVector<Value> captures;
+    getUsedValuesDefinedAbove(region, captures);
+    if (captures.empty())
+      return;
+    for (Value capture : captures) {
+      Operation *copy = OpBuilder::atBlockBegin(&region.front())
+                            .clone(*capture.getDefiningOp());
+      replaceAllUsesInRegionWith(capture, copy->getResult(0), region);
+    }
+  }
+}
+
 void LayoutAssigner::emit(StageOp op) {
   auto toBuffers = [&](ValueRange tensors) {
     return llvm::map_to_vector(tensors, [&](Value tensor) {
@@ -82,8 +99,10 @@ void LayoutAssigner::emit(StageOp op) {
       op.getReducedAttr(), op.getKindsAttr(), op.getExtraRegions().size());
   stage->setDiscardableAttrs(op->getDiscardableAttrDictionary());
   IRMapping mapping;
-  for (auto [from, to] : llvm::zip(op->getRegions(), stage->getRegions()))
+  for (auto [from, to] : llvm::zip(op->getRegions(), stage->getRegions())) {
+    copyCapturesInto(from);
     from.cloneInto(&to, mapping);
+  }
 }
 
 void LayoutAssigner::emit(PadOp op) {
