@@ -101,7 +101,19 @@ static Tensors broadcastInDim(const Node &node) {
   Extents shape = getResultExtents(node, 1);
   Integers axes = getEach(node, "broadcast_dimensions", x.rank());
   checkAxes(axes, std::ssize(shape), "'broadcast_dimensions'");
-  return {stretch(arrange(x, axes, countTo(std::ssize(shape))), shape)};
+  Integers kept;
+  for (auto [axis, extent] : llvm::zip(axes, x.shape())) {
+    if (extent != 1 && extent != shape[axis].size)
+      fail("cannot broadcast a ", x.type(), " along ", listed(axes),
+           " to the shape ", listed(staticShape(shape)));
+    if (extent != 1)
+      kept.push_back(axis);
+  }
+  llvm::sort(kept);
+  if (llvm::count(staticShape(shape), 1) + kept.size() == shape.size())
+    return {arrange(x, axes, countTo(std::ssize(shape)))};
+  return {wrap(builder().broadcast(valueOf(arrange(x, axes, kept)),
+                                   resolveExtents(shape), kept))};
 }
 
 /// Whether `reshape` can do it: it neither splits nor merges a `?`.
@@ -127,7 +139,7 @@ static Tensors reshapeTo(const Node &node) {
   const Tensor &x = node.operand(0);
   Extents shape = getResultExtents(node, 1);
   if (node.operands.size() == 1 || keepsDynamicAxes(x, shape))
-    return {reshape(x, shape)};
+    return {reshapeOnce(x, shape)};
   // Each element of the result finds its place in the operand.
   Tensor rest = zeros(shape, DType::I64);
   for (int64_t axis : llvm::seq(std::ssize(shape)))
@@ -219,13 +231,15 @@ static Tensors sliceDynamically(const Node &node) {
   Tensor x = node.operand(0);
   Tensors starts = getEachOperand(node, 1), limits = getEachOperand(node, 2),
           steps = getEachOperand(node, 3);
+  // JAX adds the spans to starts that may depend on data.
+  Tensors spans;
+  if (auto sum = valueOf(node.operand(2)).getDefiningOp<mlir::arith::AddIOp>();
+      sum && sum.getLhs() == valueOf(node.operand(1)))
+    spans = elementsOf(wrap(sum.getRhs()));
   Extents sizes = extentsOf(x);
   for (int64_t axis : llvm::seq(x.rank())) {
-    Tensor span = limits[axis] - starts[axis], &step = steps[axis];
-    // JAX adds the size to a start that may depend on data.
-    if (auto sum = valueOf(limits[axis]).getDefiningOp<mlir::arith::AddIOp>();
-        sum && sum.getLhs() == valueOf(starts[axis]))
-      span = wrap(sum.getRhs());
+    Tensor span = spans.empty() ? limits[axis] - starts[axis] : spans[axis];
+    const Tensor &step = steps[axis];
     if (findConstant(step) == 1) {
       sizes[axis] = getResultExtent(node, axis, span);
       continue;

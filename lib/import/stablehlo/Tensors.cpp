@@ -57,8 +57,7 @@ Integers getEach(const Node &node, llvm::StringRef name, int64_t count,
   return entries;
 }
 
-/// `reshape`, but one op for a run of them.
-static Tensor reshapeOnce(const Tensor &x, const Shape &shape) {
+Tensor reshapeOnce(const Tensor &x, const Extents &shape) {
   auto earlier = valueOf(x).getDefiningOp<mlir::hop::ReshapeOp>();
   return reshape(earlier ? wrap(earlier.getInput()) : x, shape);
 }

@@ -27,6 +27,8 @@ int64_t getAxis(const Node &node, llvm::StringRef name, int64_t rank);
 Integers getEach(const Node &node, llvm::StringRef name, int64_t count,
                  std::optional<int64_t> fallback = {});
 
+/// `reshape`, but with one op for a run of them.
+Tensor reshapeOnce(const Tensor &x, const Extents &shape);
 /// Gives `x`, whose axes have the labels `from`, the axes with the labels `to`.
 /// An axis that only one of the two has is of extent 1.
 Tensor arrange(const Tensor &x, const Integers &from, const Integers &to);
