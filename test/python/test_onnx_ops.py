@@ -1,7 +1,7 @@
 """What ONNX's node tests leave out: old operator sets, `?` extents, gradients, the IR that rules make, and bad nodes.
 
 A model is written as "inputs: nodes", in ONNX's text syntax. An input is f32 unless a type comes before its shape, a
-capital is a dynamic extent, a list among a node's inputs is a constant, and the outputs are the names that start with y.
+capital is a dynamic extent, a list among a node's inputs is a constant, and outputs have names that start with y.
 """
 
 import ast
@@ -76,12 +76,14 @@ OLD = [
     (7, "x [2,1,4,1]: y = Squeeze<axes=[1]>(x); y1 = Squeeze(x); y2 = Unsqueeze<axes=[5,0]>(x)"),
     (7, "x [2,3,4]: y = ReduceSum<axes=[0,2], keepdims=0>(x); y1 = ReduceL2(x); y2, y3 = TopK<k=2, axis=1>(x)"),
     (7, "x [2,3,2], s [3,2], b [3,2]: v = Abs(s); y = BatchNormalization<spatial=0>(x, s, b, b, v)"),
-    (7, 'x [1,2,3,4]: y = Upsample<scales=[1.0,1.0,2.0,3.0]>(x); y1 = Upsample<scales=[1.0,1.0,2.0,1.5], mode="linear">(x)'),
+    (7, "x [1,2,3,4]: y = Upsample<scales=[1.0,1.0,2.0,3.0]>(x);"
+        'y1 = Upsample<scales=[1.0,1.0,2.0,1.5], mode="linear">(x)'),
     (9, "x [3,4], i int64[1,4], u [1,4]: y = Scatter(x, i, u); y1 = Upsample(x, [1.5,2.0])"),
     (10, 'x [1,1,5,9]: y = Resize(x, [1.0,1.0,0.6,0.7]); y1 = Resize<mode="linear">(x, [1.0,1.0,1.7,0.5])'),
-    (11, 'x [1,1,5,6], r [0], s [0]: y = Resize<coordinate_transformation_mode="tf_half_pixel_for_nn">(x, r, s, [1,1,8,4])'),
-    (11, "x [2,6]: s = SplitToSequence<axis=1>(x, 2); y = SequenceAt(s, -1); y1 = SequenceLength(s); t = SequenceErase(s, 0);"
-         "u = SequenceInsert(t, y, 1); y2 = ConcatFromSequence<axis=0>(u); y3 = ConcatFromSequence<axis=-1, new_axis=1>(u)"),
+    (11, 'x [1,1,5,6], r [0]: y = Resize<coordinate_transformation_mode="tf_half_pixel_for_nn">(x, r, r, [1,1,8,4])'),
+    (11, "x [2,6]: s = SplitToSequence<axis=1>(x, 2); y = SequenceAt(s, -1); y1 = SequenceLength(s);"
+         "t = SequenceErase(s, 0); u = SequenceInsert(t, y, 1); y2 = ConcatFromSequence<axis=0>(u);"
+         "y3 = ConcatFromSequence<axis=-1, new_axis=1>(u)"),
     (11, "x [2,3]: e = SequenceEmpty(); s = SequenceInsert(e, x); y = SequenceAt(s, 0); n = Neg(x);"
          "t = SequenceConstruct(x, n); y1 = ConcatFromSequence<axis=1>(t)"),
     (17, "x [2,8,1]: y = DFT<onesided=1>(x); y1 = DFT<inverse=1, axis=0>(y); y2 = HammingWindow(5)"),
@@ -96,27 +98,32 @@ REGULAR = [
     'x [1,2,5]: y = Resize<nearest_mode="floor", coordinate_transformation_mode="asymmetric">(x, , [1.0,1.0,3.0])',
 ]
 IRREGULAR = [
-    "x [3,9]: y = Gather<axis=1>(x, [1,1,1]); y1 = Gather<axis=1>(x, [0,1,3]); y2 = Gather<axis=1>(x, [[0,1,3],[2,4,4]])",
+    "x [3,9]: y = Gather<axis=1>(x, [1,1,1]); y1 = Gather<axis=1>(x, [0,1,3]);"
+    "y2 = Gather<axis=1>(x, [[0,1,3],[2,4,4]])",
     "x [3,4], u [4]: y = ScatterND(x, [[0,0],[1,0],[0,1],[1,1]], u); y1 = ScatterND(x, [[0,0],[0,1],[1,0],[1,2]], u)",
     'x [3,4], u [4]: y = ScatterND<reduction="add">(x, [[0,1],[0,2],[0,1],[0,2]], u)',
     "x [3,4], u [4]: y = ScatterND(x, [[2,3],[2,1],[0,3],[0,1]], u)",
 ]
 
 DYNAMIC = [
-    "x [B,T,6]: y = Reshape(x, [0,0,2,-1]); y1 = Reshape(x, [-1,6]); y2 = Reshape(x, [0,-1,3]); y3 = Flatten<axis=3>(x)",
+    "x [B,T,6]: y = Reshape(x, [0,0,2,-1]); y1 = Reshape(x, [-1,6]); y2 = Reshape(x, [0,-1,3]);"
+    "y3 = Flatten<axis=3>(x)",
     "x [B,T,4], w [4,5], c [5]: f = Flatten<axis=2>(x); g = Gemm(f, w, c); s = Shape<end=2>(x);"
     "t = Concat<axis=0>(s, [-1]); y = Reshape(g, t)",
-    "x [B,T]: s = Shape(x); r = Gather(s, [1,0]); y = Reshape(x, r); n = ReduceProd(s); y1 = Reshape(x, n); y2 = Size(x)",
-    f"x [B,T]: y = Slice(x, [1], [{END}], [1], [2]); y1 = Slice(x, [-1], [-{END}], [1], [-3]); y2 = Slice(x, [-3], [-1], [1])",
-    "x [B,T], p [20]: n = Shape<start=1>(x); q = Slice(p, [0], n); y = Add(x, q); h = Div(n, 2); y1 = Slice(x, h, [-1], [1]);"
-    "y2 = Slice(x, h, [0], [1], [-1])",
+    "x [B,T]: s = Shape(x); r = Gather(s, [1,0]); y = Reshape(x, r); n = ReduceProd(s); y1 = Reshape(x, n);"
+    "y2 = Size(x)",
+    f"x [B,T]: y = Slice(x, [1], [{END}], [1], [2]); y1 = Slice(x, [-1], [-{END}], [1], [-3]);"
+    "y2 = Slice(x, [-3], [-1], [1])",
+    "x [B,T], p [20]: n = Shape<start=1>(x); q = Slice(p, [0], n); y = Add(x, q); h = Div(n, 2);"
+    "y1 = Slice(x, h, [-1], [1]); y2 = Slice(x, h, [0], [1], [-1])",
     "x [B,T], c [4]: s = Slice(x, [-4], [99], [1]); y = Mul(s, c); u = Slice(x, [0], [1], [1]); y1 = Squeeze(u, [1])",
-    'x [B,T]: y = Pad(x, [0,2,1,-1], 3.0); y1 = Pad<mode="reflect">(x, [0,3,0,2]); n = Shape<start=1>(x); m = Mod(n, 5);'
-    "p = Concat<axis=0>([0,1,0], m); y2 = Pad(x, p)",
-    "x [B,T], v [3,1,1]: s = Shape(x); y = Expand(v, s); y1 = ConstantOfShape(s); n = Gather(s, 1); y2 = Range(n, 1, -2);"
-    "y3 = Tile(x, [2,3]); y4 = Trilu(x, 1); y5 = EyeLike(x)",
-    "x [B,T]: y, y1 = Split<axis=1, num_outputs=2>(x); y2 = Concat<axis=1>(y1, x); y3 = CumSum<exclusive=1, reverse=1>(x, 1);"
-    "y4, y5 = TopK(x, [3]); y6 = ArgMax<axis=1, select_last_index=1>(x); y7 = Hardmax(x)",
+    'x [B,T]: y = Pad(x, [0,2,1,-1], 3.0); y1 = Pad<mode="reflect">(x, [0,3,0,2]); n = Shape<start=1>(x);'
+    "m = Mod(n, 5); p = Concat<axis=0>([0,1,0], m); y2 = Pad(x, p)",
+    "x [B,T], v [3,1,1]: s = Shape(x); y = Expand(v, s); y1 = ConstantOfShape(s); n = Gather(s, 1);"
+    "y2 = Range(n, 1, -2); y3 = Tile(x, [2,3]); y4 = Trilu(x, 1); y5 = EyeLike(x)",
+    "x [B,T]: y, y1 = Split<axis=1, num_outputs=2>(x); y2 = Concat<axis=1>(y1, x);"
+    "y3 = CumSum<exclusive=1, reverse=1>(x, 1); y4, y5 = TopK(x, [3]); y6 = ArgMax<axis=1, select_last_index=1>(x);"
+    "y7 = Hardmax(x)",
     'x [B,4,T], w [6,2,3], c [6]: y = Conv<group=2, pads=[4,0], dilations=[2]>(x, w, c);'
     'y1 = Conv<group=2, strides=[2], auto_pad="SAME_LOWER">(x, w)',
     'x [B,4,T], w [4,3,5]: y = ConvTranspose<strides=[2], pads=[1,2], output_padding=[1], group=2>(x, w);'
@@ -128,6 +135,8 @@ DYNAMIC = [
     "t = Transpose<perm=[0,2,1]>(x); y2 = LayerNormalization(t, s, v)",
     'x [B,2,T]: y = Resize(x, , [1.0,1.0,2.0]); y1 = Resize<mode="linear">(x, , [1.0,1.0,1.5]);'
     'y2 = Resize<mode="linear", axes=[2]>(x, , , [9])',
+    "x [B,T]: n = Shape<end=1>(x); y, y1 = TopK<axis=0>(x, n)",
+    'x [B,2,T]: b = Shape<end=2>(x); s = Concat<axis=0>(b, [5]); y = Resize<mode="linear">(x, , , s)',
     "x [B,T,1], w [4]: y = STFT(x, 2, w)",
     "x [B,8,T,2]: y = DepthToSpace<blocksize=2>(x); y1 = SpaceToDepth<blocksize=2>(y)",
     "x [B,T,3], i int64[B,T,1]: y = GatherElements<axis=2>(x, i); y1 = ScatterElements<axis=2>(x, i, y);"
@@ -228,7 +237,8 @@ def test_a_window_at_an_offset_is_compiled_once_for_each_length(monkeypatch):
         "a = Elu(x); b = Selu(a); c = Gelu(b); d = Mish(c); y = HardSwish(d)",
         "a = MaxPool<kernel_shape=[2]>(x); b = AveragePool<kernel_shape=[3], pads=[1,1]>(a); y = LRN<size=3>(b)",
         "a = ConvTranspose<strides=[2]>(x, x); y = Conv<strides=[3]>(a, x)",
-        'a = Resize<mode="cubic", axes=[2]>(x, , , [7]); b = Transpose<perm=[0,2,1]>(a); y = STFT<onesided=0>(b, 2, , 4)',
+        'a = Resize<mode="cubic", axes=[2]>(x, , , [7]); b = Transpose<perm=[0,2,1]>(a);'
+        "y = STFT<onesided=0>(b, 2, , 4)",
         "a = Gather<axis=2>(x, [3,0,0]); b = ScatterElements<axis=2>(x, [[[1,2,0]]], [[[1.0,2.0,3.0]]]);"
         "c = Concat<axis=2>(a, b); d, i = TopK(c, [4]); y = CumSum(d, 2)",
     ],

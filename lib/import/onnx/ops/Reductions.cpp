@@ -117,19 +117,23 @@ static Tensor hardmax(const Operand &operand, const Axes &axes) {
 static Results takeLargest(const Node &node) {
   Tensor x = node.input(0);
   int64_t axis = getAxis(node, x, -1), extent = x.shape()[axis];
-  int64_t count = node.opset() < 10 ? node.getInt("k") : getInteger(node, 1);
+  Sizes counts =
+      node.opset() < 10 ? Sizes{node.getInt("k")} : getSizes(node, "", 1);
+  checkLength("K", counts.size(), 1);
+  std::optional<int64_t> count = counts.front().constant();
   bool largest = getFlag(node, "largest", true);
-  if (count < 0 || (extent != dynamic && count > extent))
-    refuse("cannot take ", count, " elements along axis ", axis, " of a ",
+  if (count && (*count < 0 || (extent != dynamic && *count > extent)))
+    refuse("cannot take ", *count, " elements along axis ", axis, " of a ",
            x.type());
-  if (largest && extent != dynamic) {
-    auto [values, positions] = topK(x, count, axis);
+  if (largest && count && extent != dynamic) {
+    auto [values, positions] = topK(x, *count, axis);
     return {values, astype(positions, DType::I64)};
   }
   Tensor order =
       argsort(x, axis, largest ? Order::Descending : Order::Ascending);
   Tensor positions =
-      fixExtent(indexAlong(order, axis, Slice{0, count}), axis, count);
+      windowAlong(order, axis, 0, counts.front().atMost(x.extent(axis)));
+  positions = requireExtent(positions, axis, counts.front());
   return {takeAlongAxis(x, positions, axis), positions};
 }
 

@@ -94,6 +94,11 @@ private:
 
 } // namespace
 
+bool isSameExtent(const Extent &lhs, const Extent &rhs) {
+  tracer::OpScope op("isSameExtent", Location());
+  return Product({&lhs, 1}) == Product({&rhs, 1});
+}
+
 /// Whether Hop's own reshape takes the run `from` to the run `to`.
 static bool keepsItsAxis(std::span<const Extent> from,
                          std::span<const Extent> to) {
@@ -147,15 +152,14 @@ static Tensor reshapeRun(const Tensor &x, int64_t first, int64_t count,
     return reshape(x, shape);
   }
   if (product(std::span(shape).subspan(first, count)).constant())
-    refuse("cannot give a ", x.type(), " a shape with more ? extents");
+    refuse("cannot give a ", x.type(),
+           " a shape in which a ? stands for static extents");
   Tensor rows = x;
   for (int64_t i : llvm::seq(count))
     rows = moveAxis(rows, first + i, i);
   rows = mergeLeading(rows, count);
   // This makes each call check that the numbers of elements agree.
-  Extents expected = extentsOf(rows);
-  expected.front() = product(run).extent();
-  rows = broadcastTo(fixExtent(rows, 0, expected.front().size), expected);
+  rows = requireExtent(rows, 0, product(run));
   if (run.size() != 1)
     rows = rows[numberRows(run)];
   for (int64_t i : llvm::reverse(llvm::seq(std::ssize(run))))

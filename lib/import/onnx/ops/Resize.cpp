@@ -183,6 +183,8 @@ static void useSizes(const Node &node, std::vector<Resampling> &plans) {
     if (from && to && *from != 0)
       plan.scale = scales.emplace_back(static_cast<float>(*to) /
                                        static_cast<float>(*from));
+    else if (policy == 0 && isSameExtent(plan.from.extent(), size.extent()))
+      plan.scale = 1;
     else if (policy != 0)
       refuse(
           "keep_aspect_ratio_policy needs extents that are static and not 0");

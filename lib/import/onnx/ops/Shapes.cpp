@@ -261,11 +261,8 @@ static Results splitUp(const Node &node) {
       total.constant() != extent.constant())
     refuse("the pieces do not add up to axis ", axis, " of a ", x.type());
   // This makes each call check the same.
-  if (!extent.constant()) {
-    Extents shape = extentsOf(x);
-    shape[axis] = total.extent();
-    x = broadcastTo(fixExtent(x, axis, shape[axis].size), shape);
-  }
+  if (!extent.constant())
+    x = requireExtent(x, axis, total);
   Tensors pieces;
   Size start = 0;
   for (const Size &size : sizes) {

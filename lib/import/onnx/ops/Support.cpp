@@ -177,6 +177,12 @@ Tensor fixExtent(const Tensor &x, int64_t axis, int64_t size) {
   return windowAlong(broadcastTo(x, same), axis, 0, size);
 }
 
+Tensor requireExtent(const Tensor &x, int64_t axis, const Size &size) {
+  Extents shape = extentsOf(x);
+  shape[axis] = size.extent();
+  return broadcastTo(fixExtent(x, axis, shape[axis].size), shape);
+}
+
 Tensors matchExtents(Tensors operands) {
   for (Tensor &x : operands) {
     if (!llvm::is_contained(x.shape(), dynamic))

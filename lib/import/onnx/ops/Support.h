@@ -94,8 +94,12 @@ Tensor positionsAlong(const Tensor &x, int64_t axis);
 /// Turns a `?` into the constant `size`, which each call then checks. It
 /// changes nothing unless the axis is a `?` and `size` is not.
 Tensor fixExtent(const Tensor &x, int64_t axis, int64_t size);
+/// The same for a `size` that may be a `?` too.
+Tensor requireExtent(const Tensor &x, int64_t axis, const Size &size);
 /// Fixes each `?` that is to broadcast with a constant other than 1.
 Tensors matchExtents(Tensors operands);
+/// Whether two extents are known to be equal in every call.
+bool isSameExtent(const Extent &lhs, const Extent &rhs);
 /// `reshape`, which also splits and merges a `?`.
 Tensor reshapeFreely(const Tensor &x, Extents shape);
 
