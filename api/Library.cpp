@@ -45,6 +45,15 @@ void checkStates(const Function &function,
   }
 }
 
+/// Otherwise the library would refuse every call.
+void checkFitsInMemory(const mlir::hop::LibrarySpec &spec) {
+  int64_t bytes = findWorkspaceBytes(spec).value_or(0);
+  if (spec.host.triple.isArch32Bit() && bytes >= INT32_MAX)
+    throw Error(text("expected a workspace of less than 2 GiB for ",
+                     spec.host.triple.str(), ", but this program needs ", bytes,
+                     " bytes"));
+}
+
 /// The options have been checked by now, so a failure is Hop's own.
 template <typename T>
 T valueOrBug(llvm::Expected<T> expected) {
@@ -75,6 +84,7 @@ struct Build {
     spec = std::move(*lowered);
     spec.signature = {options.name, type, function.argumentNames(),
                       function.resultNames(), options.states};
+    checkFitsInMemory(spec);
     code = valueOrBug(LibraryCode::create(spec, *check));
   }
 

@@ -14,6 +14,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #if MODEL_EXTENT_COUNT != 0 || !defined(MODEL_WORKSPACE_BYTES)
 #error "Fix the model's extents when you build it."
@@ -21,6 +22,8 @@
 
 static const int64_t kArgumentBytes[] = MODEL_ARGUMENT_BYTES;
 static const int64_t kResultBytes[] = MODEL_RESULT_BYTES;
+static const char *const kArgumentTypes[] = MODEL_ARGUMENT_TYPES;
+static const char *const kResultTypes[] = MODEL_RESULT_TYPES;
 static const int64_t kStateArguments[] = MODEL_STATE_ARGUMENTS;
 
 static _Alignas(
@@ -54,6 +57,12 @@ static void allocateArrays(void) {
     fail("the model", "each argument but the first must be a --state");
 }
 
+static bool areOneFile(const char *path, const char *otherPath) {
+  struct stat one, other;
+  return stat(path, &one) == 0 && stat(otherPath, &other) == 0 &&
+         one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+}
+
 /* stdio would allocate a buffer of its own at the first use. */
 static FILE *openFile(const char *path, const char *mode, char *buffer) {
   FILE *file = fopen(path, mode);
@@ -85,8 +94,11 @@ static uint64_t stream(WavReader *input, FILE *output, size_t step) {
 int main(int argc, char **argv) {
   if (argc < 3 || argc > 4)
     fail("usage", "stream_wav IN.wav OUT.wav [STEP]");
-  if (strcmp(argv[1], argv[2]) == 0)
+  if (areOneFile(argv[1], argv[2]))
     fail(argv[2], "the output would overwrite the input");
+  if (strcmp(kArgumentTypes[0], "float") != 0 ||
+      strcmp(kResultTypes[0], "float") != 0)
+    fail("the model", "its first argument and its first result must be f32");
   long frame = (long)(kArgumentBytes[0] / (int64_t)sizeof(float));
   char *end = NULL;
   long step = argc == 4 ? strtol(argv[3], &end, 10) : frame;
@@ -100,8 +112,7 @@ int main(int argc, char **argv) {
       readWavHeader(&input, openFile(argv[1], "rb", inputBuffer));
   if (problem)
     fail(argv[1], problem);
-  /* The output lasts as long as the input, however many values a frame gives.
-   */
+  /* At this rate, the output lasts as long as the input. */
   uint64_t rate = (uint64_t)input.rate *
                   ((uint64_t)kResultBytes[0] / sizeof(float)) / (uint64_t)step;
   rate += rate == 0;

@@ -52,6 +52,14 @@ static const char *parseWavFormat(WavReader *wav, const unsigned char *chunk) {
   return NULL;
 }
 
+/* A program that writes to a pipe cannot go back to fill in the size of its
+   samples. It leaves the largest number, one at or a little below 2 GiB, or the
+   sizes of a file that ends with its header. */
+static bool isSizeUnknown(uint64_t size, uint64_t fileSize, uint64_t position) {
+  return size == UINT32_MAX || (size >= 0x7FFF0000 && size <= 0x80000000) ||
+         (size == 0 && fileSize <= position);
+}
+
 /* Reads up to the first sample. Gives NULL, or what is wrong with the file. */
 static const char *readWavHeader(WavReader *wav, FILE *file) {
   *wav = (WavReader){.file = file};
@@ -59,18 +67,17 @@ static const char *readWavHeader(WavReader *wav, FILE *file) {
   if (!fread(start, sizeof start, 1, file) || memcmp(start, "RIFF", 4) != 0 ||
       memcmp(start + 8, "WAVE", 4) != 0)
     return "it is not a RIFF WAVE file";
+  uint64_t fileSize = 8 + getNumber(start + 4, 4), position = sizeof start;
   while (fread(head, sizeof head, 1, file)) {
     uint64_t size = getNumber(head + 4, 4);
+    position += sizeof head;
     if (memcmp(head, "data", 4) == 0) {
-      /* A program that writes to a pipe cannot go back to fill in the sizes. */
-      bool isUnknown =
-          size == UINT32_MAX || (size == 0 && getNumber(start + 4, 4) <= 36);
-      wav->left = isUnknown ? UINT64_MAX : size;
+      wav->left = isSizeUnknown(size, fileSize, position) ? UINT64_MAX : size;
       return wav->format ? NULL : "its samples come before their format";
     }
     /* A chunk of odd size is followed by a byte of padding. */
     unsigned char chunk[40] = {0};
-    for (uint64_t i = 0; i < size + size % 2; ++i) {
+    for (uint64_t i = 0; i < size + size % 2; ++i, ++position) {
       int byte = getc(file);
       if (byte == EOF)
         return "it ends before its samples";
@@ -104,8 +111,7 @@ static double decodeSample(const WavReader *wav, const unsigned char *bytes) {
   return wav->sampleBytes == 4 ? narrow.value : wide.value;
 }
 
-/* Reads up to `count` samples, each the mean of the channels, and says how
- * many. */
+/* Reads up to `count` means of the channels' samples, and says how many. */
 static size_t readWav(WavReader *wav, float *samples, size_t count) {
   uint32_t blockBytes = wav->channels * wav->sampleBytes;
   size_t done = 0;
@@ -124,8 +130,7 @@ static size_t readWav(WavReader *wav, float *samples, size_t count) {
   return done;
 }
 
-/* Whether the file has ended before all the samples that its header promised.
- */
+/* Whether the file had fewer samples than its header promised. */
 static bool isWavCutShort(const WavReader *wav) {
   return wav->left != UINT64_MAX && feof(wav->file);
 }

@@ -11,7 +11,7 @@ build_packages=(
   libmlir-22-dev mlir-22-tools llvm-22-dev llvm-22-tools
   libzstd-dev zlib1g-dev libeigen3-dev libgtest-dev libgmock-dev libbenchmark-dev
   libonnx-dev libprotobuf-dev protobuf-compiler
-  libclang-rt-22-dev
+  libclang-rt-22-dev libstdc++-12-dev-arm64-cross
 )
 
 # install_packages NAME...: installs those that are missing.

@@ -144,12 +144,14 @@ FailureOr<LibrarySpec> lowerCpuLibrary(ModuleOp module,
   if (!spec.code)
     return failure();
   describePlannedProgram(module, spec);
-  if (options.threads > 1 && host->hasOwnTriple()) {
-    spec.parallelFor = "hopRunOnSharedThreads";
-    spec.runtime = getThreadsRuntime();
-    spec.libraries.push_back("-pthread");
-  } else if (options.threads > 1) {
+  if (options.threads == 1)
+    return spec;
+  spec.runtime = getThreadsRuntime(*host);
+  if (spec.runtime.empty()) {
     spec.summary += "\n   It starts none itself: set context.parallel_for.";
+  } else {
+    spec.parallelFor = "hopRunOnSharedThreads";
+    spec.libraries.push_back("-pthread");
   }
   return spec;
 }

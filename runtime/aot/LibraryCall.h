@@ -1,7 +1,7 @@
 //===- LibraryCall.h - What a library calls ---------------------*- C++ -*-===//
 //
 // Most libraries need no run time. One that has threads or kernels carries its
-// part of this folder, as it was compiled for the machine that Hop runs on.
+// part of this folder, as it was compiled when Hop was built.
 //
 // Libraries from several versions of Hop link into one program, which takes
 // each of these functions from the first that has it. So if what one of them

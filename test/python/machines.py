@@ -106,6 +106,8 @@ class Library:
         machine.build(folder / "program.mlir", folder / "program", *flags)
         self.header = (folder / "program.h").read_text()
         threads = ["-DCALLERS_THREADS"] if "set context.parallel_for" in self.header else []
+        if "-pthread" in self.header:
+            threads = ["-DOWN_THREADS", "-pthread", "-Wl,--wrap=pthread_create"]
         self.program = machine.link(folder / "program", INPUTS / "call_library.c", *threads)
 
     def list_imports(self) -> set[str]:

@@ -9,7 +9,7 @@ import pytest
 
 import hop
 from checks import normal
-from machines import AARCH64, HOPC, HOST, WASM32, Library, Machine, check, name_machine
+from machines import AARCH64, AARCH64_ROOT, HOPC, HOST, WASM32, Library, Machine, check, name_machine
 
 on_other_machines = pytest.mark.parametrize("machine", [AARCH64, WASM32], ids=name_machine)
 PROGRAMS = Path(__file__).parents[1] / "programs"
@@ -70,7 +70,9 @@ def test_many_ops(machine: Machine, tmp_path: Path) -> None:
 
 
 @pytest.mark.parametrize(("machine", "cpu"), [(AARCH64, "cortex-a53"), (WASM32, "generic")], ids=["aarch64", "wasm32"])
-def test_exact_bits_and_the_callers_threads(machine: Machine, cpu: str, tmp_path: Path) -> None:
+def test_exact_bits_and_threads(machine: Machine, cpu: str, tmp_path: Path, monkeypatch: Any) -> None:
+    monkeypatch.setenv("HOP_NUM_THREADS", "3")
+
     def program(a: Any, tiny: Any) -> Any:
         # A uniform number is a fused multiply-add of random bits.
         return a @ a, hop.random.uniform(hop.random.key(1), (999,), np.float32, -0.3, 7.7), tiny * tiny
@@ -85,6 +87,8 @@ def test_exact_bits_and_the_callers_threads(machine: Machine, cpu: str, tmp_path
     assert uniform.tobytes() == np.asarray(want[1]).tobytes()
     assert (square == 0).all() == (machine == AARCH64)
     assert "fmaf" not in library.list_imports()
+    # Hop's build compiles the pool for aarch64 if it finds these headers.
+    assert ("-pthread" in library.header) == (machine == AARCH64 and (AARCH64_ROOT / "include/c++").exists())
 
 
 def test_products_use_vector_instructions() -> None:

@@ -42,7 +42,7 @@ def denoise(samples: Any, step: int = FRAME) -> Any:
     session = onnxruntime.InferenceSession(make_model(), providers=["CPUExecutionProvider"])
     padded = np.pad(samples.astype(np.float32), (FRAME - step, -len(samples) % step))
     h = c = np.zeros((1, 1, HIDDEN), np.float32)
-    frames = []
+    frames = [np.zeros(0, np.float32)]
     for start in range(0, len(samples), step):
         clean, h, c = session.run(None, {"noisy": padded[None, None, start : start + FRAME], "h": h, "c": c})
         frames.append(clean.ravel())
@@ -113,6 +113,10 @@ def test_it_reads_what_other_programs_write(example: Example) -> None:
         (riff(describe(PCM, 24, 2, extensible=True), comment, chunk(b"data", stereo24)), steps.mean(1) / 128),
         (riff(describe(FLOAT, 64, extensible=True), chunk(b"data", mono.tobytes())), mono),
         (riff(describe(FLOAT, 32), chunk(b"data", mono.astype("f4").tobytes(), size=2**32 - 1)), mono),
+        # SoX leaves this size when it writes to a pipe, and others leave none.
+        (riff(describe(FLOAT, 64), chunk(b"data", mono.tobytes(), size=0x7FFFF000)), mono),
+        (riff(describe(FLOAT, 64), comment, chunk(b"data", b"")) + mono.tobytes(), mono),
+        (riff(describe(FLOAT, 64), chunk(b"data", b""), comment), mono[:0]),
     ]:
         assert example.run(wav) == (0, "")
         example.assert_gives(denoise(samples))
@@ -139,3 +143,19 @@ def test_it_refuses_the_rest(example: Example, wav: bytes, cause: str) -> None:
     status, message = example.run(wav)
     assert status == 1
     assert cause in message
+
+
+def test_it_keeps_its_input(example: Example) -> None:
+    (example.folder / "in.wav").write_bytes(wav := riff(describe(PCM, 16), chunk(b"data", b"12")))
+    assert HOST.run(example.program, "in.wav", "./in.wav")[0] == 1
+    assert (example.folder / "in.wav").read_bytes() == wav
+
+
+def test_a_frame_must_be_f32(tmp_path: Path) -> None:
+    (tmp_path / "echo.mlir").write_text(
+        "func.func @main(%x: tensor<8xi32>) -> tensor<8xi32> { return %x : tensor<8xi32> }"
+    )
+    HOST.require().build(tmp_path / "echo.mlir", tmp_path / "model")
+    status, message = HOST.run(HOST.link(tmp_path / "model", EXAMPLE), "in.wav", "out.wav")
+    assert status == 1
+    assert "must be f32" in message

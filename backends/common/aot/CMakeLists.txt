@@ -13,6 +13,7 @@ endfunction()
 
 hop_embed(hopConvention "${PROJECT_SOURCE_DIR}/runtime/aot/Convention.inc")
 hop_embed(hopThreadsRuntime "${PROJECT_BINARY_DIR}/runtime/aot/libHopAotCpu.a" HopAotCpu)
+hop_embed(hopAArch64Runtime "${PROJECT_BINARY_DIR}/runtime/aot/libHopAotAArch64.a" HopAotAArch64)
 
 hop_add_library(HopAot
   CpuCall.cpp
@@ -24,4 +25,4 @@ hop_add_library(HopAot
   LibraryCode.cpp
   Processor.cpp
   SharedLibrary.cpp
-  LINK hopThreadsRuntime hopConvention)
+  LINK hopThreadsRuntime hopAArch64Runtime hopConvention)

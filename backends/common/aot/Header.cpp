@@ -17,10 +17,13 @@ constexpr const char *kCounts = R"(
 #define {0}_RESULT_EXTENT_COUNT {4}
 
 /* Initialisers for code that serves any library: the bytes of each array, or -1
-   if it has a ?, and the argument that each result may overwrite, or -1. */
+   if it has a ?; its C type, as a string; and the argument that each result may
+   overwrite, or -1. */
 #define {0}_ARGUMENT_BYTES {5}
 #define {0}_RESULT_BYTES {6}
-#define {0}_STATE_ARGUMENTS {7}
+#define {0}_ARGUMENT_TYPES {7}
+#define {0}_RESULT_TYPES {8}
+#define {0}_STATE_ARGUMENTS {9}
 )";
 
 constexpr const char *kDeclarations = R"(
@@ -162,6 +165,12 @@ static std::string writeBytes(ArrayRef<Array> arrays) {
   }));
 }
 
+static std::string writeTypes(ArrayRef<Array> arrays) {
+  return writeInitializer(llvm::map_to_vector(arrays, [](const Array &array) {
+    return '"' + getCName(array.type).str() + '"';
+  }));
+}
+
 static void defineNames(raw_ostream &os, StringRef prefix,
                         ArrayRef<Array> arrays) {
   for (auto [position, array] : llvm::enumerate(arrays)) {
@@ -193,21 +202,6 @@ static void defineNamedRun(raw_ostream &os, StringRef library,
                       writeInitializer(outputs));
 }
 
-/// What NAME_workspace_bytes gives unless it refuses, if that is one number.
-static std::optional<int64_t> findWorkspaceBytes(const LibrarySpec &spec) {
-  std::optional<int64_t> bytes = spec.workspaceBytes;
-  if (!bytes || !spec.hasWhileLoop)
-    return bytes;
-  // A call keeps a copy of each state there.
-  for (auto [argument, result] : spec.signature.states) {
-    Type type = spec.signature.type.getInput(argument);
-    if (countExtents(type) > 0)
-      return std::nullopt;
-    *bytes += countStaticBytes(type);
-  }
-  return bytes;
-}
-
 std::string writeHeader(const LibrarySpec &spec) {
   const auto &[name, type, argumentNames, resultNames, states] = spec.signature;
   auto arguments = nameArrays("in_", type.getInputs(), argumentNames, name);
@@ -228,7 +222,8 @@ std::string writeHeader(const LibrarySpec &spec) {
      << llvm::formatv(kCounts, prefix, arguments.size(), results.size(),
                       countExtents(type.getInputs()),
                       countExtents(type.getResults()), writeBytes(arguments),
-                      writeBytes(results), writeNumbers(stateArguments))
+                      writeBytes(results), writeTypes(arguments),
+                      writeTypes(results), writeNumbers(stateArguments))
      << "\n/* The position of each array, and its number of elements. */\n";
   defineNames(os, prefix, arguments);
   defineNames(os, prefix, results);

@@ -6,6 +6,7 @@
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 extern "C" const char hopThreadsRuntimeBegin[], hopThreadsRuntimeEnd[];
+extern "C" const char hopAArch64RuntimeBegin[], hopAArch64RuntimeEnd[];
 
 namespace mlir::hop {
 
@@ -37,9 +38,29 @@ void describePlannedProgram(ModuleOp module, LibrarySpec &spec) {
   });
 }
 
-StringRef getThreadsRuntime() {
-  return {hopThreadsRuntimeBegin,
-          size_t(hopThreadsRuntimeEnd - hopThreadsRuntimeBegin)};
+std::optional<int64_t> findWorkspaceBytes(const LibrarySpec &spec) {
+  std::optional<int64_t> bytes = spec.workspaceBytes;
+  if (!bytes || !spec.hasWhileLoop)
+    return bytes;
+  // A call keeps a copy of each state there.
+  for (auto [argument, result] : spec.signature.states) {
+    Type type = spec.signature.type.getInput(argument);
+    if (countExtents(type) > 0)
+      return std::nullopt;
+    *bytes += countStaticBytes(type);
+  }
+  return bytes;
+}
+
+StringRef getThreadsRuntime(const HostTarget &host) {
+  if (host.hasOwnTriple())
+    return {hopThreadsRuntimeBegin,
+            size_t(hopThreadsRuntimeEnd - hopThreadsRuntimeBegin)};
+  if (host.triple.isAArch64() && host.triple.isOSLinux() &&
+      host.triple.isGNUEnvironment())
+    return {hopAArch64RuntimeBegin,
+            size_t(hopAArch64RuntimeEnd - hopAArch64RuntimeBegin)};
+  return {};
 }
 
 SmallVector<int64_t> getStateArguments(ArrayRef<::hop::LibraryState> states,

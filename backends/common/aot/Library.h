@@ -77,12 +77,16 @@ using LowerLibraryFn = FailureOr<LibrarySpec> (*)(
 llvm::Expected<HostTarget> chooseHost(const ::hop::LibraryOptions &options,
                                       StringRef otherwise);
 
-/// A static library with `hopRunOnSharedThreads`, for this machine's triple.
-StringRef getThreadsRuntime();
+/// A static library with `hopRunOnSharedThreads`, or no bytes if Hop has none
+/// for `host`.
+StringRef getThreadsRuntime(const HostTarget &host);
 
 /// Sets what `spec` says of the loops and the workspace. The function in
 /// `module` has been through --hop-plan-buffers.
 void describePlannedProgram(ModuleOp module, LibrarySpec &spec);
+
+/// What NAME_workspace_bytes gives unless it refuses, if that is one number.
+std::optional<int64_t> findWorkspaceBytes(const LibrarySpec &spec);
 
 std::string writeHeader(const LibrarySpec &spec);
 

@@ -94,8 +94,8 @@ static llvm::Error checkExists(const llvm::Target &target, const Triple &triple,
                                StringRef cpu, const Twine &subject) {
   if (!getSubtarget(target, triple, "")->isCPUStringValid(cpu))
     return llvm::createStringError(
-        subject + " is not one of LLVM's names for a " + triple.getArchName() +
-        " CPU, which hopc --cpu help lists");
+        subject + " is not one of LLVM's names for a CPU, which " +
+        "hopc --cpu help --triple " + triple.getArchName() + " lists");
   if (triple.isX86() &&
       !getSubtarget(target, triple, cpu)->checkFeatures("+64bit"))
     return llvm::createStringError(subject + " is not a 64-bit CPU");

@@ -41,6 +41,19 @@ static void runBackwards(hop_context *context, int64_t count,
     task(closure, --count);
 }
 
+#ifdef OWN_THREADS
+#include <pthread.h>
+
+static int startedThreads;
+int __real_pthread_create(pthread_t *, const pthread_attr_t *,
+                          void *(*)(void *), void *);
+int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+                          void *(*start)(void *), void *argument) {
+  ++startedThreads;
+  return __real_pthread_create(thread, attributes, start, argument);
+}
+#endif
+
 int main(int argc, char **argv) {
   FILE *in = fopen(argv[1], "rb"), *out = fopen(argv[2], "wb");
   EXPECT(in && out);
@@ -80,6 +93,8 @@ int main(int argc, char **argv) {
   EXPECT(tiny * 1e-10F > 0 && "the call has restored the floating-point mode");
 #ifdef CALLERS_THREADS
   EXPECT(tasks > 1);
+#elif defined(OWN_THREADS)
+  EXPECT(startedThreads > 0);
 #endif
 
   fwrite(&status, sizeof status, 1, out);
