@@ -18,7 +18,8 @@ namespace mlir::hop {
 
 using namespace cuda;
 
-void buildCudaPipeline(OpPassManager &passes, const DeviceLimits &limits) {
+void buildCudaPipeline(OpPassManager &passes, const DeviceLimits &limits,
+                       ArrayRef<int64_t> stateArguments) {
   passes.addPass(
       createChunkScansPass({limits.multiprocessors * kMaxBlockThreads / 4}));
   addPartitionPhases(passes);
@@ -39,9 +40,11 @@ void buildCudaPipeline(OpPassManager &passes, const DeviceLimits &limits) {
   placeLoops();
   passes.addPass(createFusePass());
   passes.addPass(createKeepOnChipPass());
-  addBufferPhases(passes, {.localBytes = getStateBudget(limits),
-                           .localBudget = getStateBudget(limits),
-                           .localsInInstancesOnly = true});
+  addBufferPhases(passes,
+                  {.localBytes = getStateBudget(limits),
+                   .localBudget = getStateBudget(limits),
+                   .localsInInstancesOnly = true},
+                  {.stateArguments = llvm::to_vector(stateArguments)});
   passes.addPass(createPromoteScalarsPass());
   passes.addPass(cuda::createTileStagesPass(limits));
   passes.addPass(createPlaceBarriersPass());
@@ -61,14 +64,16 @@ static LogicalResult checkParameters(ArrayRef<KernelInfo> kernels,
 
 FailureOr<CudaCode> generateCudaCode(ModuleOp module,
                                      const DeviceLimits &limits,
-                                     const CudaOptions &options) {
+                                     const CudaOptions &options,
+                                     ArrayRef<int64_t> stateArguments) {
   func::FuncOp function = *module.getOps<func::FuncOp>().begin();
   CudaCode code{nullptr,
                 {.argumentCount = function.getNumArguments(),
                  .resultCount = function.getNumResults(),
                  .allowTf32 = options.allowTf32}};
-  if (failed(runPasses(
-          module, [&](auto &passes) { buildCudaPipeline(passes, limits); })))
+  if (failed(runPasses(module, [&](auto &passes) {
+        buildCudaPipeline(passes, limits, stateArguments);
+      })))
     return failure();
   function = *module.getOps<func::FuncOp>().begin();
   OwningOpRef<ModuleOp> kernels = ModuleOp::create(function.getLoc());

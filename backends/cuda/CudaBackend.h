@@ -22,13 +22,15 @@ llvm::Expected<std::unique_ptr<Backend>>
 createCudaBackend(int device, const CudaOptions &options = {});
 
 /// The passes from a prepared function to one that is ready to be emitted.
-void buildCudaPipeline(OpPassManager &passes, const cuda::DeviceLimits &limits);
+void buildCudaPipeline(OpPassManager &passes, const cuda::DeviceLimits &limits,
+                       ArrayRef<int64_t> stateArguments = {});
 
 /// Compiles `module`, which is used up, with no driver. On failure it has
 /// emitted a diagnostic.
-FailureOr<cuda::CudaCode> generateCudaCode(ModuleOp module,
-                                           const cuda::DeviceLimits &limits,
-                                           const CudaOptions &options);
+FailureOr<cuda::CudaCode>
+generateCudaCode(ModuleOp module, const cuda::DeviceLimits &limits,
+                 const CudaOptions &options,
+                 ArrayRef<int64_t> stateArguments = {});
 
 /// See LowerLibraryFn.
 FailureOr<LibrarySpec> lowerCudaLibrary(ModuleOp module,

@@ -44,9 +44,6 @@ FailureOr<LibrarySpec> lowerCudaLibrary(ModuleOp module,
                                         const ::hop::LibraryOptions &options) {
   if (options.threads != 1)
     return refuse(module, "threads are for the cpu target, not cuda");
-  if (!options.states.empty())
-    return refuse(module, "a state is updated in place on the cpu target only; "
-                          "on cuda, swap two buffers");
   llvm::Expected<HostTarget> host = chooseHost(options, /*otherwise=*/"");
   if (!host)
     return refuse(module, toString(host.takeError()));
@@ -57,8 +54,10 @@ FailureOr<LibrarySpec> lowerCudaLibrary(ModuleOp module,
   llvm::Expected<DeviceLimits> limits = chooseGpu(options.gpu);
   if (!limits)
     return refuse(module, toString(limits.takeError()));
-  FailureOr<CudaCode> code =
-      generateCudaCode(module, *limits, {options.allowTf32});
+  func::FuncOp function = *module.getOps<func::FuncOp>().begin();
+  FailureOr<CudaCode> code = generateCudaCode(
+      module, *limits, {options.allowTf32},
+      getStateArguments(options.states, function.getNumResults()));
   if (failed(code))
     return failure();
   const DeviceCode &device = code->image.code;
@@ -82,6 +81,12 @@ FailureOr<LibrarySpec> lowerCudaLibrary(ModuleOp module,
       .image = code->image.serialize(),
       .ptx = device.ptx};
   describePlannedProgram(module, spec);
+  if (spec.hasWhileLoop && !options.states.empty())
+    return refuse(module, "on cuda, a program with a while loop cannot update "
+                          "a state in place, since a call that failed could "
+                          "not restore it; swap two buffers instead");
+  if (!options.states.empty())
+    spec.summary += " A state must be one buffer.";
   return spec;
 }
 

@@ -185,6 +185,18 @@ static void checkCall(EntryBuilder &b, const Call &call) {
   b.returnIf(b.CreateNot(b.CreateExtractValue(exchange, 1)), HOP_CANCELLED);
 }
 
+/// Nothing here can copy a device's memory, so a state must be in its result.
+static Value emitDeviceCall(EntryBuilder &b, const Call &call) {
+  for (auto [argument, result] : b.signature.states) {
+    Value old = b.load(b.pointer, call.arguments, argument);
+    b.returnIf(b.CreateICmpNE(old, b.load(b.pointer, call.results, result)),
+               HOP_INVALID_CALL);
+  }
+  return callRuntime(
+      b, b.spec.run, b.i32,
+      {call.arguments, call.results, call.workspace, call.context});
+}
+
 static void addRun(EntryBuilder &b) {
   Function *function =
       b.start("_run", b.i32, {b.pointer, b.pointer, b.pointer, b.pointer});
@@ -192,12 +204,8 @@ static void addRun(EntryBuilder &b) {
   Call call{function->getArg(0), function->getArg(1), function->getArg(2),
             b.CreateSelect(b.CreateIsNull(given), unset, given)};
   checkCall(b, call);
-  if (!b.spec.run.empty())
-    b.CreateRet(callRuntime(
-        b, b.spec.run, b.i32,
-        {call.arguments, call.results, call.workspace, call.context}));
-  else
-    b.CreateRet(emitCpuCall(b, call));
+  b.CreateRet(b.spec.run.empty() ? emitCpuCall(b, call)
+                                 : emitDeviceCall(b, call));
 }
 
 } // namespace entry

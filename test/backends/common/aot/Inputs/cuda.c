@@ -1,6 +1,7 @@
-/* Runs two CUDA libraries and one for the CPU in one program. It gets device
+/* Runs three CUDA libraries and one for the CPU in one program. It gets device
    memory from the driver that HOP_CUDA_DRIVER names. */
 
+#include "fibonacci.h"
 #include "host.h"
 #include "power.h"
 #include "reference.inc"
@@ -68,6 +69,20 @@ static void growTape(void) {
   EXPECT(dx == 27);
 }
 
+static void updateStates(void) {
+  int32_t first[] = {0, 2}, second[] = {1, 1};
+  void *a = upload(first, sizeof first), *b = upload(second, sizeof second);
+  void *workspace = allocate(FIBONACCI_WORKSPACE_BYTES);
+  hop_context context = {.stream = stream};
+  for (int i = 0; i < 5; ++i)
+    EXPECT(fibonacci_run_named(a, b, workspace, &context) == HOP_OK);
+  EXPECT(fibonacci_run((const void *[]){a, b}, (void *[]){a, allocate(8)},
+                       workspace, &context) == HOP_INVALID_CALL);
+  download(first, a, sizeof first);
+  download(second, b, sizeof second);
+  EXPECT(first[0] == 5 && first[1] == 11 && second[0] == 8 && second[1] == 18);
+}
+
 int main(void) {
   EXPECT(host_workspace_bytes(NULL, 0) >= 0);
   if (rnn_load(0) != HOP_OK) {
@@ -84,6 +99,7 @@ int main(void) {
   fillRnn();
   runRnnOnStream();
   growTape();
+  updateStates();
   rnn_unload();
   memset(ys, 0, sizeof ys);
   runRnnOnStream();
