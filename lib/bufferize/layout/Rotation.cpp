@@ -13,10 +13,10 @@ static bool isWorthRotating(Value carry) {
          estimateBytes(carry) > kRegisterBufferBytes;
 }
 
-/// The tensor that `tensor` is, but for updates in place.
+/// The tensor that `tensor` is, but for reshapes and updates in place.
 static Value skipUpdates(Value tensor, Block *body) {
   while (tensor.getParentBlock() == body &&
-         isa_and_present<DynamicUpdateSliceOp, WhileLoopOp>(
+         isa_and_present<DynamicUpdateSliceOp, WhileLoopOp, ReshapeOp>(
              tensor.getDefiningOp())) {
     auto result = cast<OpResult>(tensor);
     tensor = result.getOwner()->getOperand(result.getResultNumber());
@@ -72,6 +72,7 @@ Rotation Rotation::plan(WhileLoopOp loop) {
       continue;
     auto source = dyn_cast<BlockArgument>(skipUpdates(next, body));
     if (source && source.getOwner() == body &&
+        source.getType() == next.getType() &&
         heirs.try_emplace(source.getArgNumber(), number).second)
       rotation.next[number] = source.getArgNumber();
     else

@@ -2,6 +2,8 @@
 // RUN: hopc explain %s --entry fork --threads 1 | FileCheck %s --check-prefix=FORK
 // RUN: hopc explain %s --entry leapfrog --threads 1 \
 // RUN:   | FileCheck %s --check-prefix=LEAPFROG --implicit-check-not=tensor
+// RUN: hopc explain %s --entry tally --threads 1 \
+// RUN:   | FileCheck %s --check-prefix=TALLY --implicit-check-not=00x
 
 !state = tensor<1000xf32>
 
@@ -32,4 +34,17 @@ func.func @leapfrog(%start: !state) -> !state {
     hop.yield %u, %next : !state, !state
   }
   return %last#1 : !state
+}
+
+// Each of a batch of tables gets one number, and nothing copies a table.
+// TALLY: scan
+!tables = tensor<8x100x4xf32>
+func.func @tally(%start: !tables, %ats: tensor<9x8xi32>, %x: tensor<8xf32>) -> !tables {
+  %last = hop.scan carry(%all = %start) over(%at = %ats) : (!tables, tensor<9x8xi32>) -> !tables {
+    %flat = hop.reshape %all : (!tables) -> tensor<8x400xf32>
+    %sums = hop.scatter_add %flat[%at], %x batch_dims 1 : (tensor<8x400xf32>, tensor<8xi32>, tensor<8xf32>) -> tensor<8x400xf32>
+    %next = hop.reshape %sums : (tensor<8x400xf32>) -> !tables
+    hop.yield %next : !tables
+  }
+  return %last : !tables
 }
