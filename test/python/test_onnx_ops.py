@@ -137,6 +137,7 @@ DYNAMIC = [
     'y2 = Resize<mode="linear", axes=[2]>(x, , , [9])',
     "x [B,T]: n = Shape<end=1>(x); y, y1 = TopK<axis=0>(x, n)",
     'x [B,2,T]: b = Shape<end=2>(x); s = Concat<axis=0>(b, [5]); y = Resize<mode="linear">(x, , , s)',
+    "x [B,T]: s = SplitToSequence<axis=1, keepdims=0>(x, 1); y = SequenceAt(s, -1)",
     "x [B,T,1], w [4]: y = STFT(x, 2, w)",
     "x [B,8,T,2]: y = DepthToSpace<blocksize=2>(x); y1 = SpaceToDepth<blocksize=2>(y)",
     "x [B,T,3], i int64[B,T,1]: y = GatherElements<axis=2>(x, i); y1 = ScatterElements<axis=2>(x, i, y);"

@@ -66,16 +66,18 @@ static Results erase(const Node &node) {
 static Results splitToSequence(const Node &node) {
   Tensor x = node.input(0);
   int64_t axis = getAxis(node, x, 0);
-  if (!node.hasInput(1) && !getFlag(node, "keepdims", true))
-    return moveAxis(x, axis, 0);
   Integers sizes = node.hasInput(1) ? node.integers(1) : Integers{1};
+  bool isList = node.hasInput(1) && node.input(1).rank() != 0;
+  // The specification ignores "keepdims" beside a split, but PyTorch's unbind
+  // relies on onnxruntime, which heeds it for a split of 1.
+  if (!isList && sizes.front() == 1 && !getFlag(node, "keepdims", true))
+    return moveAxis(x, axis, 0);
   if (sizes.empty() || !llvm::all_equal(sizes))
     refuse("the tensors of a sequence must have one shape, but split is ",
            listed(sizes));
   Size size = checkPositive("split", sizes.front()), extent = x.extent(axis);
-  bool isList = node.hasInput(1) && node.input(1).rank() != 0;
-  if (!isList)
-    size = extent.constant() ? size.atMost(extent.atLeast(1)) : size;
+  if (!isList && extent.constant())
+    size = size.atMost(extent.atLeast(1));
   Size count = isList ? sizes.size() : extent / size;
   if (extent.constant() && (count * size).constant() != extent.constant())
     refuse("cannot cut axis ", axis, " of a ", x.type(),
