@@ -31,6 +31,7 @@
 #include "lib/import/Support.h"
 #include "lib/import/upstream/Convert.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "mlir/IR/Verifier.h"
 
 namespace mlir::hop {
 
@@ -124,6 +125,9 @@ FailureOr<func::FuncOp> prepareProgram(ModuleOp module, StringRef entry) {
                                                  ? convertUpstreamOps(*function)
                                                  : Refusals())) ||
       failed(checkNoCallbacks(*function, "saved")))
+    return failure();
+  // Hop's ops check more than upstream's, such as that a convolution fits.
+  if (isUpstream && failed(verify(*function)))
     return failure();
   for (Operation &op : llvm::make_early_inc_range(*module.getBody())) {
     if (&op == function->getOperation())

@@ -31,14 +31,33 @@ static StringRef firstToken(StringRef text) {
   return text.take_front(end);
 }
 
+/// Whether `text` starts as `= [0, 2]` does.
+static bool assignsIntegers(StringRef text) {
+  auto skip = [&](StringRef token) {
+    text = text.ltrim();
+    return text.consume_front(token);
+  };
+  if (!skip("=") || !skip("["))
+    return false;
+  if (skip("]"))
+    return true;
+  do {
+    text = text.ltrim();
+    if (int64_t number = 0; text.consumeInteger(10, number))
+      return false;
+  } while (skip(","));
+  return skip("]");
+}
+
 namespace {
 
 /// MLIR recurses without a bound, both to parse and to walk what it has parsed.
 /// This follows a text's tokens, and finds what would take it too far.
 class LimitCheck {
 public:
-  /// Gives the limit that `token` breaks, or an empty string.
-  std::string add(StringRef token);
+  /// Gives the limit that `token` breaks, or an empty string. `rest` follows
+  /// it.
+  std::string add(StringRef token, StringRef rest);
 
 private:
   static constexpr size_t kMaxDepth = 256, kMaxAliasUses = 1'000'000;
@@ -96,9 +115,14 @@ void LimitCheck::followDefinitions(StringRef token) {
     defining = nullptr;
 }
 
-std::string LimitCheck::add(StringRef token) {
+std::string LimitCheck::add(StringRef token, StringRef rest) {
   if (llvm::isSpace(token.front()) || token.starts_with("//"))
     return "";
+  // The parsers of linalg go on after a mistake in these lists, and crash.
+  if (previous == ")" && (token == "dimensions" || token == "permutation") &&
+      !assignsIntegers(rest))
+    return llvm::formatv("expected a list of integers, as in '{0} = [0, 1]'",
+                         token);
   if (open.empty())
     followDefinitions(token);
   followBrackets(token);
@@ -153,7 +177,8 @@ llvm::Expected<std::string> readSource(StringRef bytes, StringRef name) {
   LimitCheck check;
   for (StringRef rest = text; !rest.empty();) {
     StringRef token = firstToken(rest);
-    if (std::string broken = check.add(token); !broken.empty()) {
+    if (std::string broken = check.add(token, rest.drop_front(token.size()));
+        !broken.empty()) {
       size_t line = StringRef(text).drop_back(rest.size()).count('\n') + 1;
       return refuse(":" + llvm::Twine(line) + ": " + broken);
     }

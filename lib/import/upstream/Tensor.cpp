@@ -277,7 +277,16 @@ static Field generate(Points &points, Block &body) {
   return points.evaluate(body).front();
 }
 
+static bool matchesDynamic(ArrayRef<int64_t> numbers, ValueRange values) {
+  return std::cmp_equal(llvm::count(numbers, ShapedType::kDynamic),
+                        values.size());
+}
+
 static Converted pad(TensorBuilder &b, tensor::PadOp op) {
+  // Upstream's verifier lets the number that stands for a `?` pass as a count.
+  if (!matchesDynamic(op.getStaticLow(), op.getLow()) ||
+      !matchesDynamic(op.getStaticHigh(), op.getHigh()))
+    return Converted::refuse("cannot pad by " + Twine(ShapedType::kDynamic));
   Value source = op.getSource();
   MixedShape shape;
   Values starts;

@@ -47,7 +47,9 @@ def main(libraries: str, program: str, scratch: str, *targets: str) -> None:
     arguments: dict[str, str] = {}
     results: dict[str, str] = {}
     calls = ""
-    for function, takes, gives in re.findall(r"^func.func @(\w+)\((.*?)\)\s*->(.*?)\{", source, re.MULTILINE | re.DOTALL):
+    for function, takes, gives in re.findall(
+        r"^func.func @(\w+)\((.*?)\)\s*->(.*?)\{", source, re.MULTILINE | re.DOTALL
+    ):
         ins = {f"%{function}_in{i}": kind for i, kind in enumerate(TENSOR.findall(takes))}
         outs = {f"%{function}_{i}": kind for i, kind in enumerate(TENSOR.findall(gives))}
         calls += f"{', '.join(outs)} = call @{function}({', '.join(ins)}) : ({', '.join(ins.values())}) -> {gives}\n"
