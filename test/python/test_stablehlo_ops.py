@@ -10,6 +10,8 @@ from jax import lax
 from jax.sharding import AxisType, NamedSharding, PartitionSpec
 from stablehlo_checks import DRAWS, check, draw_cases, sample
 
+import hop.jax
+
 rng = np.random.default_rng(0)
 MATRIX = rng.standard_normal((4, 6)).astype(np.float32)
 SPECIAL = np.array([0.0, -0.0, np.nan, -np.nan, np.inf, -np.inf, 0.5, -0.5, 1.5, 2.5, -2.5, 1.0, -1.0, 300.25, -3e4])
@@ -165,6 +167,14 @@ def test_random_bits():
             generate = partial(lax.rng_bit_generator, shape=shape, dtype=dtype, algorithm=algorithm)
             cases[f"{algorithm} {shape}"] = generate, state
     check(cases, exact=True)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_normal_draws_agree_in_the_tails(dtype):
+    x = np.concatenate([1 - np.geomspace(np.finfo(dtype).eps, 2, 2000), [1]]).astype(dtype)
+    with jax.enable_x64():
+        ours, theirs = (np.asarray(jit(lax.erf_inv)(x)) for jit in (hop.jax.jit, jax.jit))
+    np.testing.assert_array_max_ulp(ours, theirs, 4 if dtype == np.float32 else 32)
 
 
 def test_a_function_is_not_taken_for_the_cipher_by_its_name():

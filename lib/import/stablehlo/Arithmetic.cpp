@@ -135,6 +135,75 @@ static Tensors convertElements(const Node &node) {
 // Special functions
 //===----------------------------------------------------------------------===//
 
+namespace {
+/// From `start` on, erfinv(x) / x is a polynomial in the distance from
+/// `centre`: of w = -log(1 - x^2) in the first piece, and of its root in the
+/// others.
+struct ErfinvPiece {
+  double start, centre;
+  std::vector<double> coefficients;
+};
+} // namespace
+
+/// Hop's `erfinv` is more accurate in the tails, but JAX's normal draws go
+/// through this one, from Giles, "Approximating the erfinv function".
+static Tensor erfinvAsInXla(const Operand &x) {
+  const std::vector<ErfinvPiece> ofF32{
+      {0,
+       2.5,
+       {1.50140941, 0.246640727, -0.00417768164, -0.00125372503, 0.00021858087,
+        -4.39150654e-06, -3.5233877e-06, 3.43273939e-07, 2.81022636e-08}},
+      {5,
+       3,
+       {2.83297682, 1.00167406, 0.00943887047, -0.0076224613, 0.00573950773,
+        -0.00367342844, 0.00134934322, 0.000100950558, -0.000200214257}}};
+  const std::vector<ErfinvPiece> ofF64{
+      {0, 3.125, {1.6536545626831027,      0.24015818242558962,
+                  -0.006033670871430149,   -0.000740702534166267,
+                  0.00018673420803405714,  -1.3882523362786469e-05,
+                  -1.3654692000834679e-06, 4.2347877827932404e-07,
+                  -2.9070369957882005e-08, -4.112633980346984e-09,
+                  1.0512122733215323e-09,  -5.415412054294628e-11,
+                  -1.2975133253453532e-11, 2.6335093153082323e-12,
+                  -8.151934197605472e-14,  -4.054566272975207e-14,
+                  6.637638134358324e-15,   2.0972767875968562e-17,
+                  -1.333171662854621e-16,  1.1157877678025181e-17,
+                  1.28584807152564e-18,    -1.6850591381820166e-19,
+                  -3.64441206401782e-21}},
+      {6.25,
+       3.25,
+       {3.0838856104922208, 1.0052589676941592, 0.005370914553590064,
+        -0.003751208507569241, 0.002491442096107851, -0.0016882755560235047,
+        0.0009532893797373805, -0.0003550375203628475, 2.4031110387097894e-05,
+        6.828485145957318e-05, -4.7318229009055734e-05, 1.2475304481671779e-05,
+        2.9234449089955446e-06, -4.013867526981546e-06, 1.5027403968909828e-06,
+        1.8239629214389228e-08, -2.7517406297064545e-07, 9.075656193888539e-08,
+        2.2137376921775787e-09}},
+      {16,
+       5,
+       {4.849906401408584, 1.0103004648645344, -0.00013871931833623122,
+        -0.00021503011930044477, 7.599527703001776e-05, -1.968177810553167e-05,
+        4.526062597223154e-06, -9.9298272942317e-07, 2.2900482228026655e-07,
+        -6.771199775845234e-08, 2.914795345090108e-08, -1.496002662714924e-08,
+        7.61570120807834e-09, -3.789465440126737e-09, 1.5076572693500548e-09,
+        -2.555641816996525e-10, -2.7109920616438573e-11}}};
+  auto formula = [&](const Tensors &in) {
+    Tensor w = -log1p(in[0] * -in[0]), root = sqrt(w), ratio;
+    for (const auto &[start, centre, terms] :
+         numerics::isSingle(w) ? ofF32 : ofF64)
+      ratio = start == 0 ? numerics::polynomial(w - centre, terms)
+                         : where(w < start, ratio,
+                                 numerics::polynomial(root - centre, terms));
+    return where(abs(in[0]) == 1, INFINITY, ratio) * in[0];
+  };
+  auto slopes = [](const Tensors &, const Tensor &y) {
+    return Tensors{exp(y * y) * (0.5 / std::numbers::inv_sqrtpi)};
+  };
+  return numerics::evaluate("erf_inv", {x}, DType::F32, [&](const Tensors &in) {
+    return numerics::withSlopes(in, formula, slopes);
+  });
+}
+
 /// exp(-|x|) I1(x), by the power series near 0 and the asymptotic one beyond.
 static Tensor besselI1e(const Operand &x) {
   constexpr double kFar = 18;
@@ -226,7 +295,7 @@ OpRules getArithmeticRules() {
       unary("chlo.cosh", cosh),
       unary("chlo.digamma", digamma),
       unary("chlo.erf", erf),
-      unary("chlo.erf_inv", erfinv),
+      unary("chlo.erf_inv", erfinvAsInXla),
       unary("chlo.erfc", erfc),
       unary("chlo.is_inf", isinf),
       unary("chlo.lgamma", gammaln),
