@@ -129,11 +129,10 @@ static bool isCarried(Value tensor) {
 
 Value ScatterAddOp::decompose(TensorBuilder &b) {
   // Stacking copies the whole batch, which a loop must not do at every step.
-  return isCarried(getInput())
-             ? scatterInPlace(b, getInput(), {}, getIndices(), getUpdates(),
-                              getBatchDims())
-             : scatterEach(b, getInput(), getIndices(), getUpdates(),
-                           getBatchDims());
+  return isCarried(getInput()) ? scatterInPlace(b, getInput(), {}, getIndices(),
+                                                getUpdates(), getBatchDims())
+                               : scatterEach(b, getInput(), getIndices(),
+                                             getUpdates(), getBatchDims());
 }
 
 } // namespace mlir::hop

@@ -13,15 +13,19 @@ static bool isWorthRotating(Value carry) {
          estimateBytes(carry) > kRegisterBufferBytes;
 }
 
-/// The tensor that `tensor` is, but for reshapes and updates in place.
+/// The tensor that `tensor` is, but for updates in place, which may go through
+/// a reshape, or through a transpose that a second one undoes.
 static Value skipUpdates(Value tensor, Block *body) {
-  while (tensor.getParentBlock() == body &&
-         isa_and_present<DynamicUpdateSliceOp, WhileLoopOp, ReshapeOp>(
-             tensor.getDefiningOp())) {
-    auto result = cast<OpResult>(tensor);
-    tensor = result.getOwner()->getOperand(result.getResultNumber());
+  Value source = tensor;
+  bool isTransposed = false;
+  while (source.getParentBlock() == body &&
+         isa_and_present<DynamicUpdateSliceOp, WhileLoopOp, ReshapeOp,
+                         TransposeOp>(source.getDefiningOp())) {
+    auto result = cast<OpResult>(source);
+    isTransposed ^= isa<TransposeOp>(result.getOwner());
+    source = result.getOwner()->getOperand(result.getResultNumber());
   }
-  return tensor;
+  return isTransposed || source.getType() != tensor.getType() ? tensor : source;
 }
 
 /// The first op that writes a part of `tensor` to where it is going.
@@ -72,7 +76,6 @@ Rotation Rotation::plan(WhileLoopOp loop) {
       continue;
     auto source = dyn_cast<BlockArgument>(skipUpdates(next, body));
     if (source && source.getOwner() == body &&
-        source.getType() == next.getType() &&
         heirs.try_emplace(source.getArgNumber(), number).second)
       rotation.next[number] = source.getArgNumber();
     else
