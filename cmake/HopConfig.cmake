@@ -1,5 +1,9 @@
 # What find_package(Hop) reads. LLVM is inside libhop, so nothing else is needed.
+# It is a shared library even where the project's own machine, like wasm32, has none.
+get_property(_hop_supports_shared GLOBAL PROPERTY TARGET_SUPPORTS_SHARED_LIBS)
+set_property(GLOBAL PROPERTY TARGET_SUPPORTS_SHARED_LIBS TRUE)
 include("${CMAKE_CURRENT_LIST_DIR}/HopTargets.cmake")
+set_property(GLOBAL PROPERTY TARGET_SUPPORTS_SHARED_LIBS ${_hop_supports_shared})
 include("${CMAKE_CURRENT_LIST_DIR}/HopAddProgram.cmake")
 
 # Only the component `Dialect` needs MLIR.
