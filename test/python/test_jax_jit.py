@@ -50,7 +50,7 @@ def test_it_takes_and_gives_what_jax_does(x64):
     def f(tree, unused, key, *, count, nothing):
         slope = jax.grad(lambda n, x: x * n, allow_int=True)(count, 2.0)
         doubled = jax.tree.map(lambda x: x + x, tree)
-        return doubled, tree["weak"], jax.random.split(key), slope, nothing, jnp.asarray(table)[count], None, 3
+        return doubled, tree["weak"], jax.random.split(key), slope, nothing, jnp.asarray(table)[count] + 1j, None, 3
 
     with jax.enable_x64(x64):
         tree = {"weak": 1.5, "int": 2, "wide": np.arange(6.0).reshape(2, 3).T, "scalar": np.uint8(3), "complex": 1j}

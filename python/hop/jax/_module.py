@@ -14,16 +14,18 @@ from ._internals import Lowering
 
 #: A constant with more elements goes to Hop as it is, since printing and parsing it would take long.
 _MANY_ELEMENTS = 2**14
+#: The types whose elements NumPy can read from MLIR.
+_PLAIN_TYPES = ("f16", "f32", "f64", "i8", "i16", "i32", "i64", "ui8", "ui16", "ui32", "ui64")
 
 
 def _read_large_constant(op: Any) -> Any:
     if op.operation.name != "stablehlo.constant":
         return None
-    value: Any = ir.DenseElementsAttr(op.attributes["value"])
-    is_plain = str(value.type.element_type) in ("f32", "f64", "i8", "i32", "i64", "ui8")
-    return (
-        np.asarray(value) if is_plain and not value.is_splat and math.prod(value.type.shape) > _MANY_ELEMENTS else None
-    )
+    tensor = op.result.type
+    if math.prod(tensor.shape) <= _MANY_ELEMENTS or str(tensor.element_type) not in _PLAIN_TYPES:
+        return None
+    value = ir.DenseElementsAttr(op.attributes["value"])
+    return None if value.is_splat else np.asarray(value)
 
 
 def _take_out_constants(module: Any) -> list[Any]:
