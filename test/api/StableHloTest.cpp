@@ -42,7 +42,7 @@ TEST(StableHlo, RunsACustomCallOnTheHost) {
   };
   Executable scale = compile(stablehlo::parse(text, {.findHostFunction = find}),
                              Target::interpreter());
-  std::vector<Array> results = scale(
+  std::vector<Array> results = scale.call(
       {Array::of<float>({1, 2, 3, 4}), Array::scalar(0.0F), Array::scalar(0)});
   EXPECT_THAT(results[0].values<float>(), testing::ElementsAre(3, 6, 9, 12));
   expectRefusal(text, "the custom call @scale, at <text>:5:6");

@@ -98,7 +98,12 @@ def draw_scatter(rng):
     gather = partial(lax.gather, dimension_numbers=lax.GatherDimensionNumbers(*axes), slice_sizes=sizes)
     updates = sample(rng, jax.eval_shape(gather, operand, indices).shape, operand.dtype)
     scatter = pick(rng, [lax.scatter, lax.scatter_add, lax.scatter_add, lax.scatter_sub, lax.scatter_max])
-    return partial(scatter, dimension_numbers=lax.ScatterDimensionNumbers(*axes), mode="drop"), operand, indices, updates
+    return (
+        partial(scatter, dimension_numbers=lax.ScatterDimensionNumbers(*axes), mode="drop"),
+        operand,
+        indices,
+        updates,
+    )
 
 
 def draw_dot(rng):

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from jax import lax
 from jax.sharding import AxisType, NamedSharding, PartitionSpec
-from stablehlo_checks import DRAWS, check, draw_cases, sample
 
 import hop.jax
+from stablehlo_checks import DRAWS, check, draw_cases, sample
 
 rng = np.random.default_rng(0)
 MATRIX = rng.standard_normal((4, 6)).astype(np.float32)
@@ -64,8 +64,14 @@ def test_conversions():
     inputs += [np.array([0, 255, 2**63, 2**64 - 1], np.uint64), np.array([True, False])]
     cases = {f"from {x.dtype}": (lambda x: [x.astype(dtype) for dtype in [*dtypes, np.complex64]], x) for x in inputs}
     bits = rng.integers(0, 120, (3, 2, 4)).astype(np.uint8)
-    cases["wider"] = lambda x: [lax.bitcast_convert_type(x, np.float32), lax.bitcast_convert_type(x[..., :2], np.int16)], bits
-    cases["narrower"] = lambda x: [lax.bitcast_convert_type(x, dtype) for dtype in (np.int8, np.uint16, np.int32)], MATRIX
+    cases["wider"] = (
+        lambda x: [lax.bitcast_convert_type(x, np.float32), lax.bitcast_convert_type(x[..., :2], np.int16)],
+        bits,
+    )
+    cases["narrower"] = (
+        lambda x: [lax.bitcast_convert_type(x, dtype) for dtype in (np.int8, np.uint16, np.int32)],
+        MATRIX,
+    )
     flags = all_pairs(np.array([False, True]))
     check(cases | named("max min eq ne lt ge bitwise_and bitwise_or bitwise_xor", *flags), exact=True)
 
@@ -147,8 +153,15 @@ def test_linear_algebra_and_fft():
     signal = rng.standard_normal((3, 4, 6))
     # LAPACK has no f16, so this stays an op of StableHLO.
     triangle = (np.eye(4) * 3 + MATRIX[:, :4] / 2).astype(np.float16)
-    cases = {"fft": (lambda x: (jnp.fft.fft2(x), jnp.fft.ifft(x), jnp.fft.rfftn(x), jnp.fft.irfft2(x + 1j, (4, 7))), signal)}
-    for left, lower, transposed in [(True, True, False), (True, False, True), (False, True, True), (False, False, False)]:
+    cases = {
+        "fft": (lambda x: (jnp.fft.fft2(x), jnp.fft.ifft(x), jnp.fft.rfftn(x), jnp.fft.irfft2(x + 1j, (4, 7))), signal)
+    }
+    for left, lower, transposed in [
+        (True, True, False),
+        (True, False, True),
+        (False, True, True),
+        (False, False, False),
+    ]:
         options = {"left_side": left, "lower": lower, "transpose_a": transposed, "unit_diagonal": left != lower}
         cases[str(options)] = partial(lax.linalg.triangular_solve, **options), triangle, triangle.T / 4
     check(cases)
@@ -157,7 +170,9 @@ def test_linear_algebra_and_fft():
 def test_random_bits():
     def draw(seed, impl):
         first, second = jax.random.split(jax.random.key(seed, impl=impl))
-        return jax.random.bits(jax.random.fold_in(first, 7), (3, 5), np.uint64), jax.random.uniform(second, (7,), np.float32)
+        return jax.random.bits(jax.random.fold_in(first, 7), (3, 5), np.uint64), jax.random.uniform(
+            second, (7,), np.float32
+        )
 
     state = np.array([1, 2, 2**32 - 2, 2**32 - 1], np.uint32)
     cases = {impl: (partial(draw, impl=impl), 5) for impl in ("threefry2x32", "rbg")}
@@ -193,13 +208,17 @@ def test_control_flow():
         return lax.scan(step, xs[0], xs, **options)
 
     def collatz(n):
-        return lax.while_loop(lambda s: s[0] != 1, lambda s: (jnp.where(s[0] % 2, 3 * s[0] + 1, s[0] // 2), s[1] + 1), (n, 0))
+        return lax.while_loop(
+            lambda s: s[0] != 1, lambda s: (jnp.where(s[0] % 2, 3 * s[0] + 1, s[0] // 2), s[1] + 1), (n, 0)
+        )
 
     mesh, rows = jax.make_mesh((1,), ("a",), axis_types=(AxisType.Auto,)), PartitionSpec("a")
 
     @partial(jax.shard_map, mesh=mesh, in_specs=rows, out_specs=rows)
     def collectives(x):
-        return lax.psum(x, "a") + lax.axis_index("a") + lax.all_gather(x, "a", tiled=True) + lax.ppermute(x, "a", [(0, 0)])
+        return (
+            lax.psum(x, "a") + lax.axis_index("a") + lax.all_gather(x, "a", tiled=True) + lax.ppermute(x, "a", [(0, 0)])
+        )
 
     check({
         "scan": (lambda xs: (scanned(xs), scanned(xs, reverse=True), scanned(xs, unroll=3)), MATRIX),

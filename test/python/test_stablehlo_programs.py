@@ -10,9 +10,9 @@ import pytest
 from jax import export, lax
 from jax.extend.mlir import ir
 from jax.interpreters import mlir
-from stablehlo_checks import compare
 
 import hop
+from stablehlo_checks import compare
 
 TOOLS = Path(hop.__file__).parents[2] / "bin"
 rng = np.random.default_rng(0)
@@ -112,7 +112,9 @@ def test_jaxs_cipher_is_one_op():
 
 def test_locations_and_names_are_kept(tmp_path):
     text = lower(rnn, WEIGHTS, STEPS)
-    assert f'{Path(__file__).name}":{rnn.__code__.co_firstlineno + 2}:' in tool("hop-opt", text, "--mlir-print-debuginfo")
+    assert f'{Path(__file__).name}":{rnn.__code__.co_firstlineno + 2}:' in tool(
+        "hop-opt", text, "--mlir-print-debuginfo"
+    )
     np.save(tmp_path / "w.npy", WEIGHTS)
     np.save(tmp_path / "xs.npy", STEPS)
     tool("hopc", text, "run", "-", f"xs={tmp_path}/xs.npy", f"w={tmp_path}/w.npy", "-o", tmp_path)
@@ -124,6 +126,8 @@ def test_extents_that_vary(tmp_path):
         count = xs.shape[0]
         return (
             rnn(w, xs),
+            jax.grad(lambda w: rnn(w, xs).sum())(w),
+            lax.dynamic_slice(xs, (xs[:, 0].argmax(), 0), (count - 1, 3)),
             xs[1:] - xs[:-1] + xs.mean(0),
             xs.reshape(-1)[::5] * jnp.arange((6 * count + 4) // 5),
             jnp.concatenate([xs, xs[: count // 2]]).cumsum(0),

@@ -2,7 +2,6 @@
 
 #include "lib/import/stablehlo/Importer.h"
 #include "lib/import/stablehlo/Tensors.h"
-#include "mlir/IR/Matchers.h"
 
 namespace hop::stablehlo {
 
@@ -111,7 +110,7 @@ static Tensors assertShape(const Node &node) {
   if (condition.type() != boolean())
     fail("expected a condition of type ", boolean(), ", but got ",
          condition.type());
-  node.importer.shapeAssertions.push_back(condition);
+  node.importer.witnesses.push_back(arange(toExtent(where(condition, 0, -1))));
   return {};
 }
 

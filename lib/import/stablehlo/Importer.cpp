@@ -3,7 +3,6 @@
 #include "lib/import/stablehlo/Importer.h"
 #include "api/tracer/Shapes.h"
 #include "hop/control_flow.h"
-#include "hop/extent.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -158,21 +157,17 @@ Tensors Importer::traceOnElements(const OpScope &scope, mlir::Region &region,
   return results;
 }
 
-/// `x`, which makes a call check `condition`: it refuses a negative extent. The
-/// select folds away once a back end has taken note of that.
-static Tensor require(const Tensor &x, const Tensor &condition) {
-  Tensor witness = arange(asExtent(where(condition, 0, -1)));
-  return where(stopGradient(true) | any(witness), x, zerosLike(x));
-}
-
 Tensors Importer::traceEntry(const Tensors &arguments) {
   Operation *entry = program.getEntry();
   OpScope scope(nameOf(entry), program.locate(entry));
   Tensors results = trace(scope, entry->getRegion(0), arguments, {});
-  for (const Tensor &condition : shapeAssertions) {
-    if (!results.empty())
-      results.back() = require(results.back(), condition);
-  }
+  if (results.empty())
+    return results;
+  // These selects keep the witnesses alive until a back end has seen them, and
+  // then fold away.
+  for (const Tensor &witness : witnesses)
+    results.back() = where(stopGradient(true) | any(witness), results.back(),
+                           zerosLike(results.back()));
   return results;
 }
 

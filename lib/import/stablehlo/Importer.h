@@ -29,8 +29,9 @@ public:
   const Program &program;
   /// The elements of large constants, so that each is copied once.
   llvm::DenseMap<mlir::Attribute, Array> constants;
-  /// Bools of rank 0, which the extents of each call must make true.
-  Tensors shapeAssertions;
+  /// A vector for each assertion on extents. Its length is negative if that
+  /// fails, which a call refuses.
+  Tensors witnesses;
   /// Gives each `stablehlo.rng` a stream of its own.
   int64_t numStreams = 0;
 
