@@ -184,6 +184,7 @@ class Model(_core.NamedCall):
 
         def call(buffers: list[_core.Buffer]) -> Any:
             value = to_buffer(probe(buffers)[0])
+
             # A later question may fix an input, so those that are fixed by then are part of the key.
             def key() -> Hashable:
                 return value.numpy().tobytes(), self._key([self._names.index(name) for name in names], buffers)

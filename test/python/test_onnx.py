@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from machines import HOPC
-from onnx_checks import assert_same, check, check_open, floats, load, onnx, parse, reference
 
 import hop
+from machines import HOPC
+from onnx_checks import assert_same, check, check_open, floats, load, onnx, parse, reference
 
 W = floats(3, 3)
 CELL = parse(
@@ -209,9 +209,13 @@ def test_hopc_runs_a_model(hopc):
 
 
 def test_hopc_fixes_the_values_that_decide_shapes(hopc, tmp_path):
-    model = parse("g (int64 n, float f) => (y, z) <int64 one = {1}, float g = {1}> { y = Range(one, n, one) z = Range(g, f, g) }")
+    model = parse(
+        "g (int64 n, float f) => (y, z) <int64 one = {1}, float g = {1}> { y = Range(one, n, one) z = Range(g, f, g) }"
+    )
     onnx.save(model, tmp_path / "range.onnx")
-    assert_same(hopc("run range.onnx 3 4 --target interp -o out", "result0", "result1"), [[1, 2], np.float32([1, 2, 3])])
+    assert_same(
+        hopc("run range.onnx 3 4 --target interp -o out", "result0", "result1"), [[1, 2], np.float32([1, 2, 3])]
+    )
     assert "Fix the value of 'n' with hopc's --value" in hopc("build range.onnx -o range")
 
 

@@ -3,9 +3,9 @@
 import ml_dtypes
 import numpy as np
 import pytest
-from onnx_checks import assert_same, check, floats, load, onnx, parse
 
 import hop
+from onnx_checks import assert_same, check, floats, load, onnx, parse
 
 helper, TensorProto = onnx.helper, onnx.TensorProto
 X = {"x": floats(2)}
@@ -64,7 +64,9 @@ def test_the_forms_of_a_constant():
 
 
 def test_an_initializer_may_be_an_input_too():
-    model = check(parse("g (float[2] w, float[2] x) => (y) { y = Sub(x, w) }", w=floats(2, seed=1)), X, X | {"w": X["x"]})
+    model = check(
+        parse("g (float[2] w, float[2] x) => (y) { y = Sub(x, w) }", w=floats(2, seed=1)), X, X | {"w": X["x"]}
+    )
     assert list(model.inputs) == ["x"]
 
 
@@ -81,7 +83,9 @@ def test_functions_of_the_model():
           w = local.Leak:other(x)
         }}
         {header}> Twice <slope> (a) => (c) {{ b = local.Leak<k: float = @slope>(a) c = Add(b, b) }}
-        {header}> Leak <k: float = 0.5> (a, unused) => (b) {{ n = Abs(a) m = Neg(n) b = LeakyRelu<alpha: float = @k>(m) }}
+        {header}> Leak <k: float = 0.5> (a, unused) => (b) {{
+          n = Abs(a) m = Neg(n) b = LeakyRelu<alpha: float = @k>(m)
+        }}
         {header}, overload: "other"> Leak (a) => (b) {{ b = Neg(a) }}"""
     )
     assert_same(load(model)(**X), [-abs(X["x"]) / 2, -abs(X["x"]) / 2, -X["x"]])

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from onnx_checks import assert_same, check, check_open, floats, load, onnx, parse, reference
 
 import hop
+from onnx_checks import assert_same, check, check_open, floats, load, onnx, parse, reference
 
 GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
 STEPS, BATCH, WIDTH, HIDDEN = 4, 3, 2, 5
@@ -185,9 +185,12 @@ def test_a_loop_whose_trips_are_known_is_a_scan(model):
     assert "while_loop" not in text
 
 
-@pytest.mark.parametrize(("count", "steps", "is_scan"), [("length", None, True), ("three", 6, True), ("three", 2, False)])
+@pytest.mark.parametrize(
+    ("count", "steps", "is_scan"), [("length", None, True), ("three", 6, True), ("three", 2, False)]
+)
 def test_a_slice_by_the_counter_is_no_reason_to_unroll_unless_it_passes_the_end(count, steps, is_scan):
-    read = "Identity(h) start = Unsqueeze(i, axis) stop = Add(start, one) row = Slice(xs, start, stop) sum = ReduceSum<keepdims = 0>(row, axis)"
+    read = """Identity(h) start = Unsqueeze(i, axis) stop = Add(start, one)
+              row = Slice(xs, start, stop) sum = ReduceSum<keepdims = 0>(row, axis)"""
     model = loop("", count, "yes", "Identity(c)", LENGTH, read=read)
     body = model.graph.node[-1].attribute[0].g
     next(node for node in body.node if node.output == ["next"]).input[1] = "sum"

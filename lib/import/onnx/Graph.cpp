@@ -19,6 +19,10 @@ std::string quote(std::string_view name) {
   return "'" + shown + (name.size() > kLongestName ? "...'" : "'");
 }
 
+std::string nameOwnValue(const NodeDef &node, const std::string &what) {
+  return what + " of " + llvm::join(node.outputs, ", ");
+}
+
 static auto namesRead(const NodeDef &node) {
   return llvm::concat<const std::string>(node.inputs, node.captures);
 }

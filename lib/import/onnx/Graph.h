@@ -64,6 +64,9 @@ void link(Graph &graph);
 llvm::StringSet<> findNeeded(const Graph &graph,
                              llvm::ArrayRef<std::string> wanted);
 
+/// A name for a value that the rule of `node` computes, and calls `what`.
+std::string nameOwnValue(const NodeDef &node, const std::string &what);
+
 /// A name of the model's in quotes, cut short and with no control characters.
 std::string quote(std::string_view name);
 

@@ -24,6 +24,8 @@ namespace hop::onnx {
 
 /// The most trips that are unrolled, or counted one by one.
 static constexpr int64_t kMostTripsTraced = 1024;
+/// Counting goes on longer if the loop cannot do without the number.
+static constexpr int64_t kMostTripsStacked = 8192;
 
 namespace {
 
@@ -44,6 +46,7 @@ private:
                std::string_view tag = "body") const;
 
   void arrangeValues();
+  bool hasSlices() const { return outputs.size() >= first.size(); }
   std::optional<Extent> findCount() const;
   std::optional<Extent> findTrips() const;
   Tensors asScan(const Extent &trips);
@@ -208,7 +211,8 @@ std::optional<Extent> LoopTracer::findTrips() const {
   bool isSteady = deciding.size() == 1 && !needed.contains(inputs[0]->name);
 
   Tensors state = first;
-  for (int64_t trip = 0; trip <= kMostTripsTraced; ++trip) {
+  int64_t most = hasSlices() ? kMostTripsStacked : kMostTripsTraced;
+  for (int64_t trip = 0; trip <= most; ++trip) {
     if (limit && limit->size == trip)
       return trip;
     std::optional<int64_t> goesOn = knownInteger(state[1]);
@@ -262,11 +266,11 @@ Tensors LoopTracer::asWhileLoop() const {
 Tensors LoopTracer::asLoop() {
   if (std::optional<Extent> trips = findTrips())
     return asScan(*trips);
-  if (outputs.size() < first.size())
+  if (!hasSlices())
     return asWhileLoop();
   Array trips = node.scope.require(
       node, heedsCondition ? asWhileLoop().front() : *count,
-      "the trips of " + node.definition.outputs.back(),
+      nameOwnValue(node.definition, "the trips"),
       "its number of trips must be known before the model runs, since that is "
       "the length of its scan outputs");
   return asScan(std::max<int64_t>(trips.item<int64_t>(), 0));
@@ -275,7 +279,7 @@ Tensors LoopTracer::asLoop() {
 Tensors LoopTracer::unroll(const std::string &reason) const {
   auto require = [&](const Tensor &value, const std::string &name) {
     Array known = node.scope.require(
-        node, value, text(name, " of ", node.definition.outputs.back()),
+        node, value, nameOwnValue(node.definition, name),
         "its number of trips must be known before the model runs, since it "
         "must be unrolled:\n" +
             reason);

@@ -84,7 +84,7 @@ Extents Node::extents(size_t position) const {
 
 int64_t Node::measure(const Tensor &count, const std::string &name) const {
   return scope
-      .require(*this, count, text(name, " of ", definition.outputs.back()),
+      .require(*this, count, nameOwnValue(definition, name),
                text("its ", name, " must be known before the model runs"),
                /*mayFixInputs=*/false)
       .item<int64_t>();

@@ -138,7 +138,8 @@ void Scope::charge(size_t work) {
 void Scope::traceNode(const NodeDef &definition) {
   std::string place = locate(definition);
   Location where(place, 0);
-  charge(kWorkOfNode + definition.inputs.size());
+  charge(kWorkOfNode + definition.inputs.size() + definition.outputs.size() +
+         definition.attributes.size());
   Tensors operands, results;
   for (const std::string &name : definition.inputs)
     operands.push_back(name.empty() ? Tensor() : lookUp(name));

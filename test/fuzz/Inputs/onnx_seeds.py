@@ -50,7 +50,7 @@ GRAPHS = [
 
 def node_tests() -> Iterator[onnx.ModelProto]:
     """Their small inputs become initializers, since many of those decide a shape."""
-    from onnx.backend.test.case.node import collect_testcases  # noqa: PLC0415
+    from onnx.backend.test.case.node import collect_testcases
 
     for case in collect_testcases(None):  # type: ignore[arg-type]
         if not case.model or not case.data_sets or "expanded" in case.name:
