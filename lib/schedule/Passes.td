@@ -25,7 +25,8 @@ def JamScansPass : Pass<"hop-jam-scans", "func::FuncOp"> {
     Unrolls a scan whose step is a long scan of a few numbers, as in dynamic
     programming, and fuses the copies of that inner scan. It applies if both
     lengths are static, and a cell reads the row before only at its own position
-    and the previous one. Run it after differentiation.
+    and the previous one. It also merges up to four small scans of one static
+    length that do not need each other. Run it after differentiation.
   }];
   let dependentDialects = ["::mlir::hop::HopDialect"];
 }
@@ -43,8 +44,7 @@ def SkewScansPass : Pass<"hop-skew-scans", "func::FuncOp"> {
     Option<"vectorBytes", "vector-bytes", "int64_t", "32",
            "The blocks of the state are multiples of this">,
     Option<"sharesStages", "shares-stages", "bool", "false",
-           "Leave alone a scan outside instances, since threads share its "
-           "products">,
+           "Outside instances, leave a large product for threads to share">,
   ];
   let dependentDialects = ["::mlir::hop::HopDialect"];
 }

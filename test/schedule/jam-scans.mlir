@@ -44,3 +44,48 @@ func.func @needs_the_whole_row(%first: !cells, %xs: tensor<22xf64>) -> !cells {
   }
   return %last : !cells
 }
+
+// -----
+
+!xs = tensor<20xf64>
+!n = tensor<f64>
+
+// CHECK-LABEL: @both_directions
+// CHECK:         %[[BACKWARDS:.*]] = hop.flip %arg1
+// CHECK:         %[[BOTH:.*]]:4 = hop.scan carry({{.*}}) over({{.*}} = %arg1, {{.*}} = %[[BACKWARDS]])
+// CHECK:         %[[STACK:.*]] = hop.flip %[[BOTH]]#3
+// The third needs the second.
+// CHECK:         hop.scan carry({{.*}}) over({{.*}} = %[[STACK]])
+func.func @both_directions(%init: !n, %xs: !xs) -> (!xs, !n) {
+  %up:2 = hop.scan carry(%h = %init) over(%x = %xs) : (!n, !xs) -> (!n, !xs) {
+    %next = arith.addf %h, %x : !n
+    hop.yield %next, %next : !n, !n
+  }
+  %down:2 = hop.scan reverse carry(%h = %init) over(%x = %xs) : (!n, !xs) -> (!n, !xs) {
+    %next = math.atan2 %h, %x : !n
+    hop.yield %next, %next : !n, !n
+  }
+  %last = hop.scan carry(%h = %init) over(%x = %down#1) : (!n, !xs) -> !n {
+    %next = arith.subf %x, %h : !n
+    hop.yield %next : !n
+  }
+  return %up#1, %last : !xs, !n
+}
+
+// -----
+
+!h = tensor<5000xf32>
+
+// CHECK-LABEL: @too_large_together
+// CHECK-COUNT-2: hop.scan
+func.func @too_large_together(%init: !h) -> (!h, !h) {
+  %a = hop.scan carry(%h = %init) length(20) : (!h) -> !h {
+    %next = arith.addf %h, %h : !h
+    hop.yield %next : !h
+  }
+  %b = hop.scan carry(%h = %init) length(20) : (!h) -> !h {
+    %next = arith.mulf %h, %h : !h
+    hop.yield %next : !h
+  }
+  return %a, %b : !h, !h
+}

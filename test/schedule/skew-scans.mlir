@@ -1,7 +1,7 @@
 // RUN: hop-opt %s --hop-skew-scans="min-bytes=0 vector-bytes=8" | FileCheck %s
-// RUN: hop-opt %s --hop-skew-scans | FileCheck %s --check-prefix=KEPT
-// RUN: hop-opt %s --hop-skew-scans="min-bytes=0 vector-bytes=8 shares-stages" | FileCheck %s --check-prefix=KEPT
+// RUN: hop-opt %s --hop-skew-scans=shares-stages | FileCheck %s --check-prefix=KEPT
 
+// One matrix is for threads to share, and the L1 cache holds the others.
 // KEPT-NOT: hop.cond
 
 !h = tensor<1x8xf32>
@@ -63,4 +63,18 @@ func.func @few_steps(%h0: !h, %w: !w) -> !h {
     hop.yield %next : !h
   }
   return %last : !h
+}
+
+// CHECK-LABEL: @large
+// CHECK:         hop.cond
+// CHECK-COUNT-8:   math.tanh {{.*}} : tensor<1x64xf32>
+// CHECK:         } else {
+!wide = tensor<1x512xf32>
+func.func @large(%h0: !wide, %w: tensor<512x512xf32>) -> !wide {
+  %last = hop.scan carry(%h = %h0) length(40) : (!wide) -> !wide {
+    %z = hop.matmul %h, %w : (!wide, tensor<512x512xf32>) -> !wide
+    %next = math.tanh %z : !wide
+    hop.yield %next : !wide
+  }
+  return %last : !wide
 }

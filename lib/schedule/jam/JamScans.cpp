@@ -10,6 +10,9 @@
 // the core is mostly idle. Unroll-and-jam gives it the chains of several rows.
 // Every cell is computed as before, from the same numbers.
 //
+// Small scans that do not need each other, as the directions of a bidirectional
+// layer, become one for the same reason.
+//
 //===----------------------------------------------------------------------===//
 
 #include "dialects/hop/TensorBuilder.h"
@@ -29,19 +32,55 @@ using Values = SmallVector<Value>;
 
 constexpr int64_t kRowsAtOnce = 4;
 
+/// The work of a step; infinite if it has control flow or needs no other step.
+static double estimateChainedWork(ScanOp scan) {
+  double work = scan.getNumCarries() > 0 ? 0 : INFINITY;
+  for (Operation &op : *scan.getBody()) {
+    if (op.getNumRegions() != 0)
+      return INFINITY;
+    work += computesElements(&op) ? estimateWork(&op) : 0;
+  }
+  return work;
+}
+
 /// Whether `scan` is long, and its steps are too small to keep a core busy.
 static bool isOneLongChain(ScanOp scan) {
   // A shorter row overlaps with the next by itself.
   constexpr int64_t kLeastSteps = 32;
   constexpr double kMostWork = 96;
-  double work = 0;
-  for (Operation &op : *scan.getBody()) {
-    if (op.getNumRegions() != 0)
-      return false;
-    work += computesElements(&op) ? estimateWork(&op) : 0;
+  return scan.getNumSteps() >= kLeastSteps &&
+         estimateChainedWork(scan) <= kMostWork;
+}
+
+/// Whether a copy of the outputs, which running `scan` the other way may cost,
+/// is small beside its work.
+static bool mayTurnRound(ScanOp scan) {
+  constexpr double kWorkPerOutput = 16;
+  double outputs = 0;
+  for (Value output : scan.getStepOutputs())
+    outputs += estimateElements(output);
+  return estimateChainedWork(scan) >= kWorkPerOutput * outputs;
+}
+
+/// Runs small scans that do not need each other side by side.
+static void interleaveScans(Block *block) {
+  // The weights of all of them must stay in the L1 cache.
+  constexpr double kMostWork = 8192;
+  constexpr int64_t kLeastSteps = 8;
+  ScanOp merged;
+  int64_t count = 0;
+  for (ScanOp scan : llvm::to_vector(block->getOps<ScanOp>())) {
+    double work = estimateChainedWork(scan);
+    if (scan.getNumSteps() < kLeastSteps || work > kMostWork)
+      continue;
+    bool fits =
+        merged && count < kRowsAtOnce &&
+        estimateChainedWork(merged) + work <= kMostWork &&
+        (merged.getReverse() == scan.getReverse() || mayTurnRound(scan));
+    ScanOp both = fits ? mergeIndependentScans(merged, scan) : nullptr;
+    merged = both ? both : scan;
+    count = both ? count + 1 : 1;
   }
-  return scan.getNumCarries() > 0 && scan.getNumSteps() >= kLeastSteps &&
-         work <= kMostWork;
 }
 
 static bool isWorthJamming(ScanOp outer) {
@@ -155,6 +194,7 @@ struct JamScansPass : impl::JamScansPassBase<JamScansPass> {
     llvm::for_each(scans, jam);
     if (!scans.empty())
       simplify(getOperation());
+    getOperation().walk(interleaveScans);
   }
 };
 

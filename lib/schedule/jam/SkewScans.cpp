@@ -345,8 +345,7 @@ struct SkewScansPass : impl::SkewScansPassBase<SkewScansPass> {
 
   void runOnOperation() override {
     getOperation().walk([&](ScanOp scan) {
-      if (!isMemoryEffectFree(scan) ||
-          (sharesStages && !scan->getParentOfType<ParallelOp>()))
+      if (!isMemoryEffectFree(scan))
         return;
       while (scan)
         scan = skewOneProduct(scan);
@@ -359,8 +358,8 @@ struct SkewScansPass : impl::SkewScansPassBase<SkewScansPass> {
     constexpr int64_t kMostRows = 2;
     // Fewer steps would not repay the first, or a copy of the weights.
     constexpr double kLeastSteps = 6, kStepsToCopy = 32;
-    // More blocks read less of the matrix, but each waits for the one before.
-    constexpr double kBytesOfEightBlocks = 1 << 19;
+    // From this size, threads that share a product are faster than one thread.
+    constexpr double kLargeBytes = 1 << 19;
     for (MatmulOp product : scan.getBody()->getOps<MatmulOp>()) {
       Type type = elementTypeOf(product);
       if (!type.isF32() && !type.isF64())
@@ -373,7 +372,11 @@ struct SkewScansPass : impl::SkewScansPassBase<SkewScansPass> {
           estimateTrips(scan) <
               (isKnown(loop->getWeights()) ? kLeastSteps : kStepsToCopy))
         continue;
-      int64_t blocks = bytes < kBytesOfEightBlocks ? 4 : 8;
+      bool isLarge = bytes >= kLargeBytes;
+      if (isLarge && sharesStages && !scan->getParentOfType<ParallelOp>())
+        continue;
+      // More blocks read less of the matrix, but each waits for the one before.
+      int64_t blocks = isLarge ? 8 : 4;
       int64_t lanes = std::max<int64_t>(vectorBytes / elementBytes(type), 1);
       int64_t blockUnits =
           llvm::divideCeilSigned(loop->units, blocks * lanes) * lanes;

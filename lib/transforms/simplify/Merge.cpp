@@ -12,8 +12,10 @@
 
 #include "dialects/hop/Extents.h"
 #include "dialects/hop/Marks.h"
+#include "dialects/hop/TensorBuilder.h"
 #include "dialects/hop/ValueNumbering.h"
 #include "lib/analysis/Cost.h"
+#include "lib/transforms/simplify/Simplify.h"
 #include "lib/transforms/simplify/Steps.h"
 
 namespace mlir::hop {
@@ -142,7 +144,7 @@ static void fuseBlocks(Region &fused, Block &first, Block &second,
 }
 
 /// Replaces both ops with one, where `first` was.
-static void fuse(Operation *first, Operation *second) {
+static Operation *fuse(Operation *first, Operation *second) {
   Interleaving order{0, 0};
   if (std::optional<Loop> loop = Loop::match(first))
     order = {loop->getNumCarries(), Loop::match(second)->getNumCarries()};
@@ -169,6 +171,7 @@ static void fuse(Operation *first, Operation *second) {
     from.replaceAllUsesWith(to);
   first->erase();
   second->erase();
+  return fused;
 }
 
 static bool tryToFuse(Operation *first, Operation *second) {
@@ -181,6 +184,32 @@ static bool tryToFuse(Operation *first, Operation *second) {
     op->moveBefore(first);
   fuse(first, second);
   return true;
+}
+
+/// Makes `scan` run the other way, through flipped inputs and outputs.
+static void turnRound(ScanOp scan) {
+  TensorBuilder b(scan);
+  for (OpOperand &input : scan.getXsMutable())
+    input.set(b.flip(input.get(), {0}));
+  b.setInsertionPointAfter(scan);
+  for (Value stack : scan.getYs()) {
+    Value flipped = b.flip(stack, {0});
+    stack.replaceAllUsesExcept(flipped, flipped.getDefiningOp());
+  }
+  scan.setReverse(!scan.getReverse());
+}
+
+ScanOp mergeIndependentScans(ScanOp first, ScanOp second) {
+  if (!haveEqualLengths(first, second) ||
+      getBindingAttrs(first) != getBindingAttrs(second) ||
+      !isMemoryEffectFree(first) || !findOpsToMoveUp(first, second))
+    return nullptr;
+  if (first.getReverse() != second.getReverse())
+    turnRound(second);
+  for (Operation *op :
+       findOpsToMoveUp(first, second).value_or(SmallVector<Operation *>()))
+    op->moveBefore(first);
+  return cast<ScanOp>(fuse(first, second));
 }
 
 static bool mergeInBlock(Block *block) {

@@ -7,6 +7,8 @@
 
 namespace mlir::hop {
 
+class ScanOp;
+
 /// Folds, removes dead and repeated work, and merges equal loops in the regions
 /// of `root`, until nothing changes. No op moves to where it would run when it
 /// did not before, so gradients are preserved as well as values.
@@ -26,6 +28,11 @@ void narrowMaskedUpdates(Operation *root);
 /// total, but a while_loop may never end, and `in_bounds` may hold only where
 /// the op stands.
 bool maySpeculate(Operation *op);
+
+/// Replaces two scans of one block by one that takes a step of each, where
+/// `first` was. It gives null, and changes nothing, if their lengths may differ
+/// or if `second` needs `first`. Run it after differentiation.
+ScanOp mergeIndependentScans(ScanOp first, ScanOp second);
 
 } // namespace mlir::hop
 

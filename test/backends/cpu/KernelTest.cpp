@@ -135,7 +135,20 @@ TEST_P(CpuKernel, ChainsOfConvolutionsWithConstantKernels) {
   check(trace(chain, f32({2, 3, 5, 11})));
 }
 
-/// On one thread, these use each load of a weight for two steps.
+TEST_P(CpuKernel, SmallScansInBothDirectionsSideBySide) {
+  auto layer = [](const Tensor &xs, const Tensor &w) {
+    auto step = [&](const Tensor &h, const Tensor &x) {
+      Tensor next = tanh(matmul(h, w) + x);
+      return std::pair(next, next);
+    };
+    auto [last, up] = scan(xs[0], xs, step);
+    auto [first, down] = scan(xs[1], xs, step, {.reverse = true});
+    return Tensors{concatenate({up, down}, 1), down, last - first};
+  };
+  check(trace(layer, f32({9, 5}), f32({5, 5})));
+}
+
+/// These use each load of a weight for two steps.
 TEST(CpuRecurrence, SkewedScansGiveThePlainLoopsAnswer) {
   auto cells = [](const Tensor &xs, const Tensor &hs, const Tensor &w) {
     auto gated = [&](const Tensor &h, const Tensor &x) {
