@@ -37,6 +37,8 @@ add_subdirectory(schedule/fission)
 add_subdirectory(transforms/batching)
 add_subdirectory(transforms/simplify)
 
-# Another project builds this file. The target only shows it to clang-tidy.
+# Another project builds these files. The targets only show them to clang-tidy.
 add_library(HopConsumerSources OBJECT EXCLUDE_FROM_ALL packages/Inputs/consumer/just_in_time.cpp)
 target_link_libraries(HopConsumerSources PRIVATE Hop::hop)
+add_library(HopOutsideToolSources OBJECT EXCLUDE_FROM_ALL packages/Inputs/mlir-tool/outside-opt.cpp)
+hop_use_internals(HopOutsideToolSources)

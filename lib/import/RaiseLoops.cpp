@@ -133,7 +133,13 @@ void raiseLoops(func::FuncOp function, int64_t largestExtent) {
 namespace {
 
 struct RaiseLoopsPass : impl::RaiseLoopsPassBase<RaiseLoopsPass> {
-  void runOnOperation() override { raiseLoops(getOperation()); }
+  void runOnOperation() override {
+    if (getOperation().isExternal())
+      return;
+    if (failed(checkSupported(getOperation(), /*allowStages=*/true)))
+      return signalPassFailure();
+    raiseLoops(getOperation());
+  }
 };
 
 } // namespace

@@ -12,6 +12,7 @@ namespace mlir::hop {
 /// input, and what is written by one becomes an output. A loop or an access
 /// stays as it is unless this is proved to give the same answer.
 ///
+/// `function` must pass `checkSupported`.
 /// A format whose extents are i32 can promise a lower `largestExtent`.
 void raiseLoops(func::FuncOp function, int64_t largestExtent = kMaxElements);
 

@@ -55,6 +55,8 @@ namespace {
 /// This follows a text's tokens, and finds what would take it too far.
 class LimitCheck {
 public:
+  explicit LimitCheck(size_t textSize) : resultsLeft(textSize) {}
+
   /// Gives the limit that `token` breaks, or an empty string. `rest` follows
   /// it.
   std::string add(StringRef token, StringRef rest);
@@ -73,6 +75,10 @@ private:
   void followBrackets(StringRef token);
   void followDefinitions(StringRef token);
 
+  /// The parser makes room for N results when it meets `%name#N`. A text cannot
+  /// define more results than it has characters.
+  size_t resultsLeft;
+  llvm::StringMap<uint64_t> highestResults;
   /// The brackets that are open.
   std::string open;
   StringRef previous;
@@ -126,6 +132,16 @@ std::string LimitCheck::add(StringRef token, StringRef rest) {
   if (open.empty())
     followDefinitions(token);
   followBrackets(token);
+  if (uint64_t number = 0; previous.starts_with("%") &&
+                           token.starts_with("#") &&
+                           !token.drop_front().getAsInteger(10, number)) {
+    uint64_t &highest = highestResults[previous];
+    uint64_t added = number - std::min(number, highest);
+    if (added > resultsLeft)
+      return llvm::formatv("{0} has no result {1}", previous, token);
+    highest += added;
+    resultsLeft -= added;
+  }
   previous = token;
 
   size_t depth = open.size();
@@ -174,7 +190,7 @@ llvm::Expected<std::string> readSource(StringRef bytes, StringRef name) {
   if (text.find('\0') != std::string::npos)
     return refuse(": expected MLIR text or bytecode, but this is another kind "
                   "of binary file");
-  LimitCheck check;
+  LimitCheck check(text.size());
   for (StringRef rest = text; !rest.empty();) {
     StringRef token = firstToken(rest);
     if (std::string broken = check.add(token, rest.drop_front(token.size()));

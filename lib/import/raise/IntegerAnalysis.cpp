@@ -225,9 +225,8 @@ IntegerAnalysis::describeArgument(BlockArgument argument) {
   Linear step = Linear::ofVariable(getStepNumber(scan));
   std::optional<Linear> form;
   if (argument.getArgNumber() < scan.getNumCarries()) {
-    auto increment = facts.increments.find(argument);
-    if (increment != facts.increments.end() && (form = describe(given)))
-      form = *form + step * increment->second;
+    if (int64_t increment = facts.increments.lookup(argument))
+      form = *describe(given) + step * increment;
   } else if (rankOf(given) == 1) {
     form = describeElement(
         given, scan.getReverse() ? describeLength(scan) - 1 - step : step,

@@ -41,7 +41,8 @@ struct Linear {
   friend Linear operator+(Linear sum, const Linear &other) {
     sum.constant += other.constant;
     for (const auto &[variable, factor] : other.factors) {
-      if ((sum.factors[variable] += factor) == 0)
+      sum.factors[variable] += factor;
+      if (sum.factors[variable] == 0)
         sum.factors.erase(variable);
     }
     return sum;

@@ -25,6 +25,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/FormatVariadic.h"
 
 // The dialect's class alone, without the hundred ops that Linalg.h declares.
 #include "mlir/Dialect/Linalg/IR/LinalgOpsDialect.h.inc"

@@ -81,7 +81,8 @@ private:
 };
 
 /// The sum of `lhs * rhs` along `reduced`.
-Field contract(Points &points, Field lhs, Field rhs, ArrayRef<int64_t> reduced);
+Field contract(Points &points, const Field &lhs, const Field &rhs,
+               ArrayRef<int64_t> reduced);
 /// The same, where `lhs` is `input` read through `map`. Nothing unless that is
 /// a convolution.
 std::optional<Field> convolve(Points &points, Value input, AffineMap map,

@@ -60,7 +60,7 @@ static Field sumAlong(Points &points, const Field &terms,
   return {points.b.sum(terms.tensor, dims), kept};
 }
 
-Field contract(Points &points, Field lhs, Field rhs,
+Field contract(Points &points, const Field &lhs, const Field &rhs,
                ArrayRef<int64_t> reduced) {
   Loops batch, rows, columns, inner(reduced);
   for (int64_t loop : llvm::seq(std::ssize(points.extents))) {
