@@ -119,16 +119,12 @@ static HostFunction wrap(const stablehlo::CustomCall &call, const char *option,
     for (const Type &type : types)
       results.push_back(Array::zeros(type));
     const Array &a = operands.front();
-    if (a.size() == 0)
-      return results;
-    if (a.dtype() == DType::F32)
-      run(float(), letter, a, results);
-    else if (a.dtype() == DType::F64)
-      run(double(), letter, a, results);
-    else if (a.dtype() == DType::C64)
-      run(std::complex<float>(), letter, a, results);
-    else
-      run(std::complex<double>(), letter, a, results);
+    visitAnyDType(a.dtype(), [&]<typename T>(T zero) {
+      if constexpr (std::floating_point<T> || isComplex(dtypeOf<T>)) {
+        if (a.size() != 0)
+          run(zero, letter, a, results);
+      }
+    });
     return results;
   };
 }
