@@ -158,7 +158,7 @@ class Model(_core.NamedCall):
         names = [self._names[position] for position in positions]
         self._check_call(names)
         compiled = self._compile(names, buffers, {})
-        return remember(self._cache, self._key(positions, buffers), compiled)
+        return remember(self._cache, _core.call_key(self, positions, buffers), compiled)
 
     def _compile(self, names: list[str], buffers: list[_core.Buffer], values: _Values) -> _Compiled:
         """Gives a function of `buffers`, and of others like them."""
@@ -175,7 +175,7 @@ class Model(_core.NamedCall):
         if probe:
             return self._branch(build(probe), needed[0], names, values)
         for name in needed:
-            self._fix(self._names.index(name))
+            _core.fix_input(self, self._names.index(name))
         return self._compile(names, buffers, values | {name: _copy(buffers[names.index(name)]) for name in needed})
 
     def _branch(self, probe: _Compiled, needed: str, names: list[str], values: _Values) -> _Compiled:
@@ -187,7 +187,9 @@ class Model(_core.NamedCall):
 
             # A later question may fix an input, so those that are fixed by then are part of the key.
             def key() -> Hashable:
-                return value.numpy().tobytes(), self._key([self._names.index(name) for name in names], buffers)
+                return value.numpy().tobytes(), _core.call_key(
+                    self, [self._names.index(name) for name in names], buffers
+                )
 
             compiled = versions.get(key())
             if compiled is None:

@@ -140,11 +140,11 @@ void bindOnnx(nb::module_ &module) {
 
   nb::class_<NamedCall>(module, "NamedCall")
       .def(nb::init<nb::dict, std::vector<DType>, size_t>())
-      .def("__call__", callByName)
-      .def("_key", makeKey)
-      .def("_fix", [](NamedCall &self, size_t position) {
-        self.isFixed.at(position) = true;
-      });
+      .def("__call__", callByName);
+  module.def("call_key", makeKey);
+  module.def("fix_input", [](NamedCall &self, size_t position) {
+    self.isFixed.at(position) = true;
+  });
 }
 
 } // namespace hop::python

@@ -76,6 +76,7 @@ static Function takeAll(const Function &function, const Names &names,
   if (function.argumentNames() == names)
     return function;
   std::vector<hop::Type> types;
+  types.reserve(arguments.size());
   for (const Array &argument : arguments)
     types.push_back(argument.type());
   auto pick = [&](const hop::Tensors &all) {
