@@ -96,7 +96,8 @@ def test_structure():
             ],
             MATRIX, np.array([-2, 1, 5]),
         ),
-        "set": (lambda x, i: (x.at[i].set(1), x.at[i + 9].add(1), x.at[1:3, i].mul(2), x.at[::2].apply(jnp.sin)), MATRIX, 2),
+        "set": (lambda x, i: (x.at[i].set(1), x.at[i + 9].add(1), x.at[1:3, i].mul(2)), MATRIX, 2),
+        "apply": (lambda x: x.at[::2].apply(jnp.sin), MATRIX),
         "bools": (lambda x, i: (x.at[i].max(True), x.at[i].set(False)), flags[:5], np.array([1, 1, 7])),
         "complex": (lambda x, i: (x.at[:, i].add(1j), x.at[:, i].mul(2j), x[:, i]), cube, np.array([1, 1, 7])),
     })  # fmt: skip
@@ -114,6 +115,11 @@ def keep_larger_pair(first, then):
 def test_reductions():
     ties = np.array([[1, 3, 3, -1], [np.nan, 2, np.nan, 0], [-np.inf] * 4], np.float32)
     integers, zero = sample(rng, (3, 4, 5), np.int8), np.int8(0)
+    lowest = np.float32(-9), np.float32(0)
+
+    def pool(x):
+        return lax.reduce_window(x, -np.inf, lax.max, (2, 2), (1, 2), "SAME")
+
     cases = {
         "known": (lambda x: [f(x, axes=(0, 2)) for f in (lax.reduce_sum, lax.reduce_prod, lax.reduce_max)], integers),
         "bits": (lambda x: [f(x, axes=(0, 2)) for f in (lax.reduce_xor, lax.reduce_and, lax.reduce_or)], integers),
@@ -123,17 +129,16 @@ def test_reductions():
         "initial": (lambda x: lax.reduce(x, np.float32(5), lambda a, b: a + b, (1,)), MATRIX),
         "in order": (lambda x: lax.reduce(x, zero, lambda a, b: a * np.int8(3) + b, (2, 0)), integers),
         "extremes": (lambda x: (x.argmax(1), x.argmin(1), x.argmax(0), x.argmax(), x.max(1)), ties),
-        "pairs": (lambda x: lax.reduce((x, -x), (np.float32(-9), np.float32(0)), keep_larger_pair, (1,)), MATRIX),
+        "pairs": (lambda x: lax.reduce((x, -x), lowest, keep_larger_pair, (1,)), MATRIX),
         "branch": (lambda x: lax.reduce(x, zero, lambda a, b: lax.cond(a > b, lambda: a, lambda: b), (1,)), integers),
         "pair windows": (
-            lambda x: lax.reduce_window((x, -x), (np.float32(-9), np.float32(0)), keep_larger_pair, (3, 4), (1, 2), "SAME"),
-            MATRIX,
+            lambda x: lax.reduce_window((x, -x), lowest, keep_larger_pair, (3, 4), (1, 2), "SAME"), MATRIX
         ),
-        "pool tangent": (lambda x: jax.jvp(lambda x: lax.reduce_window(x, -np.inf, lax.max, (2, 2), (1, 2), "SAME"), (x,), (x * x,)), MATRIX),
+        "pool tangent": (lambda x: jax.jvp(pool, (x,), (x * x,)), MATRIX),
         "running bits": (lambda x: lax.reduce_window(x, zero, lax.bitwise_xor, (5,), (1,), [(0, 4)]), integers[0, 0]),
     }  # fmt: skip
-    for name in "cumsum", "cumprod", "cummax", "cummin", "cumlogsumexp":
-        cases[name] = lambda x, run=getattr(lax, name): (run(x, 1), run(x, 0, reverse=True)), MATRIX
+    for run in lax.cumsum, lax.cumprod, lax.cummax, lax.cummin, lax.cumlogsumexp:
+        cases[run.__name__] = lambda x, run=run: (run(x, 1), run(x, 0, reverse=True)), MATRIX
     check(cases | {"small totals": (lambda x: lax.cumsum(x * np.int8(9), 2), integers)})
 
 
@@ -224,7 +229,7 @@ def test_control_flow():
         "scan": (lambda xs: (scanned(xs), scanned(xs, reverse=True), scanned(xs, unroll=3)), MATRIX),
         "gradient": (jax.grad(lambda xs: jax.checkpoint(scanned)(xs)[1].sum()), MATRIX),
         "while": (jax.vmap(collatz), np.array([1, 6, 27])),
-        "switch": (lambda x: lax.map(lambda i: lax.switch(i, [jnp.sin, jnp.cos, jnp.exp], x), jnp.arange(-1, 4)), MATRIX),
+        "switch": (lambda x: lax.map(lambda i: lax.switch(i, [jnp.sin, jnp.cos, abs], x), jnp.arange(-1, 4)), MATRIX),
         "cond": (lambda x: [lax.cond(p, jnp.sin, lambda x: x, x) for p in (x[0, 0] > 0, x[0, 0] < 0)], MATRIX),
         "composite": (lambda x: lax.optimization_barrier(lax.composite(jnp.tanh, "my.tanh")(x)), MATRIX),
         "sharded": (lambda x: collectives(lax.with_sharding_constraint(x, NamedSharding(mesh, rows))), MATRIX),

@@ -32,7 +32,7 @@ static Tensor maskLike(const Tensor &x, uint64_t pattern) {
   return astype(pattern, x.dtype());
 }
 
-static const Tensor &expectIntegers(const Tensor &x) {
+static Tensor expectIntegers(const Tensor &x) {
   if (!isInteger(x.dtype()))
     fail("expected integers, but got ", x.type());
   return x;
@@ -63,12 +63,12 @@ static Tensor countOnes(Tensor bits) {
 }
 
 static Tensors popcount(const Node &node) {
-  const Tensor &x = expectIntegers(node.operand(0));
+  Tensor x = expectIntegers(node.operand(0));
   return {bitcast(countOnes(toBits(x)), x.dtype())};
 }
 
 static Tensors countLeadingZeros(const Node &node) {
-  const Tensor &x = expectIntegers(node.operand(0));
+  Tensor x = expectIntegers(node.operand(0));
   Tensor smeared = toBits(x);
   for (int64_t shift = 1; shift < widthOf(x.dtype()); shift *= 2)
     smeared = smeared | (smeared >> shift);
@@ -78,7 +78,7 @@ static Tensors countLeadingZeros(const Node &node) {
 /// The high half of a product of twice the width.
 static Tensors multiplyHigh(const Node &node) {
   expectSameType(node.operands);
-  const Tensor &x = expectIntegers(node.operand(0)), &y = node.operand(1);
+  Tensor x = expectIntegers(node.operand(0)), y = node.operand(1);
   DType dtype = x.dtype();
   if (widthOf(dtype) < 64) {
     DType wide = isUnsigned(dtype) ? DType::U64 : DType::I64;

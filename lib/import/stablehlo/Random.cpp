@@ -230,7 +230,7 @@ static Tensors generateBits(const Node &node) {
 
 /// A program has no hidden state, so each such op has a fixed key.
 static Tensors drawWithoutKey(const Node &node) {
-  const Tensor &a = expectScalar(node.operand(0), "each parameter");
+  Tensor a = expectScalar(node.operand(0), "each parameter");
   const Tensor &b = node.operand(1);
   expectSameType({a, b});
   Extents shape = toExtents(node.operand(2), node.resultType().shape);

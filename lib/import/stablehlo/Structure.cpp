@@ -252,8 +252,8 @@ static Tensors sliceDynamically(const Node &node) {
   return {readWindow(x, starts, sizes)};
 }
 
-static const Tensor &getPaddingValue(const Node &node) {
-  const Tensor &value = expectScalar(node.operand(1), "the padding value");
+static Tensor getPaddingValue(const Node &node) {
+  Tensor value = expectScalar(node.operand(1), "the padding value");
   if (value.dtype() != node.operand(0).dtype())
     fail("cannot pad a ", node.operand(0).type(), " with a ", value.type());
   return value;

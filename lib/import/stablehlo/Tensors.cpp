@@ -29,8 +29,7 @@ Integers otherAxes(int64_t rank, const Integers &axes) {
   return joined({mlir::hop::otherDims(rank, axes)});
 }
 
-const Integers &checkAxes(const Integers &axes, int64_t rank,
-                          std::string_view role) {
+Integers checkAxes(const Integers &axes, int64_t rank, std::string_view role) {
   if (std::ssize(axes) > rank ||
       std::ssize(otherAxes(rank, axes)) != rank - std::ssize(axes))
     fail("expected ", role, " to be distinct axes of a tensor of rank ", rank,
@@ -297,7 +296,7 @@ void expectSameType(llvm::ArrayRef<Tensor> tensors) {
   }
 }
 
-const Tensor &expectScalar(const Tensor &x, std::string_view role) {
+Tensor expectScalar(const Tensor &x, std::string_view role) {
   if (x.rank() != 0)
     fail("expected ", role, " to have rank 0, but got ", x.type());
   return x;

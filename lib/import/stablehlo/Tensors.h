@@ -18,8 +18,7 @@ Integers otherAxes(int64_t rank, const Integers &axes);
 
 /// Refuses `axes` unless they are distinct and below `rank`. Messages call them
 /// `role`.
-const Integers &checkAxes(const Integers &axes, int64_t rank,
-                          std::string_view role);
+Integers checkAxes(const Integers &axes, int64_t rank, std::string_view role);
 /// The attribute `name`, which is one axis below `rank`.
 int64_t getAxis(const Node &node, llvm::StringRef name, int64_t rank);
 /// The attribute `name`, which has `count` entries. If it is missing, each is
@@ -74,7 +73,7 @@ void expectSameRank(const Type &first, const Type &second);
 void expectSameShape(llvm::ArrayRef<Tensor> tensors);
 void expectSameType(llvm::ArrayRef<Tensor> tensors);
 /// Refuses `x` unless it has rank 0.
-const Tensor &expectScalar(const Tensor &x, std::string_view role);
+Tensor expectScalar(const Tensor &x, std::string_view role);
 
 } // namespace hop::stablehlo
 
