@@ -22,6 +22,8 @@ _SPECTRAL = re.compile(r"lapack_([sdcz](syevd|heevd|gesdd|gesvd))_ffi")
 _BY_LAPACK = "host."
 #: The multiplications for one matrix from which LAPACK's blocked routines repay a call through Python.
 _LARGE_WORK = 2**20
+#: Beyond this, JAX sees to it that the size of a workspace fits in one of LAPACK's integers.
+_MOST_ROWS = 2**14
 
 
 def _is_better_by_lapack(target: str, op: Any) -> bool:
@@ -128,7 +130,7 @@ class CustomCalls:
         if _CALLBACK.fullmatch(call.target):
             return _from_python(self._callbacks[int(call.config["index"])])
         spectral = _SPECTRAL.fullmatch(call.target.removeprefix(_BY_LAPACK))
-        if spectral and spectral[2] != "gesvd":
+        if spectral and spectral[2] != "gesvd" and min(call.operand_types[0].shape[-2:]) <= _MOST_ROWS:
             return _from_lapack(spectral[1], call)
         if attributes.get("called_computations", "[]") != "[]":
             return None
