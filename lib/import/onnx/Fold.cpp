@@ -4,7 +4,6 @@
 #include "api/tracer/Promotion.h"
 #include "backends/interpreter/TensorOps.h"
 #include "dialects/hop/HopOps.h"
-#include "mlir/IR/Iterators.h"
 
 namespace hop::onnx {
 

@@ -31,7 +31,7 @@ static void checkSize(size_t bytes, std::string_view sourceName) {
   throwIfError(mlir::hop::checkHeadroom(2 * bytes));
 }
 
-static size_t countElements(const Graph &graph) {
+static size_t countWeights(const Graph &graph) {
   size_t count = 0;
   for (const auto &initializer : graph.initializers)
     count += initializer.second.size();
@@ -44,7 +44,7 @@ static Model read(std::string_view bytes, std::string_view sourceName,
   try {
     Graph graph = readModel(bytes, folder);
     // Enough to rearrange every weight a few times.
-    size_t budget = (1 << 25) + 16 * (bytes.size() / 4 + countElements(graph));
+    size_t budget = (1 << 25) + 16 * (bytes.size() / 4 + countWeights(graph));
     return Model(std::make_shared<Model::Impl>(Model::Impl{
         std::string(sourceName), std::move(graph), int64_t(budget)}));
   } catch (const Error &error) {

@@ -6,6 +6,7 @@
 #include "dialects/hop/HopOps.h"
 #include "lib/import/onnx/Fold.h"
 #include "lib/import/onnx/Node.h"
+#include "mlir/IR/Matchers.h"
 
 namespace hop::onnx {
 
