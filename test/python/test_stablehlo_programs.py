@@ -142,7 +142,7 @@ def test_extents_that_vary(tmp_path):
         compare_all(run(tmp_path, text, [WEIGHTS, xs]), jax.jit(function)(WEIGHTS, xs))
     imported = tool("hop-opt", lower_for_any(rnn, "6, 6", "n, 6"))
     assert "hop.scan" in imported
-    assert "hop.while_loop" not in imported
+    assert "hop.dynamic_update_slice" not in imported
 
 
 def test_a_call_checks_what_the_export_has_assumed(tmp_path):

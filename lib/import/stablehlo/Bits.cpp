@@ -78,7 +78,8 @@ static Tensors countLeadingZeros(const Node &node) {
 /// The high half of a product of twice the width.
 static Tensors multiplyHigh(const Node &node) {
   expectSameType(node.operands);
-  Tensor x = expectIntegers(node.operand(0)), y = node.operand(1);
+  Tensor x = expectIntegers(node.operand(0));
+  const Tensor &y = node.operand(1);
   DType dtype = x.dtype();
   if (widthOf(dtype) < 64) {
     DType wide = isUnsigned(dtype) ? DType::U64 : DType::I64;

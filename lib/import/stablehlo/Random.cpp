@@ -74,15 +74,16 @@ TrialRun::Results TrialRun::runOp(mlir::Operation *op,
   if (auto numbers = mlir::dyn_cast_if_present<mlir::DenseIntElementsAttr>(
           findAttribute(op, "value"));
       name == "stablehlo.constant" && numbers && uint64_t(numbers.size()) <= 4)
-    return {{llvm::map_to_vector<4>(numbers, [](const llvm::APInt &number) {
-      return number.getLimitedValue();
-    })}};
+    return std::vector{
+        llvm::map_to_vector<4>(numbers, [](const llvm::APInt &number) {
+          return number.getLimitedValue();
+        })};
   if (auto starts = mlir::dyn_cast_if_present<mlir::DenseI64ArrayAttr>(
           findAttribute(op, "start_indices"));
       name == "stablehlo.slice" && starts && starts.size() == 1 &&
       operands.size() == 1 && operands[0].size() > 1 &&
       uint64_t(starts[0]) < operands[0].size())
-    return {{{operands[0][starts[0]]}}};
+    return std::vector{Words{operands[0][starts[0]]}};
 
   if (llvm::any_of(operands, [](Words &words) { return words.size() != 1; }))
     return std::nullopt;
@@ -95,7 +96,9 @@ TrialRun::Results TrialRun::runOp(mlir::Operation *op,
   uint64_t a = operands[0][0], b = operands[1][0];
   std::optional<uint64_t> result =
       getDirection(op) == "LT" ? a < b : calculate(name, a, b);
-  return result ? Results({{*result & UINT32_MAX}}) : std::nullopt;
+  if (!result)
+    return std::nullopt;
+  return std::vector{Words{*result & UINT32_MAX}};
 }
 
 TrialRun::Results TrialRun::run(mlir::Region &region,
