@@ -87,6 +87,8 @@ OLD = [
     (11, "x [2,3]: e = SequenceEmpty(); s = SequenceInsert(e, x); y = SequenceAt(s, 0); n = Neg(x);"
          "t = SequenceConstruct(x, n); y1 = ConcatFromSequence<axis=1>(t)"),
     (17, "x [2,8,1]: y = DFT<onesided=1>(x); y1 = DFT<inverse=1, axis=0>(y); y2 = HammingWindow(5)"),
+    (19, "x [1,2,6]: y = AveragePool<kernel_shape=[3], strides=[2], ceil_mode=1, count_include_pad=1>(x)"),
+    (18, f"x [2,5]: y = Slice(x, [3], [{END}], [1], [-1]); y1 = Slice(x, [-1], [{2**31 - 1}], [0], [-1])"),
     (18, "x [2,3,5]: y = GlobalLpPool<p=3>(x); y1 = Slice(x, [-9], [-9], [2], [-1]); y2 = Pow(x, [[[[2.0]]]])"),
 ]  # fmt: skip
 
@@ -138,6 +140,11 @@ DYNAMIC = [
     "x [B,T]: n = Shape<end=1>(x); y, y1 = TopK<axis=0>(x, n)",
     'x [B,2,T]: b = Shape<end=2>(x); s = Concat<axis=0>(b, [5]); y = Resize<mode="linear">(x, , , s)',
     "x [B,T]: s = SplitToSequence<axis=1, keepdims=0>(x, 1); y = SequenceAt(s, -1)",
+    "x [B,T], c [4], w [4,3,2]: s = Slice(x, [0], [4], [1]); y = Max(s, c); y1 = PRelu(s, c); v = Abs(c);"
+    "y2 = LayerNormalization(s, c); y3 = BatchNormalization(s, c, c, c, v); y4 = Sum(s, s, c);"
+    "t = ReduceSum<keepdims=0>(s, [0]); y5 = ScatterND(c, [[2],[0],[3],[1]], t); y6 = ScatterElements(c, [2,0,3,1], t);"
+    "u = Unsqueeze(t, [1,2]); e = Tile(u, [1,1,3]); y7 = MatMul(e, w)",
+    "x [B,T,0]: y = Flatten(x); y1 = Tile(x, [2,1,3])",
     "x [B,T,1], w [4]: y = STFT(x, 2, w)",
     "x [B,8,T,2]: y = DepthToSpace<blocksize=2>(x); y1 = SpaceToDepth<blocksize=2>(y)",
     "x [B,T,3], i int64[B,T,1]: y = GatherElements<axis=2>(x, i); y1 = ScatterElements<axis=2>(x, i, y);"

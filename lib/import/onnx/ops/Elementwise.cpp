@@ -33,8 +33,9 @@ static Results binary(const Node &node) {
 
 template <Tensor (*Function)(const Operand &, const Operand &)>
 static Results variadic(const Node &node) {
-  Tensor total = node.input(0);
+  (void)node.input(0); // Checks that there is one.
   Tensors operands = getOperands(node);
+  Tensor total = operands.front();
   for (const Tensor &operand : llvm::drop_begin(operands))
     total = Function(total, operand);
   return total;
@@ -166,7 +167,8 @@ static Tensor leakyRelu(const Tensor &x, const Node &node) {
 }
 
 static Tensor parametricRelu(const Tensor &x, const Node &node) {
-  return where(x < 0, x * node.input(1), x);
+  Tensors both = matchExtents({x, node.input(1)});
+  return where(both[0] < 0, both[0] * both[1], both[0]);
 }
 
 static Tensor thresholdedRelu(const Tensor &x, const Node &node) {

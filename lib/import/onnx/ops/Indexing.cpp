@@ -168,7 +168,8 @@ static Results reverseSequence(const Node &node) {
   Tensor x = withRank(node.input(0), 2);
   Integers axes = resolveAxes(
       {node.getInt("batch_axis", 1), node.getInt("time_axis", 0)}, 2);
-  Tensor lengths = placeAlong(node.input(1), axes[0], x.rank());
+  Tensor lengths =
+      fitTo(placeAlong(node.input(1), axes[0], x.rank()), x.shape());
   Tensor times = positionsAlong(x, axes[1]);
   return takeAlongAxis(x, where(times < lengths, lengths - 1 - times, times),
                        axes[1]);
@@ -233,7 +234,7 @@ static Results scatterElements(const Node &node) {
   for (int64_t other : llvm::seq(x.rank()))
     indices.emplace_back(other == axis ? positions
                                        : positionsAlong(positions, other));
-  return update(node, x, indices, node.input(2));
+  return update(node, x, indices, fitTo(node.input(2), positions.shape()));
 }
 
 static Results scatterND(const Node &node) {
@@ -244,9 +245,10 @@ static Results scatterND(const Node &node) {
     std::optional<Integers> known = knownPositions(points);
     if (auto box =
             known && !known->empty() ? asBox(x, *known, depth) : std::nullopt)
-      return update(node, x, *box, reshape(values, extentsOf(x[*box])));
+      return update(node, x, *box, reshapeFreely(values, extentsOf(x[*box])));
   }
-  return update(node, x, splitCoordinates(x, points), values);
+  std::vector<Index> indices = splitCoordinates(x, points);
+  return update(node, x, indices, fitTo(values, x[indices].shape()));
 }
 
 /// Writes into the cache of each sample from a position of its own.

@@ -37,8 +37,14 @@ static Tensor getPerChannel(const Node &node, size_t position) {
   return placeAlong(widened(node.input(position)), 1, node.input(0).rank());
 }
 
-static Results batchNormalization(const Node &node) {
+/// The wide input, with as many channels as the scale has entries.
+static Tensor getChannels(const Node &node) {
   Tensor x = getWideInput(node);
+  return x.rank() == 1 ? x : fixExtent(x, 1, node.input(1).extent(0).size);
+}
+
+static Results batchNormalization(const Node &node) {
+  Tensor x = getChannels(node);
   DType dtype = node.input(0).dtype();
   // With "spatial = 0", each parameter has the shape of one sample.
   bool isPerChannel = x.rank() > 1 && getFlag(node, "spatial", true);
@@ -70,7 +76,7 @@ static Results batchNormalization(const Node &node) {
 }
 
 static Results instanceNormalization(const Node &node) {
-  Tensor x = getWideInput(node, 2);
+  Tensor x = withRank(getChannels(node), 2);
   Moments moments(x, countFrom(2, x.rank()));
   Tensor factor =
       inverseDeviation(node, moments.variance) * getPerChannel(node, 1);
@@ -98,7 +104,7 @@ static Results groupNormalization(const Node &node) {
 }
 
 static Results layerNormalization(const Node &node) {
-  Tensor x = getWideInput(node);
+  Tensor x = fitTo(getWideInput(node), node.input(1).shape());
   Moments moments(x, countFrom(getAxis(node, x, -1), x.rank()));
   Tensor factor = inverseDeviation(node, moments.variance);
   Tensor y = moments.centered * factor * node.input(1);
@@ -110,7 +116,7 @@ static Results layerNormalization(const Node &node) {
 }
 
 static Results rmsNormalization(const Node &node) {
-  Tensor x = getWideInput(node), scale = node.input(1);
+  Tensor scale = node.input(1), x = fitTo(getWideInput(node), scale.shape());
   Tensor power = mean(x * x, countFrom(getAxis(node, x, -1), x.rank()),
                       /*keepDims=*/true);
   return astype(x * inverseDeviation(node, power) * scale, scale.dtype());

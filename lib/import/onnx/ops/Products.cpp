@@ -6,9 +6,14 @@
 namespace hop::onnx::ops {
 
 static Tensor multiplyMatrices(const Tensor &a, const Tensor &b) {
+  auto batchOf = [](const Tensor &x) {
+    Shape shape = x.shape();
+    llvm::fill(std::span(shape).last(std::min<size_t>(shape.size(), 2)), 1);
+    return shape;
+  };
   int64_t rows = withRank(b, 1).rank() == 1 ? 0 : -2;
-  return matmul(fixExtent(a, -1, b.extent(rows).size),
-                fixExtent(b, rows, a.extent(-1).size));
+  return matmul(fixExtent(fitTo(a, batchOf(b)), -1, b.extent(rows).size),
+                fixExtent(fitTo(b, batchOf(a)), rows, a.extent(-1).size));
 }
 
 static Results matMul(const Node &node) {
@@ -28,8 +33,10 @@ static Results gemm(const Node &node) {
   Tensor a = withRank(getFactor(0, "transA"), 1);
   Tensor b = withRank(getFactor(1, "transB"), 2, 2);
   Tensor y = scale(multiplyMatrices(a, b), "alpha");
-  if (node.hasInput(2) && node.getFloat("beta", 1) != 0)
-    y += broadcastTo(scale(node.input(2), "beta"), extentsOf(y));
+  if (node.hasInput(2) && node.getFloat("beta", 1) != 0) {
+    Tensors terms = matchExtents({y, scale(node.input(2), "beta")});
+    y = terms[0] + broadcastTo(terms[1], extentsOf(terms[0]));
+  }
   return astype(y, a.dtype());
 }
 

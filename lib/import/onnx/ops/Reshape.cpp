@@ -183,6 +183,11 @@ Tensor reshapeFreely(const Tensor &x, Extents shape) {
   if (unknown != shape.end())
     *unknown = (Product(old) / Product(shape)).extent();
 
+  // A product that is 0 says nothing of its other factors.
+  if (llvm::is_contained(x.shape(), 0) &&
+      llvm::is_contained(tracer::staticShape(shape), 0))
+    return zeros(shape, x.dtype());
+
   // Runs are taken from the end, so that the axes before them keep their place.
   std::span<const Extent> from = old, to = shape;
   auto findLastRuns = [&]() -> std::pair<size_t, size_t> {

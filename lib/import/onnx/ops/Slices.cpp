@@ -12,18 +12,23 @@ static Size placeBound(const Size &bound, const Size &extent) {
   return Size(where(bound.tensor() < 0, fromEnd.tensor(), fromStart.tensor()));
 }
 
+/// Exporters say "to the end" with the largest integer of either width.
+/// onnxruntime takes it so even for a step that is negative.
+static bool isOpenEnd(const Size &stop) {
+  return stop.is(INT64_MAX) || stop.is(INT32_MAX);
+}
+
 static Tensor sliceAlong(const Tensor &x, int64_t axis, const Size &start,
                          const Size &stop, int64_t step) {
   Size extent = x.extent(axis);
   // Position p is position -1 - p of the flipped axis. Unlike Python, ONNX
   // moves a start that lies before the first element onto it.
   if (step < 0)
-    return sliceAlong(flip(x, axis), axis,
-                      Size(-1) - start.atLeast(Size(0) - extent),
-                      Size(-1) - stop, -std::max(step, -INT64_MAX));
-  // Exporters say "to the end" with the largest integer of either width.
-  bool isOpen =
-      stop.is(INT64_MAX) || stop.is(INT64_MAX - 1) || stop.is(INT32_MAX);
+    return sliceAlong(
+        flip(x, axis), axis, Size(-1) - start.atLeast(Size(0) - extent),
+        isOpenEnd(stop) ? stop : Size(-1) - stop, -std::max(step, -INT64_MAX));
+  // PyTorch ends a flip at -INT64_MAX.
+  bool isOpen = isOpenEnd(stop) || stop.is(INT64_MAX - 1);
   if (start.constant() && stop.constant())
     return indexAlong(
         x, axis,

@@ -183,16 +183,21 @@ Tensor requireExtent(const Tensor &x, int64_t axis, const Size &size) {
   return broadcastTo(fixExtent(x, axis, shape[axis].size), shape);
 }
 
+Tensor fitTo(Tensor x, const Shape &other) {
+  for (int64_t back :
+       countFrom(1, std::min<int64_t>(x.rank(), std::ssize(other)) + 1)) {
+    if (int64_t size = other[other.size() - back]; size != 1)
+      x = fixExtent(x, -back, size);
+  }
+  return x;
+}
+
 Tensors matchExtents(Tensors operands) {
   for (Tensor &x : operands) {
     if (!llvm::is_contained(x.shape(), dynamic))
       continue;
-    for (const Tensor &other : operands) {
-      for (int64_t back : countFrom(1, std::min(x.rank(), other.rank()) + 1)) {
-        if (int64_t size = other.shape()[other.rank() - back]; size != 1)
-          x = fixExtent(x, -back, size);
-      }
-    }
+    for (const Tensor &other : operands)
+      x = fitTo(x, Shape(other.shape()));
   }
   return operands;
 }

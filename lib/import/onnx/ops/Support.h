@@ -96,7 +96,9 @@ Tensor positionsAlong(const Tensor &x, int64_t axis);
 Tensor fixExtent(const Tensor &x, int64_t axis, int64_t size);
 /// The same for a `size` that may be a `?` too.
 Tensor requireExtent(const Tensor &x, int64_t axis, const Size &size);
-/// Fixes each `?` that is to broadcast with a constant other than 1.
+/// Fixes each `?` of `x` that is to broadcast with a constant other than 1.
+Tensor fitTo(Tensor x, const Shape &other);
+/// The same for operands that all broadcast with each other.
 Tensors matchExtents(Tensors operands);
 /// Whether two extents are known to be equal in every call.
 bool isSameExtent(const Extent &lhs, const Extent &rhs);

@@ -276,9 +276,11 @@ static Results averagePool(const Node &node) {
   Extents plane = extentsOf(x);
   plane[0] = plane[1] = 1;
   int padding = getFlag(node, "count_include_pad") ? 1 : 0;
-  // PyTorch and onnxruntime never count what "ceil_mode" adds, but ONNX's own
-  // tests do, for a node without "pads". PyTorch always writes those.
-  int beyond = node.opset() >= 19 && !node.hasAttribute("pads") ? padding : 0;
+  // The specification does not say whether what "ceil_mode" adds is padding.
+  // Exported models need PyTorch's answer, which is no. PyTorch has no dilated
+  // average, and there ONNX's node tests say yes.
+  bool isDilated = sliding.dilations != Shape(sliding.rank(), 1);
+  int beyond = isDilated ? padding : 0;
   Tensor counts = sumWindows(
       sliding, sliding.padded(ones(plane, x.dtype()), padding, beyond));
   return astype(sumWindows(sliding, sliding.padded(x, 0, 0)) / counts,
