@@ -320,3 +320,24 @@ def test_no_pair_of_points_is_stored(dims: int, target: str) -> None:
     compiled = hop.trace(pull, hop.ArrayType([None, dims], float)).compile(target)
     assert_same(tuple(compiled(points)), pull(points))
     assert target == "cuda" or compiled.workspace_bytes([203]) < 203 * 203
+
+
+@pytest.mark.parametrize("formula", ["k,bkn->bn", "bkn,k->bn"])
+def test_a_product_with_a_vector_does_not_copy_the_other_factor(formula: str) -> None:
+    factors = [normal(*({"b": 50, "k": 60, "n": 70}[axis] for axis in axes)) for axes in formula[:-4].split(",")]
+    compiled = compile_for_any(partial(hop.einsum, formula), *(factor.shape for factor in factors))
+    assert_same(compiled(*factors)[0], np.einsum(formula, *factors), 1e-10)
+    assert compiled.workspace_bytes() < 50 * 60 * 70
+
+
+def test_carries_of_one_type_but_other_extents_do_not_share_a_buffer() -> None:
+    def step(carries: Any, trips: Any) -> Any:
+        first, second = carries
+        changed = hop.fori_loop(0, trips, lambda _, x: x / 2 + 1, second.transpose(1, 0, 2))
+        return (changed.transpose(0, 2, 1), 2 * first.transpose(2, 0, 1)), None
+
+    def program(x: Any) -> Any:
+        return hop.scan(step, (x, 2 * x.transpose(2, 0, 1)), hop.arange(1, 4))[0]
+
+    x = normal(5, 6, 70)
+    assert_same(tuple(compile_for_any(program, (None, None, None))(x)), hop.jit(program, "interp")(x))

@@ -22,7 +22,13 @@ static Value skipUpdates(Value tensor, Block *body) {
          isa_and_present<DynamicUpdateSliceOp, WhileLoopOp, ReshapeOp,
                          TransposeOp>(source.getDefiningOp())) {
     auto result = cast<OpResult>(source);
-    isTransposed ^= isa<TransposeOp>(result.getOwner());
+    if (isa<TransposeOp>(result.getOwner())) {
+      // The members of a ring have the same extents, which the types would no
+      // longer show.
+      if (!shapedType(source).hasStaticShape())
+        return tensor;
+      isTransposed = !isTransposed;
+    }
     source = result.getOwner()->getOperand(result.getResultNumber());
   }
   return isTransposed || source.getType() != tensor.getType() ? tensor : source;
