@@ -147,6 +147,10 @@ static Value maskSteps(TensorBuilder &b, ScanOp scan, BroadcastOp mask,
                        estimateRuns(update, scan->getParentOp()),
                    carry))
     return nullptr;
+  // The later steps see other data then, on which a loop may never end.
+  if (scan.walk([](WhileLoopOp) { return WalkResult::interrupt(); })
+          .wasInterrupted())
+    return nullptr;
   for (int64_t dim : mask.getDims()) {
     Value row = findRow(update, update.getUpdate(), dim);
     if (!row || !llvm::all_of(carry.getUses(), [&](OpOperand &use) {

@@ -75,3 +75,26 @@ func.func @steps_read_each_other(%p: tensor<4xi1>, %old: tensor<4x100xf32>, %ats
   %r = arith.select %all, %new, %old : tensor<4x100xi1>, tensor<4x100xf32>
   return %r : tensor<4x100xf32>
 }
+
+// The inner loop may end only because of what an earlier step wrote.
+// CHECK-LABEL: @step_has_a_loop
+// CHECK: arith.select {{.*}} tensor<100xf32>
+func.func @step_has_a_loop(%p: tensor<i1>, %old: !buffer, %ats: tensor<4xi64>, %from: tensor<i64>, %limit: tensor<f32>) -> !buffer {
+  %new = hop.scan carry(%all = %old) over(%at = %ats) : (!buffer, tensor<4xi64>) -> !buffer {
+    %read = hop.dynamic_slice %all[%at] dims [0] : (!buffer, tensor<i64>) -> tensor<1xf32>
+    %x = hop.reshape %read : (tensor<1xf32>) -> tensor<f32>
+    %grown = hop.while_loop carry(%v = %x) : (tensor<f32>) -> tensor<f32> {
+      %go = arith.cmpf olt, %v, %limit : tensor<f32>
+      hop.yield %go : tensor<i1>
+    } do {
+      %twice = arith.addf %v, %v : tensor<f32>
+      hop.yield %twice : tensor<f32>
+    }
+    %y = hop.reshape %grown : (tensor<f32>) -> tensor<1xf32>
+    %next = hop.dynamic_update_slice %all[%from], %y dims [0] : (!buffer, tensor<i64>, tensor<1xf32>) -> !buffer
+    hop.yield %next : !buffer
+  }
+  %all = hop.broadcast %p dims [] : (tensor<i1>) -> !mask
+  %r = arith.select %all, %new, %old : !mask, !buffer
+  return %r : !buffer
+}
