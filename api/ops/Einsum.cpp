@@ -182,6 +182,12 @@ static Labels mergeable(const Labels &group, const LabelExtents &extents) {
   return fixed.empty() ? group.substr(0, 1) : fixed;
 }
 
+/// The last run of neighbouring axes of `term` that are in `group`.
+static Labels lastRun(const Term &term, const Labels &group) {
+  Labels start = term.labels.substr(0, term.labels.find_last_of(group) + 1);
+  return start.substr(start.find_last_not_of(group) + 1);
+}
+
 /// `term` as `[batch..., rows, columns]`.
 static Tensor asMatrices(const Term &term, const Labels &batch,
                          const Labels &rows, const Labels &columns,
@@ -211,6 +217,12 @@ static Term contract(Term lhs, Term rhs, const Labels &needed,
 
   Labels rows = mergeable(onlyIn(lhs, rhs), extents);
   Labels columns = mergeable(onlyIn(rhs, lhs), extents);
+  // To merge axes that lie apart takes a copy, which costs more than a product
+  // with a vector does.
+  if (rows.empty())
+    columns = lastRun(rhs, columns);
+  else if (columns.empty())
+    rows = lastRun(lhs, rows);
   Labels inner = mergeable(summed, extents);
   Labels batch = filter(all, [&](char label) {
     return !llvm::is_contained(rows + columns + inner, label);
