@@ -1,6 +1,7 @@
 """`hop.jax.jit` takes, gives and refuses what `jax.jit` does."""
 
 import functools
+import itertools
 import os
 import pickle
 import re
@@ -33,6 +34,11 @@ def assert_alike(got, want):
             np.testing.assert_array_equal(jax.random.key_data(ours), jax.random.key_data(theirs))
         elif theirs.dtype != jax.dtypes.float0:
             np.testing.assert_allclose(np.asarray(ours, complex), np.asarray(theirs, complex), rtol=1e-5)
+
+
+def run_script(script):
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
 
 
 @pytest.fixture
@@ -85,6 +91,8 @@ def test_it_compiles_once_for_each_signature(compilations):
         assert f(np.ones(2), 2).dtype == np.float64
     assert len(compilations) == 5
     assert x.tolist() == [1, 1]
+    # Static arguments that are equal may still differ in type.
+    assert [f(np.int8(1), factor).dtype for factor in (1, 1.0)] == [np.int8, np.float32]
 
 
 def test_clearing_the_cache_traces_again():
@@ -148,6 +156,33 @@ def test_it_composes(compilations):
     assert_alike(jax.jit(lambda x: f(x, 2))(xs), plain(xs, 2))
 
 
+def test_plain_jax_is_left_alone():
+    script = """if True:
+        import jax, sys
+        from jax.extend.core.primitives import jit_p
+        original = jit_p.impl
+        import hop.jax
+
+        def square(x):
+            return x * x
+
+        ours, theirs = hop.jax.jit(square, target="interp"), jax.jit(square)
+        assert ours(3.0) == theirs(3.0) == 9
+        assert jit_p.impl is original
+        assert jax.grad(ours)(3.0) == 6
+
+        hop._core.compile = None
+        assert jax.grad(theirs)(3.0) == 6
+        assert jax.vmap(theirs)(jax.numpy.arange(3)).tolist() == [0, 1, 4]
+        python_calls = []
+        sys.setprofile(lambda frame, event, _: event == "call" and python_calls.append(frame.f_code))
+        theirs(3.0)
+        sys.setprofile(None)
+        assert not python_calls, python_calls
+    """
+    run_script(script)
+
+
 def test_jaxs_debugging_modes_work():
     f = jit(lambda x: jnp.log(x) if x else x)
     with jax.disable_jit():
@@ -197,8 +232,7 @@ def test_several_devices_are_refused():
         with pytest.raises(hop.Error, match="runs on one device, but this call is spread over 2"):
             f(jax.device_put(jax.numpy.ones(2), jax.NamedSharding(mesh, jax.P("x"))))
     """
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stderr
+    run_script(script)
 
 
 def test_callbacks_run_in_order(capsys):
@@ -218,6 +252,17 @@ def test_callbacks_run_in_order(capsys):
     assert hop.jax.jit(lambda xs: jax.lax.scan(step, 0, xs)[0])(jnp.arange(1, 4)) == 14
     assert log == [1, -1, 2, -2, 100, 3, -3]
     assert capsys.readouterr().out == "at 1\nat 2\nat 3\n"
+
+
+def test_a_callback_without_operands_runs_each_time_and_may_keep_its_arguments():
+    numbers, kept = itertools.count(), []
+
+    def step(state, _):
+        jax.debug.callback(kept.append, state)
+        return state + 1, io_callback(lambda: np.int32(next(numbers)), jnp.int32(0))
+
+    drawn = hop.jax.jit(lambda state: jax.lax.scan(step, state, length=3)[1])(jnp.zeros(1000))
+    assert drawn.tolist() == [state[0] for state in kept] == [0, 1, 2]
 
 
 def test_an_error_comes_only_from_the_branch_that_is_taken():

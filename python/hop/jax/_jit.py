@@ -67,7 +67,8 @@ class Jitted:
 
     @functools.cached_property
     def _marked(self) -> Any:
-        """An outer `jit` takes this in. What `grad` or `vmap` makes of it comes back to `_run_transformed`."""
+        """An outer `jit` takes this in. What `grad` or `vmap` makes of it comes back to Hop, by its name."""
+        _intercept_transformed_calls()
         fun = self._fun
 
         @functools.wraps(fun, updated=())
@@ -112,16 +113,23 @@ def _jit_jaxpr(jaxpr: Any, target: TargetLike) -> Jitted:
     return Jitted(jaxpr_as_fun(jaxpr), target, {})
 
 
-def _run_transformed(*args: Any, **params: Any) -> Any:
-    """JAX's transformations turn one call of `jit_p` into others of the same name, which end here."""
-    if params["name"] not in _targets:
-        return _run_with_xla(*args, **params)
-    with jax.core.eval_context():
-        return _jit_jaxpr(params["jaxpr"], _targets[params["name"]])(*args)
+@functools.cache
+def _intercept_transformed_calls() -> None:
+    """JAX's transformations turn one call of `jit_p` into others of the same name, and this takes Hop's from XLA.
+
+    JAX has no public way to do so, and a primitive of Hop's own would need a copy of every rule that `jit_p` has.
+    """
+    run_with_xla = primitives.jit_p.impl
+
+    def run(*args: Any, **params: Any) -> Any:
+        if params["name"] not in _targets:
+            return run_with_xla(*args, **params)
+        with jax.core.eval_context():
+            return _jit_jaxpr(params["jaxpr"], _targets[params["name"]])(*args)
+
+    primitives.jit_p.def_impl(run)
 
 
-_run_with_xla = primitives.jit_p.impl
-primitives.jit_p.def_impl(_run_transformed)
 _internals.register_cache(_jit_jaxpr, "hop.jax.jit under a transformation")
 
 

@@ -24,6 +24,8 @@ class _Code:
 
     def __init__(self, lowering: Lowering, name: str, target: TargetLike) -> None:
         self.function = read_module(lowering, name)
+        # The code may outlive the `Program` that it was made for.
+        self._keepalive = lowering.keepalive
         count = len(self.function.result_types)
         executable = _core.compile(self.function, resolve_target(target))
         self.run = _core.Specialization(executable, flatten([0] * count)[1], [False] * count, [])
@@ -63,10 +65,10 @@ def _check_devices(devices: Sequence[Any]) -> None:
 def _read(leaf: Any, aval: Any) -> _core.Buffer:
     """Shares the data, unless JAX would convert it."""
     if type(leaf) is _internals.ConcreteArray:
-        data = np.asarray(leaf)
-    elif aval is _internals.ABSTRACT_TOKEN:
+        return _core.borrow(leaf) or to_buffer(np.asarray(leaf), "an argument")
+    if aval is _internals.ABSTRACT_TOKEN:
         return _TOKEN
-    elif (stored := _internals.stored_array(leaf)) is not leaf:
+    if (stored := _internals.stored_array(leaf)) is not leaf:
         data = np.asarray(stored)
     else:
         data = np.zeros(aval.shape, bool) if aval.dtype == jax.dtypes.float0 else np.asarray(leaf, aval.dtype)
