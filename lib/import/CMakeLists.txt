@@ -5,6 +5,7 @@ hop_add_library(HopImport
   RaiseLoops.cpp
   Source.cpp
   Support.cpp
+  Tokens.cpp
   WidenFloats.cpp
   raise/Accesses.cpp
   raise/Counters.cpp
@@ -16,5 +17,7 @@ hop_add_library(HopImport
   upstream/Rules.cpp
   upstream/Scf.cpp
   upstream/Tensor.cpp
+  upstream/Unparsable.cpp
+  upstream/Unverifiable.cpp
   PASSES Import
   LINK MLIRAffineDialect MLIRControlFlowDialect MLIRLinalgDialect MLIRSCFDialect)

@@ -1,6 +1,8 @@
 //===- Source.cpp - A program's file, before MLIR parses it ---------------===//
 
 #include "lib/import/Source.h"
+#include "lib/import/Tokens.h"
+#include "lib/import/upstream/Unparsable.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Support/ConvertUTF.h"
@@ -10,45 +12,6 @@ namespace mlir::hop {
 
 using llvm::StringRef;
 
-/// The token at the front of `text`, split only as finely as LimitCheck needs.
-static StringRef firstToken(StringRef text) {
-  if (text.starts_with("//"))
-    return text.take_front(text.find_first_of("\r\n"));
-  if (text.starts_with("->"))
-    return text.take_front(2);
-  size_t end = 1;
-  if (text.front() == '"') {
-    while (end < text.size() && text[end] != '"' && text[end] != '\n')
-      end += text[end] == '\\' ? 2 : 1;
-    return text.take_front(end + 1);
-  }
-  bool hasSigil = StringRef("#!%^").contains(text.front());
-  auto isInWord = [&](char c) {
-    return llvm::isAlnum(c) || StringRef(hasSigil ? "_$.-" : "_$.").contains(c);
-  };
-  if (hasSigil || isInWord(text.front()))
-    end += text.drop_front().take_while(isInWord).size();
-  return text.take_front(end);
-}
-
-/// Whether `text` starts as `= [0, 2]` does.
-static bool assignsIntegers(StringRef text) {
-  auto skip = [&](StringRef token) {
-    text = text.ltrim();
-    return text.consume_front(token);
-  };
-  if (!skip("=") || !skip("["))
-    return false;
-  if (skip("]"))
-    return true;
-  do {
-    text = text.ltrim();
-    if (int64_t number = 0; text.consumeInteger(10, number))
-      return false;
-  } while (skip(","));
-  return skip("]");
-}
-
 namespace {
 
 /// MLIR recurses without a bound, both to parse and to walk what it has parsed.
@@ -57,9 +20,8 @@ class LimitCheck {
 public:
   explicit LimitCheck(size_t textSize) : resultsLeft(textSize) {}
 
-  /// Gives the limit that `token` breaks, or an empty string. `rest` follows
-  /// it.
-  std::string add(StringRef token, StringRef rest);
+  /// Gives the limit that `token` breaks, or an empty string.
+  std::string add(StringRef token);
 
 private:
   static constexpr size_t kMaxDepth = 256, kMaxAliasUses = 1'000'000;
@@ -94,15 +56,7 @@ private:
 } // namespace
 
 void LimitCheck::followBrackets(StringRef token) {
-  if (StringRef("([{<").contains(token.front())) {
-    open.push_back(token.front());
-  } else if (token == ">" && open.ends_with('<')) {
-    open.pop_back();
-  } else if (StringRef(")]}").contains(token.front())) {
-    // A `<` that is still open was a comparison.
-    size_t opener = open.find_last_not_of('<');
-    open.resize(opener == std::string::npos ? 0 : opener);
-  }
+  updateBrackets(open, token);
   if (open.size() <= affineDepth)
     affineStart = nullptr;
   if (!affineStart && (token == "affine_map" || token == "affine_set")) {
@@ -121,14 +75,7 @@ void LimitCheck::followDefinitions(StringRef token) {
     defining = nullptr;
 }
 
-std::string LimitCheck::add(StringRef token, StringRef rest) {
-  if (llvm::isSpace(token.front()) || token.starts_with("//"))
-    return "";
-  // The parsers of linalg go on after a mistake in these lists, and crash.
-  if (previous == ")" && (token == "dimensions" || token == "permutation") &&
-      !assignsIntegers(rest))
-    return llvm::formatv("expected a list of integers, as in '{0} = [0, 1]'",
-                         token);
+std::string LimitCheck::add(StringRef token) {
   if (open.empty())
     followDefinitions(token);
   followBrackets(token);
@@ -190,16 +137,18 @@ llvm::Expected<std::string> readSource(StringRef bytes, StringRef name) {
   if (text.find('\0') != std::string::npos)
     return refuse(": expected MLIR text or bytecode, but this is another kind "
                   "of binary file");
+  auto refuseAt = [&](StringRef token, const std::string &why) {
+    size_t line =
+        std::count(std::as_const(text).data(), token.data(), '\n') + 1;
+    return refuse(":" + llvm::Twine(line) + ": " + why);
+  };
   LimitCheck check(text.size());
-  for (StringRef rest = text; !rest.empty();) {
-    StringRef token = firstToken(rest);
-    if (std::string broken = check.add(token, rest.drop_front(token.size()));
-        !broken.empty()) {
-      size_t line = StringRef(text).drop_back(rest.size()).count('\n') + 1;
-      return refuse(":" + llvm::Twine(line) + ": " + broken);
-    }
-    rest = rest.drop_front(token.size());
+  for (StringRef rest = text, token; !(token = takeToken(rest)).empty();) {
+    if (std::string broken = check.add(token); !broken.empty())
+      return refuseAt(token, broken);
   }
+  if (std::optional<UnparsableOp> op = findUnparsableOp(text))
+    return refuseAt(op->name, "'" + op->name.str() + "' " + op->reason);
   return text;
 }
 

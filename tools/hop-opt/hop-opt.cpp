@@ -5,7 +5,9 @@
 #include "hop/onnx.h"
 #include "lib/import/Source.h"
 #include "lib/import/stablehlo/Import.h"
+#include "lib/import/upstream/Unverifiable.h"
 #include "mlir/Bytecode/BytecodeWriter.h"
+#include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassRegistry.h"
 #include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
@@ -55,6 +57,37 @@ static std::string readProgram(const std::string &path, llvm::StringRef bytes,
   return imported ? toBytecode(*imported) : source;
 }
 
+/// MlirOptMain verifies as it parses. So this parses each part of `source`
+/// first, and reports and blanks out those that would crash the verifier.
+static bool dropUnverifiable(std::string &source, llvm::StringRef name,
+                             const mlir::DialectRegistry &registry,
+                             llvm::StringRef splitMarker) {
+  llvm::SmallVector<llvm::StringRef> parts{source};
+  if (!splitMarker.empty())
+    parts = llvm::to_vector(llvm::split(source, splitMarker));
+  bool dropped = false;
+  for (llvm::StringRef part : parts) {
+    // An escape may spell any name.
+    if (!part.contains("linalg.") && !part.contains("tensor.") &&
+        !part.contains('\\'))
+      continue;
+    hop::CompilerContext context;
+    context.appendDialectRegistry(registry);
+    context.allowUnregisteredDialects();
+    mlir::OwningOpRef<mlir::Operation *> root = mlir::parseSourceString(
+        part.str(), mlir::ParserConfig(&context, /*verifyAfterParse=*/false),
+        name);
+    if (!root || succeeded(mlir::hop::checkVerifiable(*root)))
+      continue;
+    refuse(context.takeErrors());
+    char *start = source.data() + (part.data() - source.data());
+    std::replace_if(
+        start, start + part.size(), [](char c) { return c != '\n'; }, ' ');
+    dropped = true;
+  }
+  return dropped;
+}
+
 /// What MlirOptMain does with two paths, but reading as `hop::parse` does.
 static int process(const std::string &inputPath, const std::string &outputPath,
                    mlir::DialectRegistry &registry,
@@ -65,17 +98,24 @@ static int process(const std::string &inputPath, const std::string &outputPath,
     return refuse(problem);
   llvm::StringRef name = input->getBufferIdentifier();
   std::string source;
+  bool dropped = false;
   try {
     source = readProgram(inputPath, input->getBuffer(), name);
+    dropped =
+        !mlir::hop::isBytecode(source) &&
+        dropUnverifiable(source, name, registry, config.inputSplitMarker());
   } catch (const std::exception &error) {
     return refuse(error.what());
   }
+  if (dropped && config.inputSplitMarker().empty())
+    return EXIT_FAILURE;
   auto output = mlir::openOutputFile(outputPath, &problem);
   if (!output)
     return refuse(problem);
   if (failed(MlirOptMain(output->os(),
                          llvm::MemoryBuffer::getMemBufferCopy(source, name),
-                         registry, config)))
+                         registry, config)) ||
+      dropped)
     return EXIT_FAILURE;
   output->keep();
   return EXIT_SUCCESS;

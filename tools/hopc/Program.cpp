@@ -60,11 +60,6 @@ Program readProgram(const std::string &path, const std::string &entry) {
                : Model::parse(bytes, name);
   if (bytes.starts_with("ML\xEFR") && breaksTheReader(bytes, entry))
     throw hop::Error(name + ": this bytecode is damaged, or nested too deeply");
-  // The same holds for upstream's parsers and verifiers of these ops.
-  if (bytes.find("linalg.") != std::string::npos &&
-      breaksTheReader(bytes, entry))
-    throw hop::Error(
-        name + ": this program has a malformed op that crashes MLIR's reader");
   return hop::parse(bytes, entry, name);
 }
 

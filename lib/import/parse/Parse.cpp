@@ -8,6 +8,7 @@
 #include "lib/import/Source.h"
 #include "lib/import/parse/SourceNames.h"
 #include "lib/import/stablehlo/Import.h"
+#include "lib/import/upstream/Unverifiable.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -35,7 +36,8 @@ Function parse(std::string_view text, std::string_view entry,
                   ": this bytecode is truncated, damaged or in dialects "
                   "that Hop does not read\n",
                   context.takeErrors()));
-  if (!module || failed(mlir::verify(*module)))
+  if (!module || failed(mlir::hop::checkVerifiable(*module)) ||
+      failed(mlir::verify(*module)))
     throw Error(context.takeErrors());
   SourceNames names(*module, entry, source, sourceName);
   if (failed(mlir::hop::prepareProgram(*module, entry)))
