@@ -74,7 +74,7 @@ static bool dropUnverifiable(std::string &source, llvm::StringRef name,
     hop::CompilerContext context;
     context.appendDialectRegistry(registry);
     context.allowUnregisteredDialects();
-    mlir::OwningOpRef<mlir::Operation *> root = mlir::parseSourceString(
+    auto root = mlir::parseSourceString<mlir::ModuleOp>(
         part.str(), mlir::ParserConfig(&context, /*verifyAfterParse=*/false),
         name);
     if (!root || succeeded(mlir::hop::checkVerifiable(*root)))
