@@ -59,7 +59,8 @@ runBackend(CompilerContext &context, mlir::ModuleOp module,
 static Executable compileIn(CompilerContext &context, const Function &function,
                             const Target &target, bool mayUseCache = true) {
   mlir::OwningOpRef<mlir::ModuleOp> module = context.loadWhole(function);
-  auto rules = mlir::hop::deriveExtentRules(onlyFunction(*module));
+  auto rules = mlir::hop::deriveExtentRules(onlyFunction(*module),
+                                            function.argumentNames());
   if (failed(rules))
     throw Error(context.takeErrors());
 

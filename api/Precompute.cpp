@@ -132,7 +132,8 @@ precompute(const Function &function,
         addConstant(entry, constants, Constant::get(result)));
   for (Operation *op : work.replaced)
     op->erase();
-  return context.save(*module, {}, std::move(constants));
+  return context.save(*module, {}, std::move(constants))
+      .withNames(function.argumentNames(), function.resultNames());
 }
 
 } // namespace hop

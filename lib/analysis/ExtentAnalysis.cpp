@@ -41,15 +41,20 @@ struct Node {
 
 class ExtentAnalysis {
 public:
-  FailureOr<ExtentRules> run(func::FuncOp function) {
+  FailureOr<ExtentRules> run(func::FuncOp function,
+                             ArrayRef<std::string> names) {
     int64_t position = 0;
     for (BlockArgument argument : function.getArguments()) {
+      unsigned number = argument.getArgNumber();
       shapes[argument] = makeShape(argument, [&](int64_t dim) {
-        return addKnown(
-            {.kind = Term::Kind::Argument,
-             .value = position++,
-             .description = llvm::formatv("dimension {0} of argument {1}", dim,
-                                          argument.getArgNumber())});
+        Term term{.kind = Term::Kind::Argument,
+                  .value = position++,
+                  .description = llvm::formatv("dimension {0} of argument {1}",
+                                               dim, number)};
+        if (number < names.size() && !names[number].empty())
+          term.byName =
+              llvm::formatv("dimension {0} of '{1}'", dim, names[number]);
+        return addKnown(term);
       });
     }
     tapeCapacity = addKnown(
@@ -347,8 +352,9 @@ private:
 
 } // namespace
 
-FailureOr<ExtentRules> deriveExtentRules(func::FuncOp function) {
-  return ExtentAnalysis().run(function);
+FailureOr<ExtentRules> deriveExtentRules(func::FuncOp function,
+                                         ArrayRef<std::string> argumentNames) {
+  return ExtentAnalysis().run(function, argumentNames);
 }
 
 } // namespace mlir::hop

@@ -1,6 +1,8 @@
 //===- ExtentRules.cpp - Checks the extents of a call ---------------------===//
 
 #include "lib/analysis/ExtentRules.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/StringExtras.h"
 
 namespace mlir::hop {
 
@@ -20,6 +22,24 @@ static Scalar evaluate(const Term &term, ArrayRef<Scalar> earlier,
   return term.function(operands.data());
 }
 
+/// Lists the extents of named arguments on which `rule` depends.
+static std::string describeSources(const ExtentRules::Rule &rule,
+                                   ArrayRef<Term> terms,
+                                   ArrayRef<Scalar> values) {
+  llvm::SetVector<unsigned> reached;
+  reached.insert(rule.term);
+  reached.insert(rule.other.value_or(rule.term));
+  SmallVector<std::string> sources;
+  for (size_t i = 0; i < reached.size(); ++i) {
+    const Term &term = terms[reached[i]];
+    if (!term.byName.empty())
+      sources.push_back(term.byName + " is " +
+                        std::to_string(values[reached[i]]));
+    reached.insert_range(term.operands);
+  }
+  return sources.empty() ? "" : " (" + llvm::join(sources, ", ") + ")";
+}
+
 llvm::Error ExtentRules::check(ArrayRef<int64_t> extents,
                                int64_t tapeCapacity) const {
   SmallVector<Scalar, 64> values;
@@ -28,13 +48,16 @@ llvm::Error ExtentRules::check(ArrayRef<int64_t> extents,
   auto state = [&](unsigned term) {
     return terms[term].description + " is " + std::to_string(values[term]);
   };
-  for (const auto &[term, other, op] : rules) {
-    if (other && values[term] != values[*other])
-      return llvm::createStringError(state(term) + " and " + state(*other) +
-                                     ", but " + op + " needs them equal");
-    if (!other && values[term] < 0)
-      return llvm::createStringError(state(term) + ", but " + op +
-                                     " needs an extent that is not negative");
+  for (const Rule &rule : rules) {
+    const auto &[term, other, op] = rule;
+    if (other ? values[term] == values[*other] : values[term] >= 0)
+      continue;
+    std::string message = other ? state(term) + " and " + state(*other) +
+                                      ", but " + op + " needs them equal"
+                                : state(term) + ", but " + op +
+                                      " needs an extent that is not negative";
+    return llvm::createStringError(message +
+                                   describeSources(rule, terms, values));
   }
   return llvm::Error::success();
 }

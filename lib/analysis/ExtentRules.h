@@ -31,6 +31,8 @@ struct ExtentRules {
     std::string description = {};
     /// The op of a computed term, for as long as the function is unchanged.
     Operation *op = nullptr;
+    /// Such as "dimension 0 of 'x'", for an argument that has a name.
+    std::string byName = {};
   };
 
   /// `term` must equal `other` or, without one, must not be negative.
@@ -51,7 +53,10 @@ struct ExtentRules {
 /// Call this before simplifying, which may remove an op that needs a rule. It
 /// fails, with a diagnostic, where an extent depends on data, or where a rule
 /// can be neither proved nor checked when a call begins.
-FailureOr<ExtentRules> deriveExtentRules(func::FuncOp function);
+/// Its messages use those of `argumentNames` that are not empty.
+FailureOr<ExtentRules>
+deriveExtentRules(func::FuncOp function,
+                  ArrayRef<std::string> argumentNames = {});
 
 } // namespace mlir::hop
 
