@@ -94,6 +94,19 @@ def test_one_step_needs_no_loop_and_weights_are_rearranged_once():
     assert "hop.transpose" not in text
 
 
+@pytest.mark.parametrize("shapes", [{"X": [None, BATCH, WIDTH]}, {"h": [1, BATCH, HIDDEN]}, {"lengths": [BATCH]}])
+def test_one_input_may_fix_the_batch_of_the_others(shapes):
+    model, inputs = recurrent("GRU", "lengths h")
+    for value in model.graph.input:
+        for dim in value.type.tensor_type.shape.dim:
+            dim.ClearField("dim_param")
+    program = load(model).function(shapes).compile("interp")
+    assert_same(program(*inputs.values()), reference(model, inputs))
+    name = "h" if "X" in shapes else "X"
+    with pytest.raises(hop.Error, match=f"dimension 1 of '{name}' is 1"):
+        program(*(inputs | {name: inputs[name][:, :1]}).values())
+
+
 def test_a_recurrent_op_runs_on_the_cpu():
     check_open(*recurrent("LSTM", "B lengths h c", direction="bidirectional"), target="cpu")
 
@@ -200,10 +213,13 @@ def test_a_slice_by_the_counter_is_no_reason_to_unroll_unless_it_passes_the_end(
     assert_same(function.compile("interp")(*inputs.values()), reference(model, inputs))
 
 
-def test_a_count_alone_ignores_the_condition():
-    (last, ys) = load(loop("", "three", '""', "Not(c)"))(**ROWS)
-    assert ys.shape == (3, 2)
-    np.testing.assert_allclose(last, ROWS["first"] + ROWS["xs"][:3].sum(0), rtol=1e-6)
+def test_the_body_ends_a_loop_that_has_no_first_condition():
+    check(loop("", "three", '""', "Less(i, one)"), ROWS)
+
+
+def test_a_loop_that_nothing_ends_is_refused():
+    with pytest.raises(hop.Error, match="Loop: it never ends"):
+        load(loop("", '""', "yes", "Identity(c)", outputs="last"))(**ROWS)
 
 
 def test_a_loop_that_data_ends_is_a_while_loop():
@@ -225,7 +241,7 @@ def test_a_count_and_a_condition_may_be_inputs():
     loaded = check(model, *calls)
     assert_same(loaded(**ROWS, count=3, start=False), [ROWS["first"], np.zeros((0, 2), np.float32)])
     with pytest.raises(hop.Error, match=r"Fix the value of 'count' with hopc's --value"):
-        load(loop(", int64 count", "count", '""', "Identity(c)")).function()
+        load(loop(", int64 count", "count", "yes", "Identity(c)")).function()
 
 
 def test_a_carry_may_grow():

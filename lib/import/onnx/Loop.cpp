@@ -47,6 +47,7 @@ private:
 
   void arrangeValues();
   bool hasSlices() const { return outputs.size() >= first.size(); }
+  bool isConditionAlwaysTrue() const;
   std::optional<Extent> findCount() const;
   std::optional<Extent> findTrips() const;
   Tensors asScan(const Extent &trips);
@@ -60,8 +61,8 @@ private:
   Location where{place, 0};
   /// Null if the node has none.
   std::optional<Tensor> count;
-  /// With a count alone, ONNX ignores the condition that the body gives.
-  bool heedsCondition;
+  /// False if only the count can end the loop.
+  bool heedsCondition = true;
   Tensors first;
   /// How the body declares each part of the state.
   std::vector<const Input *> inputs;
@@ -86,8 +87,7 @@ static Tensor getScalar(const Node &node, const Tensor &value, DType dtype,
 LoopTracer::LoopTracer(const Node &node)
     : node(node),
       body(getGraph(node, "body", std::max<size_t>(node.numInputs(), 2))),
-      place(node.scope.locate(node.definition)),
-      heedsCondition(node.hasInput(1) || !node.hasInput(0)) {
+      place(node.scope.locate(node.definition)) {
   if (node.hasInput(0))
     count = getScalar(node, node.input(0), DType::I64, "the trip count");
   first = {constant(Array::scalar<int64_t>(0), where),
@@ -171,6 +171,18 @@ Tensors LoopTracer::step(const Tensors &state, bool withSlices,
   return next;
 }
 
+/// As it is in a `for` loop, whose body only hands the condition on.
+bool LoopTracer::isConditionAlwaysTrue() const {
+  llvm::StringSet<> needed = findNeeded(body, outputs.front());
+  for (auto [position, input] : llvm::enumerate(inputs)) {
+    if (position != 1 && needed.contains(input->name))
+      return false;
+  }
+  return knownInteger(first[1]) == 1 &&
+         knownInteger(traceBody(first, outputs.front(), "condition").front()) ==
+             1;
+}
+
 /// The count, if it is a constant or arithmetic on extents.
 std::optional<Extent> LoopTracer::findCount() const {
   if (!count)
@@ -195,10 +207,9 @@ std::optional<Extent> LoopTracer::findTrips() const {
   constexpr size_t kMostDeciding = 16;
   std::vector<size_t> deciding{1};
   Names wanted{outputs.front()};
-  llvm::StringSet<> needed;
   for (size_t known = 0; known != wanted.size();) {
     known = wanted.size();
-    needed = findNeeded(body, wanted);
+    llvm::StringSet<> needed = findNeeded(body, wanted);
     for (size_t i = 2; i < first.size(); ++i) {
       if (!needed.contains(inputs[i]->name) || llvm::is_contained(deciding, i))
         continue;
@@ -208,7 +219,6 @@ std::optional<Extent> LoopTracer::findTrips() const {
       wanted.push_back(outputs[i - 1]);
     }
   }
-  bool isSteady = deciding.size() == 1 && !needed.contains(inputs[0]->name);
 
   Tensors state = first;
   int64_t most = hasSlices() ? kMostTripsStacked : kMostTripsTraced;
@@ -222,8 +232,6 @@ std::optional<Extent> LoopTracer::findTrips() const {
       return asExtent({minimum(*limit, trip), where});
     if (*goesOn == 0)
       return trip;
-    if (isSteady && trip == 1)
-      return limit;
     state[0] = constant(Array::scalar(trip), where);
     Tensors next = traceBody(state, wanted, text("count", trip));
     next.front() = getScalar(node, next.front(), DType::Bool, "the condition");
@@ -238,11 +246,9 @@ Tensors LoopTracer::asScan(const Extent &trips) {
   // The condition is not carried, since it holds on every trip that counts.
   auto traceStep = [&](const Tensors &carries, const Tensors &) {
     Tensors state = carries;
-    if (heedsCondition)
-      state[1] = constant(Array::scalar(true), where);
+    state[1] = constant(Array::scalar(true), where);
     Tensors next = step(state, true);
-    if (heedsCondition)
-      next[1] = carries[1];
+    next[1] = carries[1];
     auto slices = next.begin() + std::ssize(state);
     return flat::TensorsPair{{next.begin(), slices}, {slices, next.end()}};
   };
@@ -311,6 +317,9 @@ Tensors LoopTracer::unroll(const std::string &reason) const {
 }
 
 Tensors LoopTracer::trace() {
+  heedsCondition = !isConditionAlwaysTrue();
+  if (!heedsCondition && !count)
+    node.fail("it never ends: it has no count, and its condition stays true");
   Tensors results;
   if (std::optional<std::string> failure = attempt([&] { results = asLoop(); }))
     results = unroll(*failure);

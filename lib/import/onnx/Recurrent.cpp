@@ -7,10 +7,9 @@
 
 #include "api/tracer/Shapes.h"
 #include "hop/control_flow.h"
-#include "hop/indexing.h"
-#include "hop/ops.h"
 #include "lib/import/onnx/Graph.h"
 #include "lib/import/onnx/Rules.h"
+#include "lib/import/onnx/ops/Support.h"
 
 namespace hop::onnx {
 
@@ -188,14 +187,37 @@ static Tensors runDirection(const Recurrence &recurrence, const Cell &cell,
   return last;
 }
 
+/// The input at `position`, with any `?` fixed where `expected` has none.
+static Tensor readInput(const Node &node, Position position,
+                        std::string_view name, const Type &expected) {
+  Tensor given = node.input(position);
+  for (int64_t axis : llvm::seq(std::min(given.rank(), expected.rank())))
+    given = ops::fixExtent(given, axis, expected.shape[axis]);
+  if (given.type() != expected)
+    node.fail("expected ", name, " of type ", expected, ", but got ",
+              node.input(position).type());
+  return given;
+}
+
+/// `xs`, with the batch and the width fixed where another input has them.
+static Tensor fixToOtherInputs(const Node &node, Tensor xs, bool isBatchFirst) {
+  auto fix = [&](int64_t axis, Position position, int64_t itsAxis) {
+    if (node.hasInput(position) && itsAxis < node.input(position).rank())
+      xs = ops::fixExtent(xs, axis, node.input(position).shape()[itsAxis]);
+  };
+  fix(1, Lengths, 0);
+  fix(1, FirstH, isBatchFirst ? 0 : 1);
+  fix(1, FirstC, isBatchFirst ? 0 : 1);
+  fix(2, W, 2);
+  return xs;
+}
+
 /// The lengths as a column, unless every sequence is known to be whole.
 static std::optional<Tensor> readLengths(const Node &node, const Tensor &xs) {
   if (!node.hasInput(Lengths))
     return std::nullopt;
-  Tensor lengths = node.input(Lengths);
-  if (lengths.type() != i32({xs.shape()[1]}))
-    node.fail("expected sequence_lens of type ", i32({xs.shape()[1]}),
-              ", but got ", lengths.type());
+  Tensor lengths =
+      readInput(node, Lengths, "sequence_lens", i32({xs.shape()[1]}));
   if (knownInteger(all(lengths == xs.extent(0))) == 1)
     return std::nullopt;
   return expandDims(lengths, 1);
@@ -213,6 +235,7 @@ static Results traceRecurrence(const Node &node, const Recurrence &recurrence) {
               " and ", node.input(R).type());
   if (isBatchFirst)
     xs = moveAxis(xs, 1, 0);
+  xs = fixToOtherInputs(node, xs, isBatchFirst);
   int64_t hidden = node.getInt("hidden_size", node.input(R).shape().back());
   if (hidden == dynamic || hidden != node.input(R).shape().back())
     node.fail("hidden_size does not fit an R of type ", node.input(R).type());
@@ -223,12 +246,8 @@ static Results traceRecurrence(const Node &node, const Recurrence &recurrence) {
                   const Extents &shape) {
     if (position >= B && !node.hasInput(position))
       return zeros(shape, xs.dtype());
-    Type expected{xs.dtype(), tracer::staticShape(shape)};
-    Tensor given = node.input(position);
-    if (given.type() != expected)
-      node.fail("expected ", name, " of type ", expected, ", but got ",
-                given.type());
-    return given;
+    return readInput(node, position, name,
+                     {xs.dtype(), tracer::staticShape(shape)});
   };
   Tensor w = read(W, "W", {directions, width, xs.extent(2)});
   Tensor r = read(R, "R", {directions, width, hidden});
