@@ -80,8 +80,10 @@ public:
   /// Those that have no initializer.
   const std::vector<Input> &inputs() const;
   const std::vector<std::string> &outputs() const;
-  /// The weights and other stored values of the main graph.
+  /// The main graph's, and the weights in its Constant nodes and subgraphs.
   const std::map<std::string, Array> &initializers() const;
+  /// The names of the initializers that training would change.
+  std::vector<std::string> weights() const;
 
   /// The model as a program, whose arguments and results have its names.
   Function function(const Options &options = {}) const;

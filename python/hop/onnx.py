@@ -47,7 +47,7 @@ class Model(_core.NamedCall):
         }
         self.outputs = model.outputs()
         #: The initializers that training would change.
-        self.weights = {name: Array(x) for name, x in stored.items() if _data.is_float(x.type.dtype) and x.type.shape}
+        self.weights = {name: Array(stored[name]) for name in model.weights()}
 
         self._model, self._target, self._states = model, resolve_target(target), dict(states)
         self._dtypes = {x.name: x.dtype for x in inputs} | {name: x.type.dtype for name, x in stored.items()}
@@ -99,10 +99,13 @@ class Model(_core.NamedCall):
         wanted = _data.TO_NUMPY[self._dtypes[name]]
         if isinstance(value, Array) and value.weak_type:
             value = np.asarray(value).tolist()
-        if type(value) in (bool, int, float, list, tuple):
+        if type(value) in (bool, int, float, complex, list, tuple):
             try:
-                if np.asarray(value).dtype.kind != "f" or _data.is_float(self._dtypes[name]):
-                    value = np.array(value, wanted)
+                found = np.asarray(value)
+                # NumPy would also round a float to an integer, parse a string, and take None for NaN.
+                if found.size and found.dtype.kind not in ("biu" if wanted.kind in "biu" else "biufc"):
+                    raise TypeError(f"expected {wanted.name}, but got elements of type {found.dtype.name}")
+                value = np.array(value, wanted)
             except (OverflowError, TypeError, ValueError) as failure:
                 raise error(f"the input {name!r}: {failure}") from None
         buffer = to_buffer(value, f"the input {name!r}")
@@ -115,7 +118,7 @@ class Model(_core.NamedCall):
 
     def _import(self, shapes: _Shapes, values: _Values) -> Any:
         """A function, or else a message, the names of the values that it needs, and perhaps a probe for one."""
-        key = repr(shapes), *((name, x.numpy().tobytes()) for name, x in values.items())
+        key = repr(shapes), *((name, repr(x.type.shape), x.numpy().tobytes()) for name, x in values.items())
         if key in self._functions:
             return self._functions[key]
         initializers = [name for name in shapes if name not in self.inputs]

@@ -128,6 +128,7 @@ void bindOnnx(nb::module_ &module) {
                   })
       .def("inputs", &onnx::Model::inputs, nb::rv_policy::copy)
       .def("outputs", &onnx::Model::outputs)
+      .def("weights", &onnx::Model::weights)
       .def("initializers",
            [](const onnx::Model &self) {
              std::map<std::string, Buffer> buffers;

@@ -8,6 +8,8 @@
 #include "lib/import/onnx/onnx.pb.h"
 #include "test/support/TargetTest.h"
 
+#include <fstream>
+
 namespace hop::test {
 namespace {
 
@@ -98,10 +100,15 @@ TEST(OnnxTest, OptionsChooseTheArguments) {
 }
 
 TEST(OnnxTest, StatesScanOverFrames) {
-  Function function =
-      onnx::Model::parse(makeCell()).function({.states = {{"h", "next"}}});
+  std::string path = testing::TempDir() + "OnnxTest.cell.onnx";
+  std::ofstream(path, std::ios::binary) << makeCell();
+  // The example in docs/onnx.md, as test_onnx.py checks.
+  hop::onnx::Model model = hop::onnx::Model::load(path);
+  hop::Function stream =
+      model.function({.extents = {{"N", 1}}, .states = {{"h", "next"}}});
+  std::remove(path.c_str());
   std::vector<Array> results = interpret(
-      function, {Array::of<float>({1, 2, 3}, {3, 1}), Array::of<float>({10})});
+      stream, {Array::of<float>({1, 2, 3}, {3, 1}), Array::of<float>({10})});
   EXPECT_THAT(listOf(results[0]), ElementsAre(16));
   EXPECT_THAT(listOf(results[1]), ElementsAre(22, 26, 32));
 }

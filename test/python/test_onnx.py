@@ -1,8 +1,10 @@
 """Calling an ONNX model: its inputs, shapes, state and gradients, from Python and with hopc."""
 
 import re
+import shlex
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -61,6 +63,7 @@ def test_a_name_need_not_be_an_identifier():
         ([CALL["x"]], CALL, "'x' is given twice"),
         ([1, 2, 3, 4], {}, r"has 3 input\(s\), but the call gives 4"),
         ([], CALL | {"x": np.zeros((2, 3))}, "expected float32 for the input 'x', but got float64"),
+        ([], CALL | {"x": [[None, 1, 2]]}, "'x': expected float32, but got elements of type object"),
         ([], CALL | {"x": "text"}, "the input 'x' is a str"),
         ([], CALL | {"x": floats(2, 4)}, r"expected the shape \[\?, 3\] for the input 'x', but got \[2, 4\]"),
         ([], CALL | {"w": floats(3)}, r"expected the shape \[3, 3\] for the input 'w'"),
@@ -111,6 +114,18 @@ def test_open_extents_stay_open_through_shape_arithmetic():
 
 def test_extents_of_one_name_are_equal():
     assert load(CELL).function({"x": [7, None]}).argument_types[1].shape == (7, 3)
+
+
+def test_a_call_that_breaks_an_assumption_names_the_inputs():
+    program = load(CELL).function().compile("interp")
+    with pytest.raises(hop.Error, match=r"equal \(dimension 0 of 'h' is 2, dimension 0 of 'x' is 4\)"):
+        program(floats(4, 3), CALL["h"], CALL["gain"])
+
+
+def test_values_of_the_same_bytes_may_differ_in_shape():
+    model = load(parse("g (float[N, M] x) => (y) { y = Neg(x) }"))
+    for shape in (2, 3), (3, 2):
+        assert model.function(values={"x": np.zeros(shape, np.float32)}).result_types[0].shape == shape
 
 
 def test_work_on_constants_is_folded():
@@ -172,6 +187,27 @@ def test_a_model_is_a_function_like_any_other():
     assert_same(run(model, FRAMES, model.weights["w"]), [np.asarray(x) for x in run(written, FRAMES, W)])
 
 
+def test_weights_may_lie_in_constants_and_subgraphs():
+    model = load(
+        parse(
+            """g (float[2] x, bool c) => (y) {
+              gain = Constant<value = float[2] {2, 3}>()
+              scales = Constant<value = float[1] {2}>()
+              scaled = Mul(x, gain)
+              z = If<then_branch = t () => (p) <float[2] w = {5, 7}> { p = Mul(scaled, w) },
+                     else_branch = e () => (q) { w = Constant<value = float[2] {1, -1}>() q = Add(scaled, w) }>(c)
+              y = Resize(z, "", scales)
+            }"""
+        )
+    )
+    assert list(model.weights) == ["gain", "w#1", "w#2"]
+    x = np.float32([1, 10])
+    assert_same(model(x, False), [np.float32([3, 3, 29, 29])])
+    slopes = hop.jit(hop.grad(lambda weights, c: model(x, c, **weights)[0].sum()), "interp")
+    for c, expected in (True, [[10, 140], [4, 60], [0, 0]]), (False, [[2, 20], [0, 0], [2, 2]]):
+        assert_same(list(slopes(model.weights, np.array(c)).values()), np.float32(expected))
+
+
 def test_inside_a_trace_a_shape_needs_a_value_that_is_not_traced():
     model = load(parse("g (float[6] x, int64[2] shape) => (y) { y = Reshape(x, shape) }"))
     assert hop.jit(lambda x: model(x, [3, 2])[0], "interp")(floats(6)).shape == (3, 2)
@@ -216,7 +252,26 @@ def test_hopc_fixes_the_values_that_decide_shapes(hopc, tmp_path):
     assert_same(
         hopc("run range.onnx 3 4 --target interp -o out", "result0", "result1"), [[1, 2], np.float32([1, 2, 3])]
     )
-    assert "Fix the value of 'n' with hopc's --value" in hopc("build range.onnx -o range")
+    assert "Fix the value of 'n' with hopc's --value n=VALUE" in hopc("build range.onnx -o range")
+
+
+def test_hopc_says_which_options_to_add(hopc, tmp_path):
+    model = parse(
+        """g (float[?, ?] x, float[2] h, int64[1] axis) => (y, next) { y = Squeeze(x, axis) next = Neg(h) }"""
+    )
+    onnx.save(model, tmp_path / "open.onnx")
+    assert "or as x=ARG h=ARG axis=ARG" in hopc("run open.onnx")
+    assert re.search(r"(?s)--value axis=VALUE.*--shape x=N,N ", hopc("bench open.onnx"))
+    assert re.search(r"(?s)--value axis=VALUE.*--shape x=N,N,N ", hopc("explain open.onnx --state h=next"))
+    assert "Each open extent of 'h' was taken to be 100" in hopc("bench cell.onnx --shape x=2,3")
+
+
+def test_advice_is_safe_to_paste_into_a_shell():
+    model = parse("g (float[6] x, int64[2] shape) => (y) { y = Reshape(x, shape) }")
+    model.graph.input[1].name = model.graph.node[0].input[1] = "it's $HOME"
+    with pytest.raises(hop.Error) as caught:
+        load(model).function()
+    assert shlex.split(re.search(r"--value .*=VALUE'", str(caught.value))[0]) == ["--value", "it's $HOME=VALUE"]
 
 
 def test_hopc_times_explains_and_builds_a_model(hopc, tmp_path):
@@ -239,3 +294,5 @@ def test_the_manuals_examples_run(hopc, tmp_path):
     for command in re.findall(r"^hopc (.*)", manual, re.MULTILINE):
         assert "error" not in hopc(command)
     assert (tmp_path / "libcell.a").exists()
+    (example,) = re.findall(r"```c\+\+\n(.*?)```", manual, re.DOTALL)
+    assert textwrap.indent(example, "  ") in (Path(__file__).parents[1] / "api" / "OnnxTest.cpp").read_text()

@@ -164,6 +164,18 @@ def test_a_truncated_file_is_refused(tmp_path):
         hop.onnx.load(tmp_path / "huge.onnx")
 
 
+def test_a_pointer_of_git_lfs_is_recognized():
+    with pytest.raises(hop.Error, match="git lfs pull"):
+        hop.onnx.load(b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n")
+
+
+def test_a_small_file_cannot_take_much_memory():
+    # Messages that follow one another are merged, so this has three million empty initializers.
+    thousand = onnx.ModelProto(graph=onnx.GraphProto(initializer=[TensorProto()] * 1000)).SerializeToString()
+    with pytest.raises(hop.Error, match="the model's graph takes over 256 MiB more"):
+        hop.onnx.load(thousand * 3000)
+
+
 def calling(levels, calls, last="Neg(a)"):
     """Each function calls the next `calls` times."""
     header = '<domain: "local", opset_import: ["" : 18, "local" : 1]>'
@@ -232,6 +244,18 @@ def test_external_data(external, tmp_path):
     assert_same(external(location="./inner"), [np.float32([1, 2])])
     with pytest.raises(hop.Error, match="must be loaded by its path"):
         hop.onnx.load((tmp_path / "model" / "m.onnx").read_bytes())
+
+
+def test_a_model_and_its_data_may_be_links_into_one_folder(external, tmp_path):
+    snapshot = tmp_path / "snapshot"
+    snapshot.mkdir()
+    (snapshot / "m.onnx").symlink_to("../model/m.onnx")
+    (snapshot / "inner").symlink_to("../model/data/w.bin")
+    assert_same(external(location="inner"), hop.onnx.load(snapshot / "m.onnx", "interp")())
+    (snapshot / "inner").unlink()
+    (snapshot / "inner").symlink_to("../outside.bin")
+    with pytest.raises(hop.Error, match="must lie inside the model's folder"):
+        hop.onnx.load(snapshot / "m.onnx")
 
 
 @pytest.mark.parametrize("location", ["../outside.bin", "{root}/outside.bin", "outer", "up/outside.bin", "", "inner\0"])

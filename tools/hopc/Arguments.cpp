@@ -150,7 +150,7 @@ generateArguments(const std::vector<Parameter> &parameters, int64_t extent) {
 
 [[noreturn]] static void refuseCount(const Options &options,
                                      const std::vector<Parameter> &parameters) {
-  std::string types;
+  std::string types, words;
   size_t count = 0;
   for (const Parameter &parameter : parameters) {
     if (parameter.fallback)
@@ -159,10 +159,13 @@ generateArguments(const std::vector<Parameter> &parameters, int64_t extent) {
         (count++ == 0 ? "" : ", ") +
         (parameter.shape ? toString(Type{parameter.dtype, *parameter.shape})
                          : toString(parameter.dtype));
+    if (!parameter.name.empty())
+      words += " " + parameter.name + "=ARG";
   }
   throw Error(options.program + " takes the arguments (" + types +
               "): expected " + std::to_string(count) + ", but got " +
-              std::to_string(options.arguments.size()));
+              std::to_string(options.arguments.size()) +
+              (words.empty() ? "" : "\nGive them in order, or as" + words));
 }
 
 /// The word for each parameter. Those with no `NAME=` fill the gaps in order.
@@ -199,7 +202,7 @@ matchWords(const Options &options, const std::vector<Parameter> &parameters) {
 
 std::vector<Array> loadArguments(const Options &options,
                                  const std::vector<Parameter> &parameters) {
-  if (options.command == Command::Bench && options.arguments.empty())
+  if (options.makesArguments())
     return generateArguments(parameters, options.extent);
   std::vector<std::optional<std::string>> words =
       matchWords(options, parameters);

@@ -56,7 +56,7 @@ void bench(const Options &options) {
   Stopwatch compiling;
   hop::Executable executable = compile(function, target);
   double compileSeconds = compiling.seconds();
-  if (options.arguments.empty() && !function.argumentTypes().empty() &&
+  if (options.makesArguments() && !function.argumentTypes().empty() &&
       executable.hasWhileLoop())
     throw hop::Error(options.program + " has a while loop, which random data "
                                        "might never end; pass its arguments");

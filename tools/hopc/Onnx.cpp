@@ -38,10 +38,8 @@ static onnx::Options translate(const onnx::Model &model,
            model.outputs()[findPosition("--state", result, model.outputs(),
                                         "output")]});
   }
-  for (const auto &[name, stored] : model.initializers()) {
-    if (options.weights && isInexact(stored.dtype()) && stored.rank() != 0)
-      asked.initializers.push_back(name);
-  }
+  if (options.weights)
+    asked.initializers = model.weights();
   return asked;
 }
 
@@ -100,7 +98,7 @@ static Function specialize(const onnx::Model &model, onnx::Options asked,
       return takeAll(model.function(asked), names, arguments);
     } catch (const onnx::NeedsValue &need) {
       // Random values would decide what is measured, and may never end a loop.
-      if (options.command == Command::Bench && options.arguments.empty())
+      if (options.makesArguments())
         throw;
       for (const std::string &name : need.names)
         asked.values[name] =
@@ -112,6 +110,22 @@ static Function specialize(const onnx::Model &model, onnx::Options asked,
                 : arguments[std::ranges::find(names, name) - names.begin()];
     }
   }
+}
+
+/// A line that names the inputs whose extents `bench` has made up, if any.
+static std::string describeGuesses(const std::vector<Parameter> &parameters,
+                                   const Options &options) {
+  std::string names;
+  for (const Parameter &parameter : parameters) {
+    if (parameter.shape && std::ranges::count(*parameter.shape, hop::dynamic))
+      names += (names.empty() ? "'" : ", '") + parameter.name + "'";
+  }
+  if (names.empty())
+    return "";
+  return "\nEach open extent of " + names + " was taken to be " +
+         std::to_string(options.extent) +
+         ". Give them all another value with --extent N, or each input a "
+         "shape with --shape INPUT=1,2,3.";
 }
 
 Job importModel(const onnx::Model &model, const Options &options) {
@@ -134,7 +148,15 @@ Job importModel(const onnx::Model &model, const Options &options) {
   for (const Parameter &parameter : parameters)
     names.push_back(parameter.name);
   std::vector<Array> arguments = loadArguments(options, parameters);
-  return {specialize(model, asked, names, arguments, options), arguments};
+  try {
+    return {specialize(model, asked, names, arguments, options), arguments};
+  } catch (const hop::Error &error) {
+    if (!options.makesArguments())
+      throw;
+    // With its extents open, the model says which options it needs.
+    model.function(asked);
+    throw hop::Error(error.what() + describeGuesses(parameters, options));
+  }
 }
 
 } // namespace hopc

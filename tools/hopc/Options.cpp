@@ -16,9 +16,9 @@ const char *const kUsage = R"(usage: hopc run FILE [ARG...] [options] [-o DIR]
        hopc explain FILE [options]
        hopc --version
 
-FILE is a program in MLIR, an ONNX model, or - for standard input. Each ARG is a
-.npy file, or for a parameter of rank 0 a number, true or false. NAME=ARG gives
-an argument by its name.
+FILE is a program in MLIR or in generic StableHLO, an ONNX model, or - for
+standard input. Each ARG is a .npy file, or for a parameter of rank 0 a number,
+true or false. NAME=ARG gives an argument by its name.
 
 options:
   --entry NAME     the function to compile (default: main, or the only one)

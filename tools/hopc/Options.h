@@ -63,6 +63,10 @@ struct Options {
   bool runs() const {
     return command == Command::Run || command == Command::Bench;
   }
+  /// Whether the program is to run on random arguments.
+  bool makesArguments() const {
+    return command == Command::Bench && arguments.empty();
+  }
 };
 
 extern const char *const kUsage;

@@ -24,19 +24,24 @@ target_link_libraries(HopOnnxSchema PUBLIC protobuf::libprotobuf-lite)
 file(GLOB runtimes "${Protobuf_LITE_LIBRARY_RELEASE}.*")
 list(GET runtimes 0 runtime)
 cmake_path(GET runtime FILENAME soname)
-set(copy "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/protobuf/${soname}")
-configure_file("${runtime}" "${copy}" COPYONLY)
+set(beside "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/protobuf")
+configure_file("${runtime}" "${beside}/${soname}" COPYONLY)
+# Its licence asks that the notice go wherever the library does.
+file(GLOB notices "${Protobuf_INCLUDE_DIR}/../share/doc/libprotobuf-lite*/copyright")
+file(COPY ${notices} DESTINATION "${beside}")
 set_target_properties(hop PROPERTIES
   BUILD_RPATH "$ORIGIN/protobuf" INSTALL_RPATH "$ORIGIN/protobuf")
-install(FILES "${copy}" DESTINATION hop/protobuf COMPONENT python EXCLUDE_FROM_ALL)
+install(DIRECTORY "${beside}" DESTINATION hop COMPONENT python EXCLUDE_FROM_ALL)
 
 hop_add_api_library(HopOnnx
+  Advice.cpp
   ControlFlow.cpp
   Fold.cpp
   Graph.cpp
   Loop.cpp
   Model.cpp
   Node.cpp
+  ParseMessage.cpp
   Read.cpp
   ReadTensor.cpp
   Recurrent.cpp
@@ -45,6 +50,7 @@ hop_add_api_library(HopOnnx
   ShapeArithmetic.cpp
   Signature.cpp
   Unknown.cpp
+  Weights.cpp
   LINK HopOnnxSchema)
 
 add_subdirectory(ops)

@@ -23,6 +23,15 @@ std::string nameOwnValue(const NodeDef &node, const std::string &what) {
   return what + " of " + llvm::join(node.outputs, ", ");
 }
 
+std::vector<const Graph *> getSubgraphs(const NodeDef &node) {
+  std::vector<const Graph *> subgraphs;
+  for (const Attribute &attribute : node.attributes) {
+    if (const auto *subgraph = std::get_if<GraphPtr>(&attribute.value))
+      subgraphs.push_back(subgraph->get());
+  }
+  return subgraphs;
+}
+
 static auto namesRead(const NodeDef &node) {
   return llvm::concat<const std::string>(node.inputs, node.captures);
 }
@@ -85,6 +94,12 @@ static void sortNodes(Graph &graph, const llvm::StringMap<size_t> &producers) {
 }
 
 void link(Graph &graph) {
+  graph.captures.clear();
+  for (NodeDef &node : graph.nodes) {
+    node.captures.clear();
+    for (const Graph *subgraph : getSubgraphs(node))
+      llvm::append_range(node.captures, subgraph->captures);
+  }
   llvm::StringMap<size_t> producers = findProducers(graph);
   sortNodes(graph, producers);
   auto capture = [&](const std::string &name) {

@@ -56,8 +56,10 @@ struct Graph {
   std::vector<Attribute> defaults;
 };
 
-/// Sorts the nodes, and finds the captures. Throws Error if there is a cycle,
-/// or a name is given two values.
+std::vector<const Graph *> getSubgraphs(const NodeDef &node);
+
+/// Sorts the nodes, and finds their captures and the graph's. Throws Error if
+/// there is a cycle, or a name is given two values.
 void link(Graph &graph);
 
 /// The names of all the values that `wanted` are computed from, and their own.

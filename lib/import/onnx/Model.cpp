@@ -5,10 +5,11 @@
 #include "hop/control_flow.h"
 #include "hop/ops.h"
 #include "lib/import/RaiseLoops.h"
+#include "lib/import/onnx/Advice.h"
 #include "lib/import/onnx/Read.h"
 #include "lib/import/onnx/Scope.h"
 #include "lib/import/onnx/Signature.h"
-#include "llvm/ADT/StringExtras.h"
+#include "lib/import/onnx/Weights.h"
 #include "llvm/Support/MemoryBuffer.h"
 
 namespace hop::onnx {
@@ -39,10 +40,11 @@ static size_t countWeights(const Graph &graph) {
 }
 
 static Model read(std::string_view bytes, std::string_view sourceName,
-                  const std::optional<fs::path> &folder) {
+                  const std::optional<Folders> &folders) {
   checkSize(bytes.size(), sourceName);
   try {
-    Graph graph = readModel(bytes, folder);
+    Graph graph = readModel(bytes, folders);
+    hoistWeights(graph);
     // Enough to rearrange every weight a few times.
     size_t budget = (1 << 25) + 16 * (bytes.size() / 4 + countWeights(graph));
     return Model(std::make_shared<Model::Impl>(Model::Impl{
@@ -64,10 +66,12 @@ Model Model::load(const std::string &path) {
                                           /*RequiresNullTerminator=*/false);
   if (!file)
     throw Error(text("cannot read ", path, ": ", file.getError().message()));
-  fs::path folder =
-      fs::canonical(fs::absolute(path, failure).parent_path(), failure);
-  return read((*file)->getBuffer(), path,
-              failure ? std::nullopt : std::optional(folder));
+  // A pipe has no canonical path, and so no folder.
+  std::optional<Folders> folders;
+  if (fs::path real = fs::canonical(path, failure); !failure)
+    folders = {fs::canonical(fs::absolute(path).parent_path()),
+               real.parent_path()};
+  return read((*file)->getBuffer(), path, folders);
 }
 
 bool Model::recognizes(std::string_view path, std::string_view start) {
@@ -82,6 +86,8 @@ const Names &Model::outputs() const { return state->graph.outputs; }
 const std::map<std::string, Array> &Model::initializers() const {
   return state->graph.initializers;
 }
+
+Names Model::weights() const { return findWeights(state->graph); }
 
 /// `arguments` have no axis of frames.
 static Tensors traceFrame(Import &import, const Graph &graph,
@@ -143,23 +149,6 @@ static Tensors traceFrames(Import &import, const Graph &graph,
   return results;
 }
 
-/// The end of a message about a model that may have failed for its `?`s.
-static std::string adviseOnExtents(const Signature &signature) {
-  Names open;
-  for (const Parameter &parameter : signature) {
-    auto extents = llvm::drop_begin(parameter.type.shape,
-                                    parameter.role == Role::Frames ? 1 : 0);
-    if (llvm::is_contained(extents, dynamic))
-      open.push_back(
-          text(quote(parameter.name), " is ", listed(parameter.type.shape)));
-  }
-  if (open.empty())
-    return "";
-  return text("\nIt may help to fix the open extents (", llvm::join(open, ", "),
-              ") with hopc's --shape INPUT=1,2,3, or in "
-              "hop::onnx::Options::shapes.");
-}
-
 Function Model::function(const Options &options) const {
   const Graph &graph = state->graph;
   Signature signature;
@@ -185,15 +174,13 @@ Function Model::function(const Options &options) const {
     } catch (const NodeError &error) {
       const Unknown &unknown = error.unknown;
       if (!unknown.inputs.empty())
-        throw NeedsValue(
-            text(error.what(), "\nFix the value of ",
-                 llvm::join(llvm::map_range(unknown.inputs, quote), " and "),
-                 " with hopc's --value INPUT=VALUE, or in "
-                 "hop::onnx::Options::values.",
-                 adviseOnExtents(signature)),
-            unknown.inputs, std::nullopt);
+        throw NeedsValue(error.what() + adviseOnValues(unknown.inputs) +
+                             adviseOnExtents(signature),
+                         unknown.inputs, std::nullopt);
       if (!unknown.probe)
-        throw Error(error.what() + adviseOnExtents(signature));
+        throw Error(error.what() +
+                    (unknown.name.empty() ? "" : adviseOnFrames(signature)) +
+                    adviseOnExtents(signature));
       unanswered = error;
       return {*unknown.probe};
     } catch (const Error &error) {

@@ -2,9 +2,9 @@
 
 #include "lib/import/onnx/Read.h"
 #include "lib/import/onnx/NewerFields.pb.h"
+#include "lib/import/onnx/ParseMessage.h"
 #include "lib/import/onnx/ReadTensor.h"
 #include "lib/import/onnx/Rules.h"
-#include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/JSON.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -33,7 +33,7 @@ struct LocalFunction {
 
 class Reader {
 public:
-  Reader(const ModelProto &model, TensorReader tensors);
+  Reader(std::string_view bytes, const std::optional<Folders> &folders);
   Graph readMain();
 
 private:
@@ -48,6 +48,8 @@ private:
   Input readValue(const ValueInfoProto &stored, const std::string &role);
   template <typename Stored>
   Array readTensor(const Stored &stored, int64_t type, const std::string &user);
+  template <typename Fields>
+  const Fields &readNewer(const google::protobuf::MessageLite &message);
 
   /// Notes that Hop lacks `what`, and goes on, to find all else that it lacks.
   void lack(const std::string &what, const std::string &user) {
@@ -56,6 +58,7 @@ private:
   std::optional<DType> checkType(int64_t code, const std::string &user);
   void count(size_t nodes, int levels);
 
+  MessageParser messages;
   const ModelProto &model;
   TensorReader tensors;
   /// By domain, name and overload.
@@ -83,16 +86,18 @@ static Opsets readOpsets(const Repeated<OperatorSetIdProto> &imports) {
 }
 
 template <typename Fields>
-static Fields readNewer(const google::protobuf::MessageLite &message) {
-  Fields fields;
-  if (!fields.ParseFromString(message.SerializeAsString()))
-    throw Error("a function or a call of one is malformed");
+const Fields &Reader::readNewer(const google::protobuf::MessageLite &message) {
+  auto &fields = messages.parse<Fields>(message.SerializeAsString());
+  // These are all the older fields again.
+  std::string().swap(*fields.mutable_unknown_fields());
   return fields;
 }
 
-Reader::Reader(const ModelProto &model, TensorReader tensors)
-    : model(model), tensors(std::move(tensors)),
-      opsets(readOpsets(model.opset_import())) {
+Reader::Reader(std::string_view bytes, const std::optional<Folders> &folders)
+    : messages(bytes.size()), model(messages.parse<ModelProto>(bytes)),
+      tensors(bytes.size(), folders), opsets(readOpsets(model.opset_import())) {
+  if (!model.has_graph())
+    throw Error("the model has no graph; the file may be empty or truncated");
   for (const FunctionProto &function : model.functions())
     functions.insert({{normalize(function.domain()), function.name(),
                        readNewer<NewerFunctionFields>(function).overload()},
@@ -230,7 +235,7 @@ GraphPtr Reader::readCallee(LocalFunction &function) {
   for (const std::string &input : stored.input())
     graph.inputs.emplace_back().name = input;
   graph.outputs.assign(stored.output().begin(), stored.output().end());
-  auto newer = readNewer<NewerFunctionFields>(stored);
+  const auto &newer = readNewer<NewerFunctionFields>(stored);
   readNodes(stored.node(), graph);
   for (const AttributeProto &attribute : newer.defaults())
     graph.defaults.push_back(readAttribute(attribute, "a default"));
@@ -301,8 +306,6 @@ NodeDef Reader::readNode(const NodeProto &stored) {
   for (const AttributeProto &given : stored.attribute()) {
     const Attribute &attribute =
         node.attributes.emplace_back(readAttribute(given, node.label));
-    if (const auto *subgraph = std::get_if<GraphPtr>(&attribute.value))
-      llvm::append_range(node.captures, (*subgraph)->captures);
     if (std::optional<int64_t> type = findNamedType(attribute);
         type && node.rule)
       checkType(*type, node.label);
@@ -367,17 +370,10 @@ Graph Reader::readMain() {
   return graph;
 }
 
-Graph readModel(std::string_view bytes,
-                const std::optional<std::filesystem::path> &folder) {
-  ModelProto model;
-  // Protobuf follows 100 levels of messages, and a subgraph takes three.
-  if (!model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
-    throw Error(text("this is not an ONNX model, or it is truncated, damaged "
-                     "or nested more than ",
-                     kDeepestNesting, " deep"));
-  if (!model.has_graph())
-    throw Error("the model has no graph; the file may be truncated");
-  return Reader(model, TensorReader(bytes.size(), folder)).readMain();
+Graph readModel(std::string_view bytes, const std::optional<Folders> &folders) {
+  if (bytes.starts_with("version https://git-lfs"))
+    throw Error("this is a Git LFS pointer; fetch the model with git lfs pull");
+  return Reader(bytes, folders).readMain();
 }
 
 } // namespace hop::onnx

@@ -15,11 +15,21 @@ inline constexpr size_t kMostModelBytes = INT32_MAX;
 inline constexpr size_t kMostNodes = 100'000;
 /// Of subgraphs and calls together.
 inline constexpr int kDeepestNesting = 30;
+/// A model's messages, and again its tensors, may take `kFreeBytes` more than
+/// `kGrowth` times the size of its files. That suits an i64 stored in one byte.
+inline constexpr size_t kFreeBytes = size_t{256} << 20, kGrowth = 8;
 
-/// The main graph, in which every node has a rule or a callee. External data is
-/// looked for in `folder`, and refused if there is none.
-Graph readModel(std::string_view bytes,
-                const std::optional<std::filesystem::path> &folder);
+/// Where a model's external data may lie. Both paths are canonical.
+struct Folders {
+  /// The folder in the model's path, at which the paths of its data start.
+  std::filesystem::path named;
+  /// The one that holds the file, which differs if that is a symbolic link.
+  std::filesystem::path real;
+};
+
+/// The main graph, in which every node has a rule or a callee. Without
+/// `folders`, external data is refused.
+Graph readModel(std::string_view bytes, const std::optional<Folders> &folders);
 
 } // namespace hop::onnx
 

@@ -3,7 +3,6 @@
 #include "lib/import/onnx/ReadTensor.h"
 #include "api/Types.h"
 #include "lib/import/Support.h"
-#include "lib/import/onnx/Graph.h"
 #include "lib/import/onnx/Node.h"
 #include "lib/import/onnx/onnx.pb.h"
 
@@ -77,12 +76,9 @@ DType dtypeFromOnnx(int64_t code) {
   throw Error("Hop does not support the type " + nameElementType(code));
 }
 
-/// Sparse tensors, and tensors that share external data, take more memory than
-/// their files do. An i64 that is stored in one byte grows the most otherwise.
-static constexpr size_t kFreeBytes = size_t{256} << 20, kGrowth = 8;
-
-TensorReader::TensorReader(size_t modelBytes, std::optional<fs::path> folder)
-    : folder(std::move(folder)), bytesLeft(kFreeBytes + kGrowth * modelBytes) {}
+TensorReader::TensorReader(size_t modelBytes, std::optional<Folders> folders)
+    : folders(std::move(folders)),
+      bytesLeft(kFreeBytes + kGrowth * modelBytes) {}
 
 template <typename Dims>
 static Type checkType(DType dtype, const Dims &dims) {
@@ -106,6 +102,8 @@ static void checkBytes(const Type &type, size_t given) {
                      " bytes, but its data has ", given));
 }
 
+/// Sparse tensors, and tensors that share external data, can take far more
+/// memory than their files do.
 Array TensorReader::allocate(const Type &type) {
   if (countBytes(type) > bytesLeft)
     throw Error(text("with this ", type, ", the model's tensors take over ",
@@ -116,7 +114,7 @@ Array TensorReader::allocate(const Type &type) {
 }
 
 fs::path TensorReader::locate(const std::string &location) const {
-  if (!folder)
+  if (!folders)
     throw Error("its data is in the file " + quote(location) +
                 ", so the model must be loaded by its path");
   auto refuse = [&] {
@@ -128,12 +126,16 @@ fs::path TensorReader::locate(const std::string &location) const {
       relative.has_root_path() || llvm::is_contained(relative, ".."))
     refuse();
   std::error_code failure;
-  fs::path file = fs::canonical(*folder / relative, failure);
+  fs::path file = fs::canonical(folders->named / relative, failure);
   if (failure)
     throw Error(text("cannot read its data file ", quote(location), ": ",
                      failure.message()));
-  // A link may lead out.
-  if (std::ranges::mismatch(*folder, file).in1 != folder->end())
+  // A link may lead out. In a cache such as Hugging Face's, both the model and
+  // its data are links into one other folder.
+  auto holdsFile = [&](const fs::path &folder) {
+    return std::ranges::mismatch(folder, file).in1 == folder.end();
+  };
+  if (!holdsFile(folders->named) && !holdsFile(folders->real))
     refuse();
   return file;
 }

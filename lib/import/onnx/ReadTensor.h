@@ -3,10 +3,8 @@
 #ifndef HOP_LIB_IMPORT_ONNX_READTENSOR_H
 #define HOP_LIB_IMPORT_ONNX_READTENSOR_H
 
-#include "hop/array.h"
+#include "lib/import/onnx/Read.h"
 
-#include <filesystem>
-#include <optional>
 #include <set>
 
 namespace onnx {
@@ -25,7 +23,7 @@ std::string nameElementType(int64_t code);
 /// together they are far larger than the files that hold them.
 class TensorReader {
 public:
-  TensorReader(size_t modelBytes, std::optional<std::filesystem::path> folder);
+  TensorReader(size_t modelBytes, std::optional<Folders> folders);
 
   Array read(const ::onnx::TensorProto &tensor);
   Array read(const ::onnx::SparseTensorProto &sparse);
@@ -35,7 +33,7 @@ private:
   Array readExternal(const ::onnx::TensorProto &tensor, const Type &type);
   std::filesystem::path locate(const std::string &location) const;
 
-  std::optional<std::filesystem::path> folder;
+  std::optional<Folders> folders;
   std::set<std::filesystem::path> filesRead;
   size_t bytesLeft;
 };

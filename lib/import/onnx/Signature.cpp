@@ -84,8 +84,8 @@ static Parameter makeParameter(const Graph &graph, const Input &input,
   bool isGiven = given != options.shapes.end();
   if (!isGiven && !input.shape)
     throw Error("the input " + quote(input.name) +
-                " has no shape; give it one with hopc's --shape INPUT=1,2,3, "
-                "or in hop::onnx::Options::shapes");
+                " has no shape; give it one with hopc's --shape INPUT=1,2,3 "
+                "(`shapes` in Python and C++)");
 
   Shape &shape = parameter.type.shape;
   shape = isGiven ? given->second : *input.shape;
@@ -158,6 +158,12 @@ Signature makeSignature(const Graph &graph, const Options &options) {
       refine({name, type.dtype, type.shape, {}}, options.shapes.at(name));
     if (!options.values.contains(name))
       signature.push_back({name, type});
+  }
+  for (const auto &[name, value] : options.values) {
+    auto stored = graph.initializers.find(name);
+    if (stored != graph.initializers.end())
+      checkValue({name, stored->second.dtype(), stored->second.shape(), {}},
+                 value);
   }
   return signature;
 }
