@@ -58,7 +58,7 @@ with warnings.catch_warnings(action="ignore"):
 
 def compare(run, case):
     # The expected inverse DFT has a rounding error of 2e-7 where the result is 0.
-    atol = 1e-6 if any(node.op_type == "DFT" for node in case.model.graph.node) else case.atol
+    atol = 3e-7 if case.name.startswith("test_dft_inverse") else case.atol
     for inputs, outputs in case.data_sets:
         results = run(**{x.name: as_array(value) for x, value in zip(case.model.graph.input, inputs, strict=True)})
         for result, expected in zip(map(np.asarray, results), map(as_array, outputs), strict=True):
@@ -86,7 +86,7 @@ def test_node(case):
     try:
         compare(hop.onnx.load(case.model.SerializeToString(), target=TARGET), case)
     except AssertionError:
-        if "_expanded" in case.name and not passes_in_reference(case):
+        if re.match("test_logsoftmax_.*_expanded", case.name) and not passes_in_reference(case):
             pytest.skip("this expansion of the op is not accurate enough even in ONNX's reference evaluator")
         raise
 

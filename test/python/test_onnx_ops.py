@@ -9,11 +9,11 @@ import re
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 
 import hop
 import hop.onnx
+from onnx_checks import assert_same, reference
 
 END = 2**63 - 1
 SIZES = [{"B": 2, "T": 12}, {"B": 3, "T": 7}]
@@ -60,12 +60,7 @@ def load(text, opset=18):
 
 
 def check(results, model, inputs):
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 3
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    expected = onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, inputs)
-    for result, reference in zip(results if isinstance(results, list | tuple) else [results], expected, strict=True):
-        np.testing.assert_allclose(np.asarray(result), reference, rtol=1e-4, atol=1e-5, strict=True)
+    assert_same(results if isinstance(results, list | tuple) else [results], reference(model, inputs))
 
 
 OLD = [
@@ -87,7 +82,8 @@ OLD = [
     (11, "x [2,3]: e = SequenceEmpty(); s = SequenceInsert(e, x); y = SequenceAt(s, 0); n = Neg(x);"
          "t = SequenceConstruct(x, n); y1 = ConcatFromSequence<axis=1>(t)"),
     (17, "x [2,8,1]: y = DFT<onesided=1>(x); y1 = DFT<inverse=1, axis=0>(y); y2 = HammingWindow(5)"),
-    (19, "x [1,2,6]: y = AveragePool<kernel_shape=[3], strides=[2], ceil_mode=1, count_include_pad=1>(x)"),
+    (19, "x [1,2,6]: y = AveragePool<kernel_shape=[3], strides=[2], ceil_mode=1, count_include_pad=1>(x);"
+         'y1 = MaxPool<kernel_shape=[3], strides=[2], ceil_mode=1, auto_pad="VALID">(x)'),
     (18, f"x [2,5]: y = Slice(x, [3], [{END}], [1], [-1]); y1 = Slice(x, [-1], [{2**31 - 1}], [0], [-1])"),
     (18, "x [2,3,5]: y = GlobalLpPool<p=3>(x); y1 = Slice(x, [-9], [-9], [2], [-1]); y2 = Pow(x, [[[[2.0]]]])"),
 ]  # fmt: skip
@@ -144,6 +140,7 @@ DYNAMIC = [
     "y2 = LayerNormalization(s, c); y3 = BatchNormalization(s, c, c, c, v); y4 = Sum(s, s, c);"
     "t = ReduceSum<keepdims=0>(s, [0]); y5 = ScatterND(c, [[2],[0],[3],[1]], t); y6 = ScatterElements(c, [2,0,3,1], t);"
     "u = Unsqueeze(t, [1,2]); e = Tile(u, [1,1,3]); y7 = MatMul(e, w)",
+    "x [B,T]: s = Slice(x, [0], [2], [0]); y = ReverseSequence<batch_axis=0, time_axis=1>(s, [3,5])",
     "x [B,T,0]: y = Flatten(x); y1 = Tile(x, [2,1,3])",
     "x [B,T,1], w [4]: y = STFT(x, 2, w)",
     "x [B,8,T,2]: y = DepthToSpace<blocksize=2>(x); y1 = SpaceToDepth<blocksize=2>(y)",

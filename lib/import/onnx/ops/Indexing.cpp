@@ -170,6 +170,7 @@ static Results reverseSequence(const Node &node) {
       {node.getInt("batch_axis", 1), node.getInt("time_axis", 0)}, 2);
   Tensor lengths =
       fitTo(placeAlong(node.input(1), axes[0], x.rank()), x.shape());
+  x = fitTo(x, lengths.shape());
   Tensor times = positionsAlong(x, axes[1]);
   return takeAlongAxis(x, where(times < lengths, lengths - 1 - times, times),
                        axes[1]);
@@ -228,13 +229,15 @@ static Tensor update(const Node &node, const Tensor &x,
 
 static Results scatterElements(const Node &node) {
   Tensor x = node.input(0);
-  Tensor positions = withRank(node.input(1), x.rank(), x.rank());
+  Tensor values = node.input(2);
+  Tensor positions =
+      fitTo(withRank(node.input(1), x.rank(), x.rank()), values.shape());
   int64_t axis = getAxis(node, x, 0);
   std::vector<Index> indices;
   for (int64_t other : llvm::seq(x.rank()))
     indices.emplace_back(other == axis ? positions
                                        : positionsAlong(positions, other));
-  return update(node, x, indices, fitTo(node.input(2), positions.shape()));
+  return update(node, x, indices, fitTo(values, positions.shape()));
 }
 
 static Results scatterND(const Node &node) {

@@ -58,7 +58,7 @@ public:
       Size extent = x.extent(i + 2);
       auto [before, after] = getPadding(i, extent);
       x = padAlong(x, i + 2, before, after, value);
-      if (!roundsUp || autoPad != AutoPad::NotSet)
+      if (!roundsUp || keepsSize())
         continue;
       // No window starts after the last element.
       Size length = before + extent + after;
