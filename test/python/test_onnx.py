@@ -162,6 +162,15 @@ def test_states_scan_the_model_over_frames():
     assert [x.shape for x in model.function().argument_types] == [(None, None, 3), (None, 3), (None,)]
 
 
+def test_the_next_value_of_a_state_fixes_its_shape(hopc, tmp_path):
+    model = parse("g (float[?] x, float[?] h) => (y, next) { y = Sub(x, h) next = Neg(x) }")
+    frames = floats(2, 3)
+    assert_same(load(model, states={"h": "next"})(frames), [[frames[0], frames.sum(0)], -frames[1]])
+    onnx.save(model, tmp_path / "delay.onnx")
+    assert hopc("build delay.onnx --state h=next --shape x=3 -o delay") == ""
+    assert load(model, states={"h": "next"}).function({"h": [3]}).result_types[1].shape == (3,)
+
+
 def test_a_state_must_fit():
     with pytest.raises(hop.Error, match="has no output 'h2', but only 'y', 'next'"):
         load(CELL, states={"h": "h2"})

@@ -112,6 +112,32 @@ static Function specialize(const onnx::Model &model, onnx::Options asked,
   }
 }
 
+/// The model with its `?`s, but for those of a state that is updated in place
+/// by a result that has fewer.
+static Function importOpen(const onnx::Model &model, onnx::Options asked,
+                           const Options &options) {
+  Function function = model.function(asked);
+  bool isRefined = false;
+  for (const auto &[argument, result] : options.states) {
+    const Names &names = function.argumentNames();
+    int64_t position = findPosition("--state", argument, names, "input");
+    const hop::Shape &shape = function.argumentTypes()[position].shape;
+    const hop::Shape &next =
+        function
+            .resultTypes()[findPosition("--state", result, model.outputs(),
+                                        "output")]
+            .shape;
+    auto fixes = [](int64_t extent, int64_t open) {
+      return open == extent || open == hop::dynamic;
+    };
+    if (next != shape && std::ranges::equal(next, shape, fixes)) {
+      asked.shapes[names[position]] = next;
+      isRefined = true;
+    }
+  }
+  return isRefined ? model.function(asked) : function;
+}
+
 /// A line that names the inputs whose extents `bench` has made up, if any.
 static std::string describeGuesses(const std::vector<Parameter> &parameters,
                                    const Options &options) {
@@ -133,7 +159,7 @@ Job importModel(const onnx::Model &model, const Options &options) {
     throw hop::Error("--entry is for MLIR; an ONNX model has one graph");
   onnx::Options asked = translate(model, options);
   if (!options.runs())
-    return {model.function(asked)};
+    return {importOpen(model, asked, options)};
 
   std::vector<Parameter> parameters;
   for (const onnx::Input &input : model.inputs()) {

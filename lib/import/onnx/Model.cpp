@@ -3,13 +3,13 @@
 #include "api/CompilerContext.h"
 #include "backends/common/Headroom.h"
 #include "hop/control_flow.h"
-#include "hop/ops.h"
 #include "lib/import/RaiseLoops.h"
 #include "lib/import/onnx/Advice.h"
 #include "lib/import/onnx/Read.h"
 #include "lib/import/onnx/Scope.h"
 #include "lib/import/onnx/Signature.h"
 #include "lib/import/onnx/Weights.h"
+#include "lib/import/onnx/ops/Support.h"
 #include "llvm/Support/MemoryBuffer.h"
 
 namespace hop::onnx {
@@ -107,6 +107,31 @@ static Tensors traceFrame(Import &import, const Graph &graph,
   return scope.trace(graph.outputs);
 }
 
+namespace {
+/// Ends a trace in which the next values of states have fixed some of their
+/// `?`s. Another trace can start from these shapes.
+struct FixedStates : std::exception {
+  std::map<std::string, Shape> shapes;
+};
+} // namespace
+
+/// `next` as the next value of `state`. Either may fix a `?` of the other.
+static Tensor fitToState(Tensor next, const Parameter &state,
+                         const std::string &output, FixedStates &fixed) {
+  Type type = state.type, given = next.type();
+  for (int64_t axis : llvm::seq(std::min(type.rank(), next.rank()))) {
+    next = ops::fixExtent(next, axis, type.shape[axis]);
+    if (type.shape[axis] == dynamic)
+      type.shape[axis] = next.shape()[axis];
+  }
+  if (next.type() != type)
+    throw Error(text("the state ", quote(state.name), " is a ", state.type,
+                     ", but its next value ", quote(output), " is a ", given));
+  if (type != state.type)
+    fixed.shapes[state.name] = type.shape;
+  return next;
+}
+
 static Tensors traceFrames(Import &import, const Graph &graph,
                            const Signature &signature,
                            const Tensors &arguments) {
@@ -128,17 +153,15 @@ static Tensors traceFrames(Import &import, const Graph &graph,
         input = parameter.role == Role::State ? *state++ : *slice++;
     }
     Tensors outputs = traceFrame(import, graph, signature, inputs);
+    FixedStates fixed;
     for (const Parameter &parameter : signature) {
-      if (parameter.role != Role::State)
-        continue;
-      next.push_back(outputs[parameter.nextState]);
-      if (next.back().type() != parameter.type)
-        throw Error(text(import.sourceName, ": the state ",
-                         quote(parameter.name), " is a ", parameter.type,
-                         ", but its next value ",
-                         quote(graph.outputs[parameter.nextState]), " is a ",
-                         next.back().type()));
+      size_t position = parameter.nextState;
+      if (parameter.role == Role::State)
+        next.push_back(fitToState(outputs[position], parameter,
+                                  graph.outputs[position], fixed));
     }
+    if (!fixed.shapes.empty())
+      throw std::move(fixed);
     // Nothing reads the stack of a state, so it is never made.
     return flat::TensorsPair{next, outputs};
   };
@@ -149,13 +172,14 @@ static Tensors traceFrames(Import &import, const Graph &graph,
   return results;
 }
 
-Function Model::function(const Options &options) const {
-  const Graph &graph = state->graph;
+static Function traceFunction(const Model::Impl &model,
+                              const Options &options) {
+  const Graph &graph = model.graph;
   Signature signature;
   try {
     signature = makeSignature(graph, options);
   } catch (const Error &error) {
-    throw Error(text(state->sourceName, ": ", error.what()));
+    throw Error(text(model.sourceName, ": ", error.what()));
   }
   std::vector<Type> types;
   Names names;
@@ -166,7 +190,7 @@ Function Model::function(const Options &options) const {
 
   // If a value is needed that a program can compute, the trace is that program.
   std::optional<NodeError> unanswered;
-  Import import{state->sourceName, options, state->foldingBudget};
+  Import import{model.sourceName, options, model.foldingBudget};
   auto traceModel = [&](const Tensors &arguments) -> Tensors {
     try {
       return (options.states.empty() ? traceFrame : traceFrames)(
@@ -187,7 +211,7 @@ Function Model::function(const Options &options) const {
       throw Error(error.what() + adviseOnExtents(signature));
     }
   };
-  Function traced = flat::trace(traceModel, types, {state->sourceName, 0});
+  Function traced = flat::trace(traceModel, types, {model.sourceName, 0});
   if (import.hasLoop)
     traced = transform(traced, [](mlir::func::FuncOp function) {
       mlir::hop::raiseLoops(function);
@@ -201,6 +225,22 @@ Function Model::function(const Options &options) const {
              adviseOnExtents(signature)),
         {unanswered->unknown.name}, traced.withNames(names, {""}));
   return traced.withNames(names, graph.outputs);
+}
+
+Function Model::function(const Options &options) const {
+  // One state may fix another, but each trace costs as much as the first.
+  constexpr int kMostTraces = 16;
+  Options refined = options;
+  for (int traces = 0; traces < kMostTraces; ++traces) {
+    try {
+      return traceFunction(*state, refined);
+    } catch (FixedStates &fixed) {
+      fixed.shapes.merge(refined.shapes);
+      refined.shapes = std::move(fixed.shapes);
+    }
+  }
+  throw Error(state->sourceName + ": the shapes of its states do not settle." +
+              adviseOnExtents(makeSignature(state->graph, refined)));
 }
 
 } // namespace hop::onnx
