@@ -179,6 +179,23 @@ def test_a_reshape_that_keeps_each_dynamic_axis_copies_nothing():
 
 
 @pytest.mark.parametrize(
+    ("attributes", "taps"),
+    [
+        ("pads=[2,2]", 3),
+        ("pads=[4,0]", 2),
+        ("pads=[2,2], strides=[2]", 2),
+        ("pads=[4,4], dilations=[2]", 3),
+        ("pads=[4,4]", 5),
+    ],
+)
+def test_a_convolution_leaves_out_taps_that_meet_only_padding(attributes, taps):
+    model, loaded = load(f"x [1,3,2], w [4,3,5]: y = Conv<{attributes}>(x, w)")
+    inputs = make_inputs(model, {})
+    check(loaded(**inputs), model, inputs)
+    assert f"tensor<1x4x3x{taps}xf32>" in str(loaded.function())
+
+
+@pytest.mark.parametrize(
     "text",
     [
         "x [B,T]: y = Reshape(x, [-1,4])",

@@ -70,6 +70,27 @@ public:
     return x;
   }
 
+  /// Leaves out the outer taps that meet only padding, as on a short spatial
+  /// axis `i`, together with that padding. Gives the taps that are left.
+  Slice dropIdleTaps(int64_t i, int64_t extent) {
+    int64_t &before = pads[i], &after = pads[i + rank()];
+    std::optional<int64_t> room =
+        extent == dynamic
+            ? std::nullopt
+            : (Size(before) + extent + after - span(i)).constant();
+    if (!room || *room < 0)
+      return {};
+    int64_t lastStart = *room / strides[i] * strides[i];
+    int64_t front = std::max<int64_t>(before - lastStart, 0) / dilations[i];
+    int64_t back = std::max<int64_t>(after - *room, 0) / dilations[i];
+    if (front >= window[i] - back)
+      return {};
+    before -= front * dilations[i];
+    after -= back * dilations[i];
+    window[i] -= front + back;
+    return {front, front + window[i]};
+  }
+
   /// The position of each tap, `[places, taps]`, along an axis that is padded.
   Tensor locateTaps(int64_t i, const Size &length) const {
     Size places = ((length - span(i)) / strides[i] + 1).atLeast(0);
@@ -125,8 +146,12 @@ Tensor convolveAsNode(const Node &node, const Tensor &x, const Tensor &kernel) {
   Sliding sliding = slideKernel(node, kernel);
   int64_t groups = checkPositive("group", node.getInt("group", 1));
   Size channels = Size(staticExtent(kernel, 1)) * groups;
+  Shape shape = withRank(x, kernel.rank(), kernel.rank()).shape();
+  std::vector<Index> taps(2, Slice{});
+  for (int64_t i : llvm::seq(sliding.rank()))
+    taps.emplace_back(sliding.dropIdleTaps(i, shape[i + 2]));
   Tensor padded = sliding.padded(fixExtent(x, 1, channels.extent().size), 0, 0);
-  return tracer::convolve(padded, kernel, sliding.rank(),
+  return tracer::convolve(padded, kernel[taps], sliding.rank(),
                           {.stride = sliding.strides,
                            .dilation = sliding.dilations,
                            .groups = groups});
