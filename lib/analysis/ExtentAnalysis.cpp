@@ -182,7 +182,8 @@ private:
     if (term.kind == Term::Kind::Constant && term.value < 0)
       refuse(op, "has the negative extent " + Twine(term.value));
     if (term.kind == Term::Kind::Computed && checkedSign.insert(id).second)
-      result.rules.push_back({*nodes[id].term, std::nullopt, describeOp(op)});
+      result.rules.push_back({*nodes[id].term, std::nullopt, describeOp(op),
+                              describeAssertion(op)});
     return id;
   }
 

@@ -3,6 +3,7 @@
 #include "lib/analysis/ExtentRules.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
 
 namespace mlir::hop {
 
@@ -40,6 +41,26 @@ static std::string describeSources(const ExtentRules::Rule &rule,
   return sources.empty() ? "" : " (" + llvm::join(sources, ", ") + ")";
 }
 
+constexpr StringLiteral kAssertionMark = "assertion: ";
+
+void markAssertion(Operation *op, StringRef message) {
+  op->setLoc(
+      NameLoc::get(StringAttr::get(op->getContext(), kAssertionMark + message),
+                   op->getLoc()));
+}
+
+std::string describeAssertion(Operation *op) {
+  auto mark = dyn_cast<NameLoc>(op->getLoc());
+  StringRef message = mark ? mark.getName().strref() : "";
+  if (!message.consume_front(kAssertionMark))
+    return "";
+  std::string described = "an assertion on extents fails";
+  if (auto place = op->getLoc()->findInstanceOf<FileLineColLoc>())
+    described += llvm::formatv(" at {0}:{1}", place.getFilename().strref(),
+                               place.getLine());
+  return described + ": " + message.str();
+}
+
 llvm::Error ExtentRules::check(ArrayRef<int64_t> extents,
                                int64_t tapeCapacity) const {
   SmallVector<Scalar, 64> values;
@@ -49,14 +70,14 @@ llvm::Error ExtentRules::check(ArrayRef<int64_t> extents,
     return terms[term].description + " is " + std::to_string(values[term]);
   };
   for (const Rule &rule : rules) {
-    const auto &[term, other, op] = rule;
+    const auto &[term, other, op, assertion] = rule;
     if (other ? values[term] == values[*other] : values[term] >= 0)
       continue;
     std::string message = other ? state(term) + " and " + state(*other) +
                                       ", but " + op + " needs them equal"
                                 : state(term) + ", but " + op +
                                       " needs an extent that is not negative";
-    return llvm::createStringError(message +
+    return llvm::createStringError((assertion.empty() ? message : assertion) +
                                    describeSources(rule, terms, values));
   }
   return llvm::Error::success();

@@ -41,6 +41,8 @@ struct ExtentRules {
     std::optional<unsigned> other;
     /// The op that needs it, and where it is.
     std::string op;
+    /// What to say instead, if the op stands for an assertion.
+    std::string assertion = {};
   };
 
   /// `extents` has the value of each `?` in the arguments, in order.
@@ -49,6 +51,12 @@ struct ExtentRules {
   std::vector<Term> terms;
   std::vector<Rule> rules;
 };
+
+/// Lets `op` stand for an assertion, which fails if its extent is negative. The
+/// message is kept in the op's location.
+void markAssertion(Operation *op, StringRef message);
+/// That message, with the op's place. It is empty for any other op.
+std::string describeAssertion(Operation *op);
 
 /// Call this before simplifying, which may remove an op that needs a rule. It
 /// fails, with a diagnostic, where an extent depends on data, or where a rule

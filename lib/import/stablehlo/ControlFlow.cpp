@@ -1,5 +1,6 @@
 //===- ControlFlow.cpp - Loops, branches, calls and annotations -----------===//
 
+#include "lib/analysis/ExtentRules.h"
 #include "lib/import/stablehlo/Importer.h"
 #include "lib/import/stablehlo/Tensors.h"
 
@@ -110,7 +111,20 @@ static Tensors assertShape(const Node &node) {
   if (condition.type() != boolean())
     fail("expected a condition of type ", boolean(), ", but got ",
          condition.type());
-  node.importer.witnesses.push_back(arange(toExtent(where(condition, 0, -1))));
+  // The numbers that JAX puts for `{0}`, `{1}` and so on are not known yet.
+  std::string message = node.string("error_message").str();
+  for (size_t position : llvm::seq(node.operands.size())) {
+    std::string gap = text("{", position, "}");
+    if (size_t at = message.find(gap); at != std::string::npos)
+      message.replace(at, gap.size(), "?");
+  }
+  Tensor count = where(condition, 0, -1);
+  if (findConstant(count) == -1)
+    fail(message);
+  if (Tensor witness = toExtent(count).source; witness.impl()) {
+    mlir::hop::markAssertion(valueOf(witness).getDefiningOp(), message);
+    node.importer.witnesses.push_back(witness);
+  }
   return {};
 }
 
