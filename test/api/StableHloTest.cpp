@@ -76,10 +76,34 @@ TEST(StableHlo, RefusesMalformedOps) {
           tensor<1x2xi64>} : (!v) -> !v)",
        "for several devices"},
       {"call @main(%x, %s, %i) : (!v, !s, !i) -> !v", "@main is recursive"},
+      {R"("stablehlo.reduce"(%x, %s) ({
+          %own = "stablehlo.return"(%own) : (index) -> index
+          }) {dimensions = [0]} : (!v, !s) -> !v)",
+       "the type index"},
+      {R"("chlo.top_k"(%x) {k = -9223372036854775808} : (!v) -> !v)", "extent"},
+      {R"("stablehlo.batch_norm_inference"(%x, %x, %x, %s, %x) {
+          epsilon = 1.0, feature_index = 0} : (!v, !v, !v, !s, !v) -> !v)",
+       "a number for each feature"},
       {"call @absent() : () -> !v", "no function @absent"},
   };
   for (const auto &[op, message] : cases)
     expectRefusal(program("%r = " + op), message);
+}
+
+TEST(StableHlo, ACallRefusesToStretchADynamicExtent) {
+  Executable stretch = compile(stablehlo::parse(R"(!v = tensor<?xf32>
+    func.func @main(%x: !v, %like: !v) -> !v {
+      %n = "stablehlo.get_dimension_size"(%like) {dimension = 0}
+          : (!v) -> tensor<i32>
+      %y = "stablehlo.dynamic_broadcast_in_dim"(%x, %n)
+          {broadcast_dimensions = [0]} : (!v, tensor<i32>) -> !v
+      return %y : !v
+    })"),
+                               Target::interpreter());
+  Array one = Array::of<float>({1}), two = Array::of<float>({1, 2});
+  EXPECT_THAT(stretch.call({two, two})[0].values<float>(),
+              testing::ElementsAre(1, 2));
+  EXPECT_THROW(stretch.call({one, two}), Error);
 }
 
 /// Each of `depth` functions calls the next `width` times.

@@ -39,7 +39,10 @@ def compare(ours, theirs, exact=False):
         return
     tolerance = 0 if exact else TOLERANCES[jnp.finfo(theirs.dtype).dtype.name]
     wide = np.complex128 if np.iscomplexobj(theirs) else np.float64
-    np.testing.assert_allclose(ours.astype(wide), theirs.astype(wide), rtol=tolerance, atol=tolerance)
+    ours, theirs = ours.astype(wide), theirs.astype(wide)
+    np.testing.assert_allclose(ours, theirs, rtol=tolerance, atol=tolerance)
+    if exact:
+        np.testing.assert_array_equal(*(np.signbit(x.real[theirs == 0]) for x in (ours, theirs)), "the signs of zeros")
 
 
 def sample(rng, shape, dtype=np.float64):

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax import lax
+from jax.extend.random import threefry2x32_p
 from jax.sharding import AxisType, NamedSharding, PartitionSpec
 
 import hop.jax
@@ -55,6 +56,7 @@ def test_functions():
     cases |= named("cbrt erf erfc erf_inv", x) | named("acosh lgamma digamma bessel_i0e bessel_i1e", 40 * x)
     cases |= named("add sub mul div pow atan2 complex", x, y) | named("add sub mul div pow max min ne", z, z[::-1])
     cases |= named("zeta", np.array([2, 3.5, 1, 0.5, 2, 3, 2.5, 4]), np.array([1, 0.3, 2, 2, -1, -1.5, -0.5, 30]))
+    cases["poles"] = lambda x: (lax.digamma(x), lax.lgamma(x)), np.array([0.0, -0.0, -1])
     check(cases | named("polygamma", np.array([0.0, 1, 2, 5]), np.array([0.5, -1.5, 3, 9])))
 
 
@@ -137,6 +139,12 @@ def test_reductions():
         "pool tangent": (lambda x: jax.jvp(pool, (x,), (x * x,)), MATRIX),
         "running bits": (lambda x: lax.reduce_window(x, zero, lax.bitwise_xor, (5,), (1,), [(0, 4)]), integers[0, 0]),
     }  # fmt: skip
+    for edges in (3, 0), (0, 3):
+        squares = partial(lax.reduce_window, init_value=np.float32(1), computation=lambda total, x: total + x * x)
+        cases[f"running squares {edges}"] = (
+            partial(squares, window_dimensions=(1, 4), window_strides=(1, 1), padding=[(0, 0), edges]),
+            MATRIX[:, :4],
+        )
     for run in lax.cumsum, lax.cumprod, lax.cummax, lax.cummin, lax.cumlogsumexp:
         cases[run.__name__] = lambda x, run=run: (run(x, 1), run(x, 0, reverse=True)), MATRIX
     check(cases | {"small totals": (lambda x: lax.cumsum(x * np.int8(9), 2), integers)})
@@ -198,11 +206,27 @@ def test_normal_draws_agree_in_the_tails(dtype):
 
 
 def test_a_function_is_not_taken_for_the_cipher_by_its_name():
-    @jax.jit
-    def threefry2x32(a, b, c, d):
-        return a + c, b ^ d
+    def cipher(a, b, c, d):
+        return threefry2x32_p.bind(a, b, c, d)
 
-    check({"namesake": (threefry2x32, *np.arange(4, dtype=np.uint32))})
+    def namesake(function):
+        function.__name__ = "threefry2x32"
+        return jax.jit(function)
+
+    words = np.arange(12, dtype=np.uint32).reshape(4, 3)
+    check({
+        "sums": (namesake(lambda a, b, c, d: (a + c, b ^ d)), *words),
+        "low bytes": (namesake(lambda *x: [y.astype(np.uint8).astype(np.uint32) for y in cipher(*x)]), *words),
+        "keys by row": (
+            namesake(lambda a, b, c, d: cipher(*(lax.broadcast_in_dim(k, (3, 3), (0,)) for k in (a, b)), c, d)),
+            *words[:2], words[1:], words[:3],
+        ),
+    })  # fmt: skip
+
+
+def test_a_draw_without_a_key_is_refused():
+    with pytest.raises(hop.Error, match=r"stablehlo\.rng, which has no key \(use jax\.random"):
+        hop.jax.jit(lambda: lax.rng_uniform(0.0, 1.0, (3,)))()
 
 
 def test_control_flow():

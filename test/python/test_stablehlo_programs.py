@@ -148,8 +148,16 @@ def test_extents_that_vary(tmp_path):
 def test_a_call_checks_what_the_export_has_assumed(tmp_path):
     text = lower_for_any(lambda x: x.sum() / x.shape[1], "n, n")
     compare_all(run(tmp_path, text, [WEIGHTS]), WEIGHTS.sum() / np.float32(6))
-    with pytest.raises(RuntimeError, match="negative"):
+    with pytest.raises(
+        RuntimeError, match=r"assertion on extents fails.*inconsistency between .*args\[0\]\.shape\[1\]"
+    ):
         run(tmp_path, text, [STEPS])
+
+
+def test_a_constant_window_is_not_cumulative_for_its_padding():
+    text = lower_for_any(lambda x: lax.reduce_window(x, 0.0, lax.add, (2,), (1,), [(x.shape[0] - 1, 0)]), "n + 1")
+    with pytest.raises(RuntimeError, match="only in a cumulative reduction"):
+        tool("hop-opt", text)
 
 
 def test_other_forms_are_refused_with_advice(tmp_path):

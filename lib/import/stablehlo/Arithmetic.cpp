@@ -239,6 +239,11 @@ static Tensor hurwitzZeta(const Operand &exponent, const Operand &offset) {
   return numerics::evaluate("zeta", {exponent, offset}, DType::F64, formula);
 }
 
+/// XLA gives NaN at every pole, and Hop's `digamma` an infinity at 0.
+static Tensor digammaOf(const Operand &x) {
+  return where(x == 0, NAN, digamma(x));
+}
+
 /// The order is a float here.
 static Tensor polygammaOf(const Operand &order, const Operand &x) {
   return where(order == floor(order), polygamma(astype(order, DType::I32), x),
@@ -293,7 +298,7 @@ OpRules getArithmeticRules() {
       unary("chlo.bessel_i1e", besselI1e),
       unary("chlo.conj", conj),
       unary("chlo.cosh", cosh),
-      unary("chlo.digamma", digamma),
+      unary("chlo.digamma", digammaOf),
       unary("chlo.erf", erf),
       unary("chlo.erf_inv", erfinvAsInXla),
       unary("chlo.erfc", erfc),

@@ -32,8 +32,6 @@ public:
   /// A vector for each assertion on extents. Its length is negative if that
   /// fails, which a call refuses.
   Tensors witnesses;
-  /// Gives each `stablehlo.rng` a stream of its own.
-  int64_t numStreams = 0;
 
 private:
   /// The values of one pass through a region.

@@ -212,6 +212,7 @@ Program::Survey::Size Program::Survey::visitRegion(mlir::Region &region) {
       refuse(&op, "with its calls inlined, the program has more than ",
              kMostOps, " ops");
   }
+  visitTypes(region.front().back().getOperandTypes(), parent);
   checkDepth(++size.depth);
   return size;
 }
@@ -288,7 +289,11 @@ bool Program::Survey::visitTypes(mlir::TypeRange types, Operation *op,
 const KnownOp *Program::Survey::findRule(Operation *op, bool hasKnownTypes) {
   if (nameOf(op) != "stablehlo.custom_call") {
     const KnownOp *known = findKnownOp(nameOf(op));
-    if (!known)
+    if (nameOf(op) == "stablehlo.rng")
+      report("the op stablehlo.rng, which has no key (use jax.random, or "
+             "stablehlo.rng_bit_generator)",
+             op);
+    else if (!known)
       report("the op " + nameOf(op).str(), op);
     return known;
   }

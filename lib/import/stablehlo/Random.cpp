@@ -56,6 +56,36 @@ static std::optional<uint64_t> calculate(StringRef name, uint64_t a,
       .Default(std::nullopt);
 }
 
+/// Whether `op` keeps each word whole, and where NumPy's broadcasting puts it.
+static bool passesWordsOn(mlir::Operation *op) {
+  if (op->getNumOperands() != 1)
+    return false;
+  auto type = mlir::dyn_cast<mlir::ShapedType>(op->getOperand(0).getType());
+  if (nameOf(op) == "stablehlo.reshape")
+    return type && type.hasStaticShape() && type.getNumElements() == 1;
+  if (nameOf(op) != "stablehlo.broadcast_in_dim")
+    return nameOf(op) == "stablehlo.convert";
+  auto axes = mlir::dyn_cast_if_present<mlir::DenseI64ArrayAttr>(
+      findAttribute(op, "broadcast_dimensions"));
+  auto result = mlir::cast<mlir::ShapedType>(op->getResult(0).getType());
+  return axes && llvm::equal(axes.asArrayRef(),
+                             llvm::seq(result.getRank() - axes.size(),
+                                       result.getRank()));
+}
+
+/// Whether a trial on 32 bits tells what `op` computes. Only the counter of a
+/// loop, which is a scalar with a sign, may be wider.
+static bool givesWords(mlir::Operation *op) {
+  auto type = op->getNumResults() == 1
+                  ? mlir::dyn_cast<mlir::ShapedType>(op->getResult(0).getType())
+                  : nullptr;
+  if (!type)
+    return false;
+  mlir::Type element = type.getElementType();
+  return element.isInteger(32) || getDirection(op) == "LT" ||
+         (element.isSignlessInteger(64) && type.getRank() == 0);
+}
+
 TrialRun::Results TrialRun::runOp(mlir::Operation *op,
                                   std::vector<Words> operands) {
   StringRef name = nameOf(op);
@@ -71,6 +101,8 @@ TrialRun::Results TrialRun::runOp(mlir::Operation *op,
     }
     return std::nullopt;
   }
+  if (!givesWords(op))
+    return std::nullopt;
   if (auto numbers = mlir::dyn_cast_if_present<mlir::DenseIntElementsAttr>(
           findAttribute(op, "value"));
       name == "stablehlo.constant" && numbers && uint64_t(numbers.size()) <= 4)
@@ -87,9 +119,7 @@ TrialRun::Results TrialRun::runOp(mlir::Operation *op,
 
   if (llvm::any_of(operands, [](Words &words) { return words.size() != 1; }))
     return std::nullopt;
-  if (llvm::is_contained({"stablehlo.broadcast_in_dim", "stablehlo.reshape",
-                          "stablehlo.convert"},
-                         name))
+  if (passesWordsOn(op))
     return operands;
   if (operands.size() != 2)
     return std::nullopt;
@@ -231,31 +261,8 @@ static Tensors generateBits(const Node &node) {
   return {stack(next), astype(bits, type.dtype)};
 }
 
-/// A program has no hidden state, so each such op has a fixed key.
-static Tensors drawWithoutKey(const Node &node) {
-  Tensor a = expectScalar(node.operand(0), "each parameter");
-  const Tensor &b = node.operand(1);
-  expectSameType({a, b});
-  Extents shape = toExtents(node.operand(2), node.resultType().shape);
-  Tensor key = random::key(node.importer.numStreams++);
-  StringRef distribution = node.keyword("rng_distribution");
-  if (distribution == "NORMAL")
-    return {a + b * random::normal(key, shape, a.dtype())};
-  if (distribution != "UNIFORM")
-    fail("there is no distribution called ", distribution.str());
-  if (isInexact(a.dtype()))
-    return {random::uniform(key, shape, a.dtype(), a, b)};
-  Tensor first = astype(a, DType::U64);
-  return {astype(first + fmod(random::bits(key, shape, DType::U64),
-                              astype(b, DType::U64) - first),
-                 a.dtype())};
-}
-
 OpRules getRandomRules() {
-  return {
-      {"stablehlo.rng", 3, drawWithoutKey},
-      {"stablehlo.rng_bit_generator", 1, generateBits},
-  };
+  return {{"stablehlo.rng_bit_generator", 1, generateBits}};
 }
 
 } // namespace hop::stablehlo

@@ -214,10 +214,12 @@ static Tensor findLargest(const Tensor &keys, const Extent &count,
 static Tensors takeLargest(const Node &node) {
   const Tensor &x = node.operand(0);
   int64_t axis = resolveAxis(-1, x);
-  Extent count = node.operands.size() == 1 ? Extent(node.integer("k"))
-                                           : toExtent(node.operand(1));
-  checkShape({count.size});
-  Tensor positions = findLargest(toTotalOrder(asReal(x)), count, axis);
+  Extent count =
+      toExtent(node.operands.size() == 1 ? asTensor(node.integer("k"))
+                                         : node.operand(1));
+  Tensor ranks = toTotalOrder(asReal(x));
+  Tensor positions =
+      findLargest(node.flag("largest", true) ? ranks : ~ranks, count, axis);
   return {takeAlongAxis(x, positions, axis), astype(positions, DType::I32)};
 }
 

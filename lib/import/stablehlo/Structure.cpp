@@ -110,10 +110,13 @@ static Tensors broadcastInDim(const Node &node) {
       kept.push_back(axis);
   }
   llvm::sort(kept);
-  if (llvm::count(staticShape(shape), 1) + kept.size() == shape.size())
-    return {arrange(x, axes, countTo(std::ssize(shape)))};
-  return {wrap(builder().broadcast(valueOf(arrange(x, axes, kept)),
-                                   resolveExtents(shape), kept))};
+  Tensor result =
+      llvm::count(staticShape(shape), 1) + kept.size() == shape.size()
+          ? arrange(x, axes, countTo(std::ssize(shape)))
+          : wrap(builder().broadcast(valueOf(arrange(x, axes, kept)),
+                                     resolveExtents(shape), kept));
+  // A `?` that turns out to be 1 does not stretch, so a call must refuse that.
+  return {requireExtents(result, shape)};
 }
 
 /// Whether `reshape` can do it: it neither splits nor merges a `?`.
@@ -130,6 +133,8 @@ static bool keepsDynamicAxes(const Tensor &x, const Extents &shape) {
   };
   checkShape(staticShape(shape));
   Extents from = cutAtDynamicAxes(extentsOf(x)), to = cutAtDynamicAxes(shape);
+  if (from.size() == 1 && to.size() == 1)
+    return true;
   // A lone `?` can only stay what it is.
   return from.size() <= 3 ? staticShape(from) == staticShape(to)
                           : llvm::equal(from, to, areEqual);

@@ -134,6 +134,14 @@ constexpr llvm::StringLiteral kLogAddExp =
     "select(NE(subtract(0,1),subtract(0,1)),add(0,1),add(maximum(0,1),"
     "log_plus_one(exponential(negate(abs(subtract(0,1)))))))";
 
+static bool isAssociative(const Combiner &combine) {
+  return combine.kind || combine.formula == kLogAddExp ||
+         llvm::is_contained(
+             {"and(0,1)", "or(0,1)", "xor(0,1)", "multiply(0,1)"},
+             combine.formula);
+}
+
+/// This regroups the elements.
 static Tensors accumulate(const Combiner &combine, const Tensors &inputs,
                           const Tensors &inits,
                           const CumulativeOptions &options) {
@@ -157,6 +165,20 @@ static Tensors accumulate(const Combiner &combine, const Tensors &inputs,
                                                .axis = options.axis}));
 }
 
+/// This does not, so it is right for a region such as `total + x * x` too.
+static Tensors accumulateInTurn(const Combiner &combine, const Tensors &inputs,
+                                Tensors totals, int64_t axis) {
+  Extents slice = extentsOf(inputs.front());
+  slice.erase(slice.begin() + axis);
+  for (Tensor &total : totals)
+    total = stretch(total, slice);
+  auto step = [&](const Tensors &sofar, const Tensors &slices) {
+    Tensors next = combine(sofar, slices);
+    return flat::TensorsPair{next, next};
+  };
+  return flat::scan(totals, inputs, step, {.axis = axis}).second;
+}
+
 static Tensor pool(ReduceKind kind, const Tensor &x, const Sliding &sliding) {
   Tensor identity = getIdentity(kind, x.dtype());
   Tensor padded = sliding.pad(x, identity);
@@ -174,8 +196,12 @@ static Tensor pool(ReduceKind kind, const Tensor &x, const Sliding &sliding) {
 
 static Tensors reduceWindows(const Combiner &combine, Tensors inputs,
                              const Tensors &inits, const Sliding &sliding) {
-  if (auto options = sliding.findCumulativeAxis(inputs.front().shape()))
-    return accumulate(combine, inputs, inits, *options);
+  if (auto options = sliding.findCumulativeAxis(inputs.front().shape())) {
+    if (isAssociative(combine))
+      return accumulate(combine, inputs, inits, *options);
+    if (!options->reverse)
+      return accumulateInTurn(combine, inputs, inits, options->axis);
+  }
   if (combine.kind && inputs.front().rank() != 0)
     return {includeInit(pool(*combine.kind, inputs.front(), sliding),
                         inits.front(), *combine.kind)};
@@ -211,6 +237,8 @@ static Tensors reduceWindowRule(const Node &node) {
 /// along the axis of a cumulative reduction.
 static Tensors reduceDynamicWindow(const Node &node) {
   constexpr size_t kNumLists = 5;
+  // Stands for the extent of that axis, and is too large for a constant.
+  constexpr int64_t kWhole = INT32_MAX;
   node.operand(kNumLists);
   llvm::ArrayRef<Tensor> operands = node.operands;
   auto [inputs, inits] = splitInputsAndInits(operands.drop_back(kNumLists));
@@ -230,12 +258,12 @@ static Tensors reduceDynamicWindow(const Node &node) {
     Integers &numbers = lists.emplace_back();
     for (auto [position, element] : llvm::enumerate(elements)) {
       std::optional<int64_t> known = findConstant(element);
-      if (known && llvm::isInt<32>(*known)) {
+      if (known && llvm::isInt<31>(*known)) {
         numbers.push_back(*known);
         continue;
       }
-      // Take the axis for 2 long, and let a call check that it is as long as
-      // the window, and one longer than the padding.
+      // A call checks that the axis is as long as the window, and one longer
+      // than the padding.
       auto axis = int64_t(isPadding ? position / 2 : position);
       if ((number != 0 && !isPadding) || x.shape()[axis] != dynamic)
         fail("expected a window that does not depend on a ?");
@@ -244,8 +272,8 @@ static Tensors reduceDynamicWindow(const Node &node) {
       if (checked[axis].size != dynamic)
         fail("expected a window that is a constant or follows a ?");
       x = requireExtents(x, checked);
-      numbers.push_back(isPadding ? 1 : 2);
-      shape[axis] = 2;
+      numbers.push_back(isPadding ? kWhole - 1 : kWhole);
+      shape[axis] = kWhole;
       mustAccumulate = true;
     }
   }

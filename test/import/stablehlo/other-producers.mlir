@@ -127,5 +127,27 @@ func.func @windows() -> (tensor<3xi32>, tensor<2x3xi32>, tensor<1x1x2xi32>, tens
   return %picked, %doubled, %filtered, %spread : tensor<3xi32>, tensor<2x3xi32>, tensor<1x1x2xi32>, tensor<3xi32>
 }
 
+// The rows have the means 2 and 7 and the variances 9 and 0, so with epsilon the deviations are 5 and 4.
+// RUN: hopc run %s --target interp --entry norms | FileCheck %s --check-prefix=NORMS
+// NORMS-COUNT-2: {{\[}}[-5, 7], [2, 2]]
+// NORMS: [2, 7]
+// NORMS: [9, 0]
+// NORMS: {{\[}}[-3.8{{.*}}, 3.8{{.*}}], [0, 0]]
+// NORMS: [3.6{{.*}}, 0]
+// NORMS: [4, 14]
+// NORMS: {{\[}}[-1], [7]]
+!rows = tensor<2x2xf32>
+!each = tensor<2xf32>
+func.func @norms() -> (!rows, !rows, !each, !each, !rows, !each, !each, tensor<2x1xf32>) {
+  %x = "stablehlo.constant"() {value = dense<[[-1.0, 5.0], [7.0, 7.0]]> : !rows} : () -> !rows
+  %scale = "stablehlo.constant"() {value = dense<[10.0, 3.0]> : !each} : () -> !each
+  %offset = "stablehlo.constant"() {value = dense<[1.0, 2.0]> : !each} : () -> !each
+  %y, %mean, %variance = "stablehlo.batch_norm_training"(%x, %scale, %offset) {epsilon = 16.0 : f32, feature_index = 0} : (!rows, !each, !each) -> (!rows, !each, !each)
+  %z = "stablehlo.batch_norm_inference"(%x, %scale, %offset, %mean, %variance) {epsilon = 16.0 : f32, feature_index = 0} : (!rows, !each, !each, !each, !each) -> !rows
+  %d:3 = "stablehlo.batch_norm_grad"(%x, %scale, %mean, %variance, %x) {epsilon = 16.0 : f32, feature_index = 0} : (!rows, !each, !each, !each, !rows) -> (!rows, !each, !each)
+  %least:2 = "stablehlo.custom_call"(%x) {call_target_name = "mhlo.topk", mhlo.attributes = {k = 1, largest = false}} : (!rows) -> (tensor<2x1xf32>, tensor<2x1xi32>)
+  return %y, %z, %mean, %variance, %d#0, %d#1, %d#2, %least#0 : !rows, !rows, !each, !each, !rows, !each, !each, tensor<2x1xf32>
+}
+
 // [[4, 2], [NaN, 10]]
 {-# dialect_resources: {builtin: {upper: "0x0400000000008040000000400000C07F00002041"}} #-}
