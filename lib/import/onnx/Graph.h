@@ -8,6 +8,7 @@
 #define HOP_LIB_IMPORT_ONNX_GRAPH_H
 
 #include "hop/onnx.h"
+#include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/StringSet.h"
 
 #include <variant>

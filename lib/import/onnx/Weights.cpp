@@ -2,6 +2,7 @@
 
 #include "lib/import/onnx/Weights.h"
 #include "lib/import/onnx/Rules.h"
+#include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/JSON.h"
 
 namespace hop::onnx {
