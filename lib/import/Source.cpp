@@ -138,8 +138,7 @@ llvm::Expected<std::string> readSource(StringRef bytes, StringRef name) {
     return refuse(": expected MLIR text or bytecode, but this is another kind "
                   "of binary file");
   auto refuseAt = [&](StringRef token, const std::string &why) {
-    size_t line =
-        std::count(std::as_const(text).data(), token.data(), '\n') + 1;
+    size_t line = std::count(StringRef(text).begin(), token.begin(), '\n') + 1;
     return refuse(":" + llvm::Twine(line) + ": " + why);
   };
   LimitCheck check(text.size());

@@ -13,7 +13,8 @@ const std::string kMatrix = "tensor<2x2xf32>", kBools = "tensor<2x2xi1>";
 /// A function of one linalg op, whose output has the last of `types`.
 std::string program(const std::string &op, const Types &types,
                     std::string tail = "") {
-  std::string arguments, names, inputs, out = types.back();
+  std::string arguments, names, inputs;
+  const std::string &out = types.back();
   for (size_t i = 0; i + 1 < types.size(); ++i) {
     std::string name = "%a" + std::to_string(i), comma = i ? ", " : "";
     arguments += name + ": " + types[i] + ", ";

@@ -170,6 +170,12 @@ void Points::gather(Field &table, const Field &rows) {
   table.tensor = b.gather(table.tensor, arrange(rows, table.loops), dim);
 }
 
+static Value clampIndices(TensorBuilder &b, Value indices, int64_t extent) {
+  Value last = b.fullLike(indices, double(extent - 1));
+  return b.combine(ReduceKind::Max, b.combine(ReduceKind::Min, indices, last),
+                   b.zerosLike(indices));
+}
+
 Field Points::read(Value tensor, ArrayRef<Subscript> subscripts) {
   Field table{asTensor(b, tensor)};
   for (size_t i = 0; i < subscripts.size(); ++i) {
@@ -198,7 +204,8 @@ Field Points::read(Value tensor, ArrayRef<Subscript> subscripts) {
         break;
       rows = apply({rows, columns}, [&](const Values &both) {
         Value width = b.fullLike(both[0], double(shape[dim + 1]));
-        return b.add(b.mul(both[0], width), both[1]);
+        return b.add(b.mul(clampIndices(b, both[0], shape[dim]), width),
+                     clampIndices(b, both[1], shape[dim + 1]));
       });
       shape[dim] *= shape[dim + 1];
       shape.erase(shape.begin() + dim + 1);

@@ -26,7 +26,7 @@ static StringRef takeItem(StringRef &text) {
     if (open.empty())
       break;
   }
-  return {first.data(), size_t(text.data() - first.data())};
+  return {first.begin(), size_t(text.begin() - first.begin())};
 }
 
 static StringRef peek(StringRef text) { return takeToken(text); }

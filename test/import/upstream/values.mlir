@@ -45,6 +45,23 @@ func.func @cast(%x: tensor<?xf32>) -> tensor<4xf32> {
   return %y : tensor<4xf32>
 }
 
+// Each index is clamped by itself, also where one gather takes two.
+// RUN: hopc run %s --entry clamped --target interp | FileCheck %s --check-prefix=CLAMPED
+// CLAMPED: tensor<3xi32> [2, 3, 2]
+func.func @clamped() -> tensor<3xi32> {
+  %table = arith.constant dense<[[1, 2], [3, 4]]> : tensor<2x2xi32>
+  %rows = arith.constant dense<[0, 5, -1]> : tensor<3xindex>
+  %columns = arith.constant dense<[2, 0, 1]> : tensor<3xindex>
+  %r = tensor.generate {
+  ^bb0(%i: index):
+    %row = tensor.extract %rows[%i] : tensor<3xindex>
+    %column = tensor.extract %columns[%i] : tensor<3xindex>
+    %element = tensor.extract %table[%row, %column] : tensor<2x2xi32>
+    tensor.yield %element : i32
+  } : tensor<3xi32>
+  return %r : tensor<3xi32>
+}
+
 {-#
   dialect_resources: {
     builtin: {
