@@ -71,6 +71,13 @@ TEST(UpstreamText, TheErrorNamesTheCause) {
       {R"(!t = tensor<0xf32>
           func.func @main(%x: !t) { tensor.concat dim(-1) %x : (!t) -> !t return })",
        "not negative"},
+      {R"("affine.dma_wait"() : () -> ())", "is not supported"},
+      {R"(!t = tensor<2x2xf32>
+          func.func @main(%x: tensor<4xf32>, %y: !t) {
+            linalg.pack %x inner_dims_pos = [0] inner_tiles = [-9223372036854775808]
+              into %y : tensor<4xf32> -> !t
+            return })",
+       "than its attributes refer to"},
       {"func.func @main(%x: f32) { tensor.from_elements %x : " + huge,
        "fewer operands"},
       {R"(func.func @main() { "tensor.from_elements"() : () -> )" + huge,

@@ -68,8 +68,8 @@ static bool dropUnverifiable(std::string &source, llvm::StringRef name,
   bool dropped = false;
   for (llvm::StringRef part : parts) {
     // An escape may spell any name.
-    if (!part.contains("linalg.") && !part.contains("tensor.") &&
-        !part.contains('\\'))
+    if (!part.contains("affine.") && !part.contains("linalg.") &&
+        !part.contains("tensor.") && !part.contains('\\'))
       continue;
     hop::CompilerContext context;
     context.appendDialectRegistry(registry);

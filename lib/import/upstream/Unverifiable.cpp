@@ -36,9 +36,31 @@ static LogicalResult checkLinalgOp(Operation *op) {
   return success();
 }
 
+/// The operands that the tiles of a `linalg.pack` or the bounds of an
+/// `affine.parallel` call for.
+static int64_t countNeededOperands(Operation *op) {
+  int64_t count = 0;
+  if (auto tiles = op->getAttrOfType<DenseI64ArrayAttr>("static_inner_tiles")) {
+    // The source, the destination and any padding value come first.
+    auto sizes = op->getAttrOfType<DenseI32ArrayAttr>("operandSegmentSizes");
+    count = int64_t{2} + (sizes && sizes.size() > 2 ? sizes[2] : 0) +
+            llvm::count(tiles.asArrayRef(), ShapedType::kDynamic);
+  }
+  for (StringRef name : {"lowerBoundsMap", "upperBoundsMap"}) {
+    if (auto map = op->getAttrOfType<AffineMapAttr>(name))
+      count += map.getValue().getNumInputs();
+  }
+  return count;
+}
+
 static LogicalResult checkOp(Operation *op) {
+  if (countNeededOperands(op) > int64_t(op->getNumOperands()))
+    return op->emitOpError("has fewer operands than its attributes refer to");
   if (op->getName().getDialectNamespace() == "linalg")
     return checkLinalgOp(op);
+  // Their verifiers check almost nothing before they use it.
+  if (op->getName().getStringRef().starts_with("affine.dma_"))
+    return op->emitOpError("is not supported");
   if (auto concat = dyn_cast<tensor::ConcatOp>(op);
       concat && concat.getDimAttr() &&
       concat.getDimAttr().getValue().isNegative())
