@@ -79,6 +79,9 @@ static std::optional<DType> fromDLPack(dlpack::dtype given) {
 static std::optional<DType> dtypeOfFormat(const Py_buffer &view) {
   using Code = dlpack::dtype_code;
   std::string_view format = view.format ? view.format : "B";
+  // JAX says outright that the bytes are in the machine's own order.
+  if (format.starts_with('='))
+    format.remove_prefix(1);
   auto withCode = [&](Code code) {
     return fromDLPack({uint8_t(code), uint8_t(8 * view.itemsize), 1});
   };

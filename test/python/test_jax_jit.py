@@ -106,6 +106,14 @@ def test_clearing_the_cache_traces_again():
         assert f(1) == factor[0]
 
 
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint32", "int64", "float16", "float64", "complex64"])
+def test_an_argument_is_read_where_it_lies(dtype):
+    with jax.enable_x64(True):
+        x = jax.device_put(np.ones((2, 3), dtype))
+    view = hop._core.borrow(x).numpy()
+    assert (view.ctypes.data, view.dtype, view.shape) == (x.unsafe_buffer_pointer(), x.dtype, x.shape)
+
+
 def test_a_result_is_its_own():
     x = np.ones(64, np.float32)
     y = jit(lambda x: x)(x)
