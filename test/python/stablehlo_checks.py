@@ -12,6 +12,11 @@ import hop.jax
 TOLERANCES = {"bfloat16": 2e-2, "float16": 4e-3, "float32": 2e-5, "float64": 1e-11}
 
 
+def jit_quickly(function):
+    """Most of these tests' time is XLA's, to compile the reference."""
+    return jax.jit(function, compiler_options={"xla_backend_optimization_level": 0})
+
+
 def check(cases, target="interp", exact=False):
     """`cases` maps a name to a function and its arguments. One compilation takes them all."""
 
@@ -21,7 +26,7 @@ def check(cases, target="interp", exact=False):
     arguments = {name: case[1:] for name, case in cases.items()}
     with jax.enable_x64():
         got = hop.jax.jit(everything, target=target)(arguments)
-        expected = jax.jit(everything, compiler_options={"xla_backend_optimization_level": 0})(arguments)
+        expected = jit_quickly(everything)(arguments)
     faults = []
     for name in cases:
         for ours, theirs in zip(jax.tree.leaves(got[name]), jax.tree.leaves(expected[name]), strict=True):

@@ -12,7 +12,7 @@ from jax.extend.mlir import ir
 from jax.interpreters import mlir
 
 import hop
-from stablehlo_checks import compare
+from stablehlo_checks import compare, jit_quickly
 
 TOOLS = Path(hop.__file__).parents[2] / "bin"
 rng = np.random.default_rng(0)
@@ -93,7 +93,7 @@ def test_gradient(tmp_path):
         pooled = lax.reduce_window(ys, -np.inf, lax.max, (2, 2), (2, 1), "SAME")
         return lax.conv(pooled[None, None], w[None, None, :2, :2], (1, 1), "SAME")[0, 0][picks % 4] ** 2
 
-    slopes = jax.jit(jax.grad(lambda w, xs: loss(w, xs).sum(), (0, 1)))(WEIGHTS, STEPS)
+    slopes = jit_quickly(jax.grad(lambda w, xs: loss(w, xs).sum(), (0, 1)))(WEIGHTS, STEPS)
     got = run(tmp_path, lower(loss, WEIGHTS, STEPS), [WEIGHTS, STEPS], "--grad", "0,1")
     for ours, theirs in zip(got[1:], slopes, strict=True):
         np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-3)
@@ -138,8 +138,8 @@ def test_extents_that_vary(tmp_path):
         )
 
     text = lower_for_any(function, "6, 6", "n + 2, 6")
-    for xs in STEPS, STEPS[:4]:
-        compare_all(run(tmp_path, text, [WEIGHTS, xs]), jax.jit(function)(WEIGHTS, xs))
+    for xs, target in (STEPS, "cpu"), (STEPS[:4], "interp"):
+        compare_all(run(tmp_path, text, [WEIGHTS, xs], "--target", target), jit_quickly(function)(WEIGHTS, xs))
     imported = tool("hop-opt", lower_for_any(rnn, "6, 6", "n, 6"))
     assert "hop.scan" in imported
     assert "hop.dynamic_update_slice" not in imported
