@@ -7,15 +7,17 @@ target_include_directories(HopHeaders INTERFACE
 target_include_directories(HopHeaders SYSTEM INTERFACE
   "${PROJECT_BINARY_DIR}" ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})
 
-# MLIR's headers take most of a minute to parse, so all targets share one
-# precompiled copy.
-file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/Precompiled.cpp" CONTENT "")
-add_library(HopPrecompiled OBJECT "${PROJECT_BINARY_DIR}/Precompiled.cpp")
-target_link_libraries(HopPrecompiled PRIVATE HopHeaders)
-target_precompile_headers(HopPrecompiled PRIVATE
-  "${PROJECT_SOURCE_DIR}/cmake/Precompiled.h")
-
 add_custom_target(HopGenerated)
+
+# MLIR's headers take most of a minute to parse, and Hop's own a third of each
+# file's time, so all targets share precompiled copies.
+file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/Precompiled.cpp" CONTENT "")
+foreach(header Precompiled PrecompiledApi)
+  add_library(Hop${header} OBJECT "${PROJECT_BINARY_DIR}/Precompiled.cpp")
+  target_link_libraries(Hop${header} PRIVATE HopHeaders)
+  target_precompile_headers(Hop${header} PRIVATE "${PROJECT_SOURCE_DIR}/cmake/${header}.h")
+  add_dependencies(Hop${header} HopGenerated)
+endforeach()
 
 # Nothing of the compiler is built while an include goes against the layers.
 add_custom_target(HopCheckLayers
@@ -38,10 +40,16 @@ function(hop_tablegen source output)
   add_dependencies(HopGenerated ${name})
 endfunction()
 
-# Lets <target> include MLIR and the compiler's internal headers.
+# hop_use_internals(<target> [HopApi])
+#
+# Lets <target> include MLIR and the compiler's internal headers, or the API's too.
 function(hop_use_internals target)
   target_link_libraries(${target} PRIVATE HopHeaders)
-  target_precompile_headers(${target} REUSE_FROM HopPrecompiled)
+  if(ARGN STREQUAL HopApi)
+    target_precompile_headers(${target} REUSE_FROM HopPrecompiledApi)
+  else()
+    target_precompile_headers(${target} REUSE_FROM HopPrecompiled)
+  endif()
   add_dependencies(${target} HopGenerated)
 endfunction()
 
@@ -55,7 +63,7 @@ target_link_libraries(HopApi INTERFACE HopCompiler)
 function(hop_add_part whole name)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" PASSES LINK)
   add_library(${name} OBJECT ${arg_UNPARSED_ARGUMENTS})
-  hop_use_internals(${name})
+  hop_use_internals(${name} ${whole})
   target_link_libraries(${name} PRIVATE ${arg_LINK})
   if(arg_PASSES)
     hop_tablegen(Passes.td Passes.h.inc -gen-pass-decls -name ${arg_PASSES})

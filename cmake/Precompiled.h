@@ -1,9 +1,12 @@
-//===- Precompiled.h - Upstream headers that most files include -----------===//
+//===- Precompiled.h - Headers that most of the compiler includes ---------===//
 //
 // This only saves time: each file still includes what it uses.
 //
 //===----------------------------------------------------------------------===//
 
+#include "dialects/hop/HopOps.h"
+#include "dialects/hop/KernelOps.h"
+#include "dialects/hop/TensorBuilder.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"

@@ -17,7 +17,7 @@ namespace {
 class NarrowScope : public ASTConsumer {
   void HandleTranslationUnit(ASTContext &context) override {
     std::vector<Decl *> own;
-    // The precompiled header holds only upstream code, so it stays unread.
+    // A precompiled header stays unread; test/PrecompiledHeaders.cpp shows it.
     for (Decl *decl : context.getTranslationUnitDecl()->noload_decls()) {
       SourceLocation location = decl->getLocation();
       if (location.isValid() &&

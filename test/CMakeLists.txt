@@ -42,3 +42,6 @@ add_library(HopConsumerSources OBJECT EXCLUDE_FROM_ALL packages/Inputs/consumer/
 target_link_libraries(HopConsumerSources PRIVATE Hop::hop)
 add_library(HopOutsideToolSources OBJECT EXCLUDE_FROM_ALL packages/Inputs/mlir-tool/outside-opt.cpp)
 hop_use_internals(HopOutsideToolSources)
+
+add_library(HopHeadersToLint OBJECT EXCLUDE_FROM_ALL PrecompiledHeaders.cpp)
+target_link_libraries(HopHeadersToLint PRIVATE HopHeaders)
