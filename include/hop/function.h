@@ -48,7 +48,8 @@ HOP_API std::string fingerprint(const Function &function);
 } // namespace detail
 
 /// Reads the function called `entry` from MLIR text or bytecode: by default
-/// `main`, or else the only one. Messages call the text `sourceName`.
+/// `main`, or else the only one. Messages call the text `sourceName`. It may be
+/// in Hop's dialect, upstream's or generic StableHLO, or be an ONNX model.
 ///
 /// Any text is safe to pass. Bytecode must come from a source that you trust,
 /// since some kinds of damage crash MLIR's reader.

@@ -1,4 +1,9 @@
-//===- hop.h - All of Hop's C++ API -----------------------------*- C++ -*-===//
+//===- hop.h - Hop's C++ API ------------------------------------*- C++ -*-===//
+//
+// Include onnx.h and stablehlo.h by name. After `using namespace hop`, their
+// namespaces would clash with those of ONNX's and StableHLO's own libraries.
+//
+//===----------------------------------------------------------------------===//
 
 #ifndef HOP_HOP_H
 #define HOP_HOP_H
