@@ -141,7 +141,9 @@ void bindOnnx(nb::module_ &module) {
 
   nb::class_<NamedCall>(module, "NamedCall")
       .def(nb::init<nb::dict, std::vector<DType>, size_t>())
-      .def("__call__", callByName);
+      .def("__call__", callByName,
+           nb::sig("def __call__(self, *args: object, **kwargs: object) -> "
+                   "typing.Any"));
   module.def("call_key", makeKey);
   module.def("fix_input", [](NamedCall &self, size_t position) {
     self.isFixed.at(position) = true;
