@@ -41,8 +41,8 @@ private:
   int64_t threads;
   /// What `keepsParts` says of each loop.
   DenseMap<Operation *, bool> residentLoops;
-  /// The mean work of a stage in each loop, and in the whole function.
-  DenseMap<Operation *, double> meanWork;
+  /// What `isAmongLargeStages` says of each loop, and of the whole function.
+  DenseMap<Operation *, bool> hasLargeStages;
   Outliner outliner{b, module};
 };
 
@@ -61,22 +61,27 @@ void CpuEmitter::emitTasks(Value count, function_ref<void(Value)> body) {
 }
 
 /// Whether the stages of the innermost loop around `op` are so large on average
-/// that a call for each would not be noticed.
+/// that a call for each would not be noticed. A loop of a few stages compiles
+/// quickly anyway, and without calls keeps its carries in registers.
 bool CpuEmitter::isAmongLargeStages(StageOp op) {
   constexpr double kLargeWork = 256;
-  Operation *scope = op->getParentOfType<WhileLoopOp>();
-  scope = scope ? scope : source;
-  auto [entry, isNew] = meanWork.try_emplace(scope);
+  constexpr int64_t kLeastStagesInALoop = 16;
+  Operation *loop = op->getParentOfType<WhileLoopOp>();
+  Operation *scope = loop ? loop : source;
+  auto [entry, isNew] = hasLargeStages.try_emplace(scope);
   if (isNew) {
-    double work = 0, stages = 0;
+    double work = 0, runs = 0;
+    int64_t stages = 0;
     scope->walk([&](StageOp stage) {
-      double runs = estimateRuns(stage, scope);
-      work += runs * estimateWork(stage);
-      stages += runs;
+      double ownRuns = estimateRuns(stage, scope);
+      work += ownRuns * estimateWork(stage);
+      runs += ownRuns;
+      ++stages;
     });
-    entry->second = work / std::max(stages, 1.0);
+    entry->second = work >= kLargeWork * std::max(runs, 1.0) &&
+                    (!loop || stages >= kLeastStagesInALoop);
   }
-  return entry->second >= kLargeWork;
+  return entry->second;
 }
 
 /// A large stage becomes a function. LLVM's time grows faster than a function's

@@ -209,6 +209,19 @@ TEST(CpuStages, ALoopOfSmallStagesCallsNothing) {
   EXPECT_EQ(countStageFunctions(trace(loop, f32({500, 6}), f32({6, 6}))), 0U);
 }
 
+TEST(CpuStages, ALoopOfOneLongExpressionCallsNothing) {
+  auto loop = [](const Tensor &xs) {
+    auto step = [](const Tensor &h, const Tensor &x) {
+      Tensor next = x;
+      for (int term = 0; term != 20; ++term)
+        next = next * h + x;
+      return std::pair(next, h);
+    };
+    return scan(xs[0], xs, step);
+  };
+  EXPECT_EQ(countStageFunctions(trace(loop, f32({500, 32}))), 0U);
+}
+
 TEST_P(CpuKernel, EachNumberOfRowsThatATileLeavesOver) {
   Function product =
       trace([](const Tensor &x, const Tensor &w) { return matmul(x, w); },
