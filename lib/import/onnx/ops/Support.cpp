@@ -131,13 +131,6 @@ Integers countFrom(int64_t first, int64_t stop) {
   return numbers;
 }
 
-Extents extentsOf(const Tensor &x) {
-  Extents extents;
-  for (int64_t axis : llvm::seq(x.rank()))
-    extents.push_back(x.extent(axis));
-  return extents;
-}
-
 Extents toExtents(const Sizes &sizes) {
   Extents extents;
   for (const Size &size : sizes)
@@ -203,12 +196,6 @@ Tensors matchExtents(Tensors operands) {
 }
 
 //===--- Parts of one axis ---===//
-
-Tensor indexAlong(const Tensor &x, int64_t axis, const Index &index) {
-  std::vector<Index> indices(axis, Slice{});
-  indices.push_back(index);
-  return x[indices];
-}
 
 /// The starts of a window that moves along `axis` alone.
 static std::vector<Operand> startsAlong(const Tensor &x, int64_t axis,

@@ -9,6 +9,8 @@
 #ifndef HOP_LIB_IMPORT_ONNX_OPS_SUPPORT_H
 #define HOP_LIB_IMPORT_ONNX_OPS_SUPPORT_H
 
+#include "api/ops/Along.h"
+#include "api/tracer/Shapes.h"
 #include "hop/indexing.h"
 #include "hop/ops.h"
 #include "lib/import/onnx/Node.h"
@@ -17,6 +19,9 @@
 #include "llvm/ADT/Sequence.h"
 
 namespace hop::onnx::ops {
+
+using tracer::extentsOf;
+using tracer::indexAlong;
 
 using Integers = std::vector<int64_t>;
 using Rules = std::vector<Rule>;
@@ -80,7 +85,6 @@ Tensor getScalar(const Node &node, size_t position);
 
 /// The integers from `first` up to but not including `stop`.
 Integers countFrom(int64_t first, int64_t stop);
-Extents extentsOf(const Tensor &x);
 Extents toExtents(const Sizes &sizes);
 Size product(std::span<const Extent> extents);
 
@@ -107,7 +111,6 @@ Tensor reshapeFreely(const Tensor &x, Extents shape);
 
 //===--- Parts of one axis, which is counted from the first ---===//
 
-Tensor indexAlong(const Tensor &x, int64_t axis, const Index &index);
 /// The `size` elements from `start` on, which must all be there.
 Tensor windowAlong(const Tensor &x, int64_t axis, const Size &start,
                    const Size &size);
